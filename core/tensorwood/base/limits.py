@@ -1,0 +1,31 @@
+"""Limits on what a file may ask of us, each far above real use. docs/limits.md lists them."""
+
+from dataclasses import dataclass
+
+from tensorwood.base.errors import ModelError
+
+
+@dataclass(frozen=True)
+class Limit:
+    what: str
+    most: int
+
+    def check(self, count: int) -> None:
+        """Refuse a count past the limit. Call it before allocating anything of that size."""
+        if count > self.most:
+            raise ModelError(
+                f"The model has {count:,} {self.what}, and Tensorwood's limit is {self.most:,}. "
+                "If the file is not damaged, train a smaller model."
+            )
+
+
+FILE_BYTES = Limit("bytes in its file", 2**31 - 1)
+UNPACKED_BYTES = Limit("bytes once unpacked", 2**31 - 1)
+NODES = Limit("nodes", 16_000_000)
+TREES = Limit("trees", 1_000_000)
+DEPTH = Limit("levels in one tree", 2_000)
+FEATURES = Limit("features", 1_000_000)
+OUTPUTS = Limit("outputs", 10_000)
+LEAF_VALUES = Limit("stored values (nodes × values per leaf)", 200_000_000)
+SET_MEMBERS = Limit("members in its category sets", 100_000_000)
+NESTING = Limit("levels of nested graphs", 24)

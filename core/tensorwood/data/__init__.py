@@ -1,0 +1,1 @@
+"""Tables, and their rows matched to a model."""

@@ -1,0 +1,1 @@
+"""Forest to tensor graph, in three stages: decide, route, score."""

@@ -1,0 +1,1 @@
+"""Readers: the bytes of a file to a `Model`."""

@@ -1,0 +1,1 @@
+"""ONNX graphs: find the ensembles, lift opsets, splice, lower, save."""

@@ -1,0 +1,60 @@
+"""Splits and values in the words that people use. Everything here is plain text, never markup."""
+
+import math
+
+import numpy as np
+
+from tensorwood.model.forest import Forest, Rule
+from tensorwood.model.model import Feature, feature_name
+
+_SIGNS = {
+    Rule.LE: ("≤", ">"),
+    Rule.LT: ("<", "≥"),
+    Rule.GE: ("≥", "<"),
+    Rule.GT: (">", "≤"),
+    Rule.EQ: ("=", "≠"),
+    Rule.NE: ("≠", "="),
+}
+_SHORT_DIGITS = 5
+_SHORT_MEMBERS = 4
+
+
+def number(value: float, exact: bool = False) -> str:
+    """A number rounded for reading or, if `exact`, with the digits that tell it from its neighbours."""
+    if math.isnan(value):
+        return "missing"
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if exact:
+        single = np.float32(np.clip(value, -3.4e38, 3.4e38))
+        return (str(single) if float(single) == value else repr(float(value))).removesuffix(".0")
+    if 10 ** (_SHORT_DIGITS - 1) <= abs(value) < 1e12:
+        return f"{value:,.1f}".removesuffix(".0")
+    return f"{value + 0.0:,.{_SHORT_DIGITS}g}"
+
+
+def value_text(features: tuple[Feature, ...], index: int, value: float, exact: bool = False) -> str:
+    """A feature's value, by its category name where it has one."""
+    names = features[index].categories if index < len(features) else None
+    if names and 0 <= value < len(names) and value == int(value):
+        return str(names[int(value)])
+    return number(value, exact)
+
+
+def split_text(
+    forest: Forest, features: tuple[Feature, ...], node: int, left: bool = True, exact: bool = False
+) -> str:
+    """The condition for going left (or right) at a split: `income ≤ 52,000`, `region in {north, east}`."""
+    index, rule = int(forest.feature[node]), Rule(forest.rule[node])
+    name = feature_name(features, index)
+    if rule in _SIGNS:
+        threshold = float(forest.threshold[node])
+        shown = value_text(features, index, threshold, exact) if rule >= Rule.EQ else number(threshold, exact)
+        return f"{name} {_SIGNS[rule][not left]} {shown}"
+    members = forest.sets[int(forest.set_id[node])]
+    words = [
+        value_text(features, index, member, True) for member in members[: None if exact else _SHORT_MEMBERS]
+    ]
+    if len(words) < len(members):
+        words.append(f"+{len(members) - len(words):,} more")
+    return f"{name} {'in' if left else 'not in'} {{{', '.join(words)}}}"

@@ -1,0 +1,1 @@
+"""Devices, and running models and graphs on them."""

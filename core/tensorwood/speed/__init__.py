@@ -1,0 +1,1 @@
+"""Timing the original against each encoding."""
