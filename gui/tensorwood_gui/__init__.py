@@ -1,0 +1,1 @@
+"""The desktop program: state that knows no widget, background jobs, and views. Nothing here is public."""

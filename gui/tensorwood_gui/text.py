@@ -1,0 +1,53 @@
+"""Users' text as text. Qt and pyqtgraph guess at markup, so a feature named `<b>` needs one of these."""
+
+import html
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFont
+from PySide6.QtWidgets import QLabel, QWidget
+
+
+def label(text: str = "", *, wrap: bool = False, muted: bool = False, selectable: bool = False) -> QLabel:
+    """A label that shows whatever it is given, now or later, as typed."""
+    made = QLabel()
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setText(text)
+    made.setWordWrap(wrap)
+    if muted:
+        made.setForegroundRole(made.palette().ColorRole.PlaceholderText)
+    if selectable:
+        made.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return made
+
+
+def heading(text: str = "", scale: float = 1.0, *, wrap: bool = False) -> QLabel:
+    made = label(text, wrap=wrap)
+    embolden(made, scale)
+    return made
+
+
+def embolden(widget: QWidget, scale: float = 1.0) -> None:
+    font = widget.font()
+    font.setPointSizeF(font.pointSizeF() * scale)
+    font.setWeight(QFont.Weight.DemiBold)
+    widget.setFont(font)
+
+
+def markup(text: str) -> str:
+    """For places that always read HTML, such as pyqtgraph's titles, axis labels and legends."""
+    return html.escape(text).replace("\n", "<br>")
+
+
+def tooltip(text: str) -> str:
+    """For `setToolTip` and `ToolTipRole`."""
+    return f'<p style="white-space: pre-wrap">{html.escape(text)}</p>' if text else ""
+
+
+def menu_text(text: str) -> str:
+    """For menus, buttons and tabs, where `&` marks a shortcut."""
+    return text.replace("&", "&&")
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 tree`, `5,000 trees`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,140 @@
+"""Light and dark colours, following the system unless told otherwise.
+
+A view reads `theme.colours` when it draws, and connects a method of its own to `theme.changed`. Colours that
+carry meaning are Okabe and Ito's, which people with any common colour blindness can tell apart.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtWidgets import QApplication
+
+Scheme = Literal["system", "light", "dark"]
+
+
+@dataclass(frozen=True)
+class Colours:
+    """Each is `#rrggbb`."""
+
+    dark: bool
+    window: str
+    surface: str
+    """Behind plots, tables and cards."""
+    text: str
+    muted: str
+    line: str
+    """Borders, grids and idle edges."""
+    accent: str
+    """The selection, and the main button."""
+    on_accent: str
+    path: str
+    """The chosen row's path."""
+    positive: str
+    negative: str
+    """With `positive` and `surface` between them, a diverging scale."""
+    good: str
+    warning: str
+    bad: str
+    series: tuple[str, ...]
+    """For classes and curves."""
+
+    def of_series(self, index: int) -> str:
+        return self.series[index % len(self.series)]
+
+    def tint(self, colour: str, strength: float) -> str:
+        """`colour` thinned with `surface`: 0 gives the surface, 1 the colour."""
+        return mix(self.surface, colour, strength)
+
+
+LIGHT = Colours(
+    dark=False,
+    window="#f3f4f6",
+    surface="#ffffff",
+    text="#1d232b",
+    muted="#5c6673",
+    line="#d3d8de",
+    accent="#0072b2",
+    on_accent="#ffffff",
+    path="#e69f00",
+    positive="#0072b2",
+    negative="#d55e00",
+    good="#007a5a",
+    warning="#9a6700",
+    bad="#c24a00",
+    series=("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900", "#6b7280"),
+)
+DARK = Colours(
+    dark=True,
+    window="#23272e",
+    surface="#191c21",
+    text="#e4e7eb",
+    muted="#9aa4b1",
+    line="#3c434d",
+    accent="#56b4e9",
+    on_accent="#10151b",
+    path="#f5b82e",
+    positive="#56b4e9",
+    negative="#f0833a",
+    good="#35c79c",
+    warning="#e6b033",
+    bad="#f5894a",
+    series=("#56b4e9", "#e69f00", "#2bbf94", "#dd93bc", "#4f8fd6", "#f0833a", "#f0e442", "#a7b0bc"),
+)
+
+
+def mix(first: str, second: str, share: float) -> str:
+    one, other = QColor(first), QColor(second)
+    channels = ((one.red(), other.red()), (one.green(), other.green()), (one.blue(), other.blue()))
+    return "#" + "".join(f"{round(a + (b - a) * share):02x}" for a, b in channels)
+
+
+class Theme(QObject):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.colours = LIGHT
+        self._scheme: Scheme | None = None
+
+    def apply(self, scheme: Scheme) -> None:
+        hints = QGuiApplication.styleHints()
+        if self._scheme is None:
+            QApplication.setStyle("Fusion")
+            hints.colorSchemeChanged.connect(self._refresh)
+        self._scheme = scheme
+        # Where the platform allows it, this also colours the title bar and the file dialogs.
+        hints.setColorScheme(
+            {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}.get(scheme, Qt.ColorScheme.Unknown)
+        )
+        self._refresh()
+
+    def _refresh(self) -> None:
+        system_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        self.colours = DARK if self._scheme == "dark" or (self._scheme == "system" and system_dark) else LIGHT
+        QApplication.setPalette(_palette(self.colours))
+        self.changed.emit()
+
+
+def _palette(colours: Colours) -> QPalette:
+    role = QPalette.ColorRole
+    button = mix(colours.window, "#ffffff", 0.07 if colours.dark else 0.6)
+    palette = QPalette(QColor(button), QColor(colours.window))
+    for colour, roles in (
+        (colours.text, (role.WindowText, role.Text, role.ButtonText, role.ToolTipText)),
+        (colours.surface, (role.Base, role.ToolTipBase)),
+        (mix(colours.surface, colours.window, 0.6), (role.AlternateBase,)),
+        (colours.muted, (role.PlaceholderText,)),
+        (colours.line, (role.Mid,)),
+        (colours.accent, (role.Highlight, role.Accent, role.Link)),
+        (colours.on_accent, (role.HighlightedText,)),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(mix(colours.window, colours.muted, 0.6)))
+    return palette
+
+
+theme = Theme()
