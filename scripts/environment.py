@@ -1,0 +1,48 @@
+"""A virtual environment that holds the project at the versions in constraints.txt. Standard library only."""
+
+import importlib.util
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import system
+
+ROOT = Path(__file__).resolve().parent.parent
+CONSTRAINTS = "constraints.txt"
+OLDEST_PYTHON = (3, 11)
+
+
+class Environment:
+    """Made on first use. Installing into it again takes a moment and no network when nothing has changed."""
+
+    def __init__(self, folder: Path = ROOT / ".venv") -> None:
+        if sys.version_info < OLDEST_PYTHON:
+            sys.exit(f"Tensorwood needs Python 3.11 or later, and this is {platform.python_version()}.")
+        self._programs = folder / ("Scripts" if os.name == "nt" else "bin")
+        if not shutil.which("uv", path=self._programs):
+            # Debian ships Python without the part that puts pip into a new environment.
+            if importlib.util.find_spec("ensurepip") is None:
+                system.install([f"python3.{sys.version_info.minor}-venv"])
+            run(sys.executable, "-m", "venv", folder)
+            self.run("python", "-m", "pip", "install", "--quiet", "--constraint", CONSTRAINTS, "uv")
+
+    def program(self, name: str) -> Path:
+        return self._programs / (f"{name}.exe" if os.name == "nt" else name)
+
+    def run(self, name: str, *arguments: str | Path, cwd: Path = ROOT) -> None:
+        run(self.program(name), *arguments, cwd=cwd)
+
+    def install(self, *requirements: str | Path) -> None:
+        pins = ["--constraints", CONSTRAINTS, "--build-constraints", CONSTRAINTS]
+        self.run("uv", "pip", "install", "--python", self.program("python"), *pins, *requirements)
+
+
+def run(*command: str | Path, cwd: Path = ROOT) -> None:
+    """Run a command. If it fails, end with its status: it has already said why."""
+    status = subprocess.run(command, cwd=cwd, check=False).returncode
+    if status:
+        print(f"{Path(command[0]).name} ended with status {status}.", file=sys.stderr)
+        sys.exit(status)

@@ -1,0 +1,22 @@
+"""Set up whatever is missing, then run the tests.
+
+Usage: python3 scripts/run_tests.py [arguments of pytest]    (every test, on every core, when there are none)
+"""
+
+import sys
+
+import system
+from environment import Environment
+
+
+def development_environment() -> Environment:
+    environment = Environment()
+    system.require(system.RUNNING, system.software_adapter())
+    environment.install("--editable", ".[dev]")
+    return environment
+
+
+if __name__ == "__main__":
+    # A module's tests stay on one worker, so that its fixtures are made once.
+    everything = ["--numprocesses=auto", "--maxprocesses=8", "--dist=loadfile"]
+    development_environment().run("pytest", *(sys.argv[1:] or everything))
