@@ -1,0 +1,199 @@
+"""CSV and its kin. DuckDB parses a piece at a time, so memory is bounded and Cancel is quick."""
+
+import csv
+import itertools
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NoReturn, TextIO
+
+import numpy as np
+
+from tensorwood.base.errors import DataError
+from tensorwood.data import query
+from tensorwood.data.numbers import is_number
+from tensorwood.data.sheet import HEAD_ROWS, Block, Sheet
+from tensorwood.model.arrays import Ints
+
+# In order of precedence: a file with both semicolons and commas on every row has decimal commas.
+_SEPARATORS = ("\t", ";", "|", ",", " ")
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS += ["cp1250", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
+_SAMPLE_BYTES = 1 << 18
+_FIRST_PIECE, _PIECE = 1 << 16, 1 << 24
+_LONGEST_LINE = 1 << 24
+_BLANK = "\x1f"
+"""Put on blank lines, which DuckDB would otherwise skip without counting."""
+_SOURCE = (
+    "read_csv($path, columns = $columns, delim = $separator, quote = $quote, escape = $quote,"
+    " header = false, auto_detect = false, hive_partitioning = false, null_padding = true,"
+    " nullstr = $null, parallel = false, max_line_size = $longest, buffer_size = $buffer)"
+)
+
+
+class DelimitedSheet(Sheet):
+    free_form = True
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._encoding = _encoding(path)
+        with self._open() as stream:
+            lines = list(itertools.islice(iter(lambda: self._line(stream), ""), 2 * HEAD_ROWS))
+        self._separator = max(_SEPARATORS, key=lambda separator: _fit(lines, separator))
+        if not _fit(lines, self._separator):
+            self._separator = ","
+        # In tab-separated text a quote is often just a character, as in: "Big" Joe
+        self._quote = "" if self._separator == "\t" and _has_loose_quotes(lines) else '"'
+        records = _records(lines, self._separator, self._quote)
+        self.head = [row for row, _ in records]
+        self._first_line = [0, *(end for _, end in records)]
+        self.width = max(map(len, self.head), default=0)
+        self.point_is_usual = self._separator != ";"
+
+    def blocks(self, start: int, width: int, numeric: Sequence[int], mark: str | None) -> Iterator[Block]:
+        import duckdb
+
+        # With a column to spare, a row that is too long can be told from one that ends in a separator.
+        names = [f"c{index}" for index in range(self.width + 1)]
+        sql = query.select_cells(
+            {index: query.plain_number(names[index], mark) for index in numeric},
+            [f"replace({name}, chr({ord(_BLANK)}), '')" for name in names[:width]],
+            _SOURCE,
+            f"{names[width - 1]} IS NULL AS short",
+            f"trim(concat({', '.join(names[width:])})) <> '' AS long",
+        )
+        done = start
+        with tempfile.TemporaryDirectory(prefix="tensorwood-") as folder, query.connect() as connection:
+            scratch = Path(folder, "piece.csv")
+            options = {
+                "path": query.literal(scratch),
+                "columns": dict.fromkeys(names, "VARCHAR"),
+                "separator": self._separator,
+                "quote": self._quote,
+                "null": 2 * _BLANK,
+                "longest": _LONGEST_LINE,
+                "buffer": 2 * _LONGEST_LINE,
+            }
+            for piece, share in self._pieces(start):
+                scratch.write_bytes(piece.encode())
+                try:
+                    result = connection.execute(sql, options).fetchnumpy()
+                except duckdb.InvalidInputException as error:
+                    self._refuse_syntax(str(error), done, width)
+                lines = done + 1 + np.arange(len(result["short"]))
+                done += len(lines)
+                block = Block(lines, query.fetched_cells(result, width), share)
+                _refuse_ragged(lines[result["long"]], "more", width)
+                if result["short"].any():
+                    _refuse_ragged(lines[result["short"] & ~block.blank()], "fewer", width)
+                yield block
+
+    def _pieces(self, start: int) -> Iterator[tuple[str, float]]:
+        total, size = max(1, self._path.stat().st_size), _FIRST_PIECE
+        with self._open() as stream:
+            for _ in range(self._first_line[start]):
+                self._line(stream)
+            while piece := stream.read(size) + self._line(stream):
+                parts, length = [piece], 0
+                quoted = bool(self._quote) and piece.count('"') % 2 == 1
+                while quoted and length < _LONGEST_LINE and (line := self._line(stream)):
+                    parts.append(line)
+                    length += len(line)
+                    quoted ^= line.count('"') % 2 == 1
+                piece = "".join(parts)
+                if self._separator == " ":
+                    piece = "\n".join(map(_single_spaced, piece.split("\n")))
+                if piece.startswith("\n") or "\n\n" in piece:
+                    piece = re.sub(r"(?m)^\n", _BLANK + "\n", piece)
+                yield piece, stream.buffer.tell() / total
+                size = _PIECE
+
+    @contextmanager
+    def _open(self) -> Iterator[TextIO]:
+        try:
+            with self._path.open(encoding=self._encoding) as stream:
+                yield stream
+        except UnicodeError as error:
+            raise DataError(
+                f"{self._path.name} mixes text encodings, or is cut off. Save it again as CSV in UTF-8."
+            ) from error
+
+    def _line(self, stream: TextIO) -> str:
+        line = stream.readline(_LONGEST_LINE)
+        if len(line) == _LONGEST_LINE:
+            raise DataError(
+                f"{self._path.name} has a line of over {_LONGEST_LINE:,} characters, so it is not a table."
+            )
+        return line
+
+    def _refuse_syntax(self, message: str, done: int, width: int) -> NoReturn:
+        found = re.search(r"on Line: (\d+)", message)
+        row = done + (int(found[1]) if found else 1)
+        if "Expected Number of Columns" in message:
+            _refuse_ragged(np.array([row]), "more", width)
+        raise DataError(
+            f"Row {row}{'' if found else ' or a later one'} has a quotation mark that is not closed, or "
+            'text after a closing one. Put the whole cell in quotes, and write a quote inside it as "".'
+        )
+
+
+def _refuse_ragged(lines: Ints, how: str, width: int) -> None:
+    if len(lines):
+        remedy = {
+            "more": "Put quotes around any value that holds the separator, such as a decimal comma.",
+            "fewer": "If the file is not cut off, complete or remove that row.",
+        }
+        raise DataError(f"Row {lines[0]} has {how} cells than the table's {width} columns. {remedy[how]}")
+
+
+def _encoding(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    with path.open("rb") as stream:
+        # ASCII says nothing about the rest of a file, so the sample is the first part that is not.
+        sample = first = stream.read(_SAMPLE_BYTES)
+        while sample and sample.isascii():
+            sample = stream.read(_SAMPLE_BYTES)
+        if sample and b"\0" not in sample:
+            sample += stream.readline(_SAMPLE_BYTES)
+    match = from_bytes(sample or first, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if match is None:
+        raise DataError(
+            f"{path.name} is not a table that Tensorwood can read. "
+            "Save it as CSV in UTF-8, or as Excel, Parquet or .npy."
+        )
+    return "utf_8_sig" if match.encoding in ("ascii", "utf_8") else match.encoding
+
+
+def _single_spaced(line: str) -> str:
+    return " ".join(line.split())
+
+
+def _records(lines: list[str], separator: str, quote: str = '"') -> list[tuple[list[str], int]]:
+    """The first rows, each with the number of lines read by its end."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
+    reader = csv.reader(
+        [_single_spaced(line.removeprefix("# ")) for line in lines] if separator == " " else lines,
+        delimiter=separator,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+    )
+    return [(row, reader.line_num) for row in itertools.islice(reader, HEAD_ROWS)]
+
+
+def _fit(lines: list[str], separator: str) -> int:
+    """How many rows this separator cuts into the same number of cells."""
+    rows = [row for row, _ in _records(lines, separator) if len(row) > 1]
+    if separator == " " and not (rows and all(map(is_number, rows[-1]))):
+        return 0
+    # A title can hold any separator, but the table goes on to the end.
+    if 2 * len(rows) < sum(1 for line in lines[len(lines) // 2 : HEAD_ROWS] if line.strip()):
+        return 0
+    return max(Counter(map(len, rows)).values(), default=0)
+
+
+def _has_loose_quotes(lines: list[str]) -> bool:
+    return any(re.search(r'(^|\t)"[^"\t]*" *[^"\t\n ]', line) for line in lines)

@@ -1,0 +1,247 @@
+"""From a table to the rows that a model reads."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from tensorwood.base.errors import DataError
+from tensorwood.base.files import StrPath
+from tensorwood.base.progress import Progress, silent, span
+from tensorwood.data.categories import Coder, listed
+from tensorwood.data.layout import Layout, Slot, find_column, find_layout, names_found
+from tensorwood.data.numbers import Notation, find_notation, quoted
+from tensorwood.data.sheet import Block, Cells, Sheet
+from tensorwood.data.table import Table, read_table, reading
+from tensorwood.model.arrays import Array, Floats, Ints
+from tensorwood.model.model import Feeds, Input, Model
+
+_STEP = "Reading the data"
+_TOTALS = {"total", "totals", "grand total", "sum"}
+_LARGEST_EXACT = 2**53 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    feeds: Feeds
+    """Reals are float64, unrounded. Integer and bool inputs have their own type; strings are objects."""
+    lines: Ints  # [rows] the row number that a spreadsheet shows for each, from 1
+    extra: dict[str, Array] = field(default_factory=dict)
+    """The columns that the model does not read, as text, as written."""
+    note: str = ""
+    """How the columns were matched, in a sentence."""
+    warnings: tuple[str, ...] = ()
+    path: Path | None = None
+    notation: Notation = field(default=Notation("."), repr=False)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def texts(self, name: str) -> Array:
+        """[rows] an extra column, found by the rules that match features."""
+        names = list(self.extra)
+        if (column := find_column(names, name)) is None:
+            others = f"Its other columns are {listed(names)}" if names else "It has no other columns"
+            raise DataError(f"The data has no column {quoted(name)} besides the model's features. {others}.")
+        return self.extra[names[column]]
+
+    def numbers(self, name: str) -> Floats:
+        """[rows] an extra column as numbers, with NaN for missing."""
+        cells = Cells.of_texts(self.texts(name).astype(object))
+        notation = find_notation(_placed(cells, self.lines), self.notation.mark == ".")
+        if not notation.proof and self.notation.proof:
+            notation = self.notation
+        return notation.read(cells, f"column {quoted(name)}", self.lines)
+
+
+def load_rows(path: StrPath, model: Model, progress: Progress = silent, *, aside: Sequence[str] = ()) -> Rows:
+    table = read_table(path, span(progress, 0, 0.1))
+    return match(table, model, aside=aside, progress=span(progress, 0.1, 1))
+
+
+def match(table: Table, model: Model, *, aside: Sequence[str] = (), progress: Progress = silent) -> Rows:
+    """`aside` names columns that are known not to be features, such as reference predictions."""
+    slots = [slot for given in model.inputs for slot in _slots(given, len(model.inputs) > 1)]
+    if not slots:
+        raise DataError("The model does not say how many values it reads, so no table can be matched to it.")
+    sheet, layout = _choose_sheet(table, slots, aside, _takes_any_width(model))
+    with reading(table.path):
+        reader = _Reader(sheet, layout, slots, progress)
+        for block in _data_blocks(sheet, layout, reader.numeric, reader.notation.mark, reader.warnings):
+            progress(block.share, _STEP)
+            reader.add(block)
+    if not reader.lines:
+        raise DataError(f"{table.path.name} has no rows of data below its header.")
+    return reader.finish(model.inputs, table.path)
+
+
+def _slots(given: Input, several: bool) -> list[Slot]:
+    features = given.features
+    if several and len(features) == 1 and not features[0].name:
+        features = (replace(features[0], name=given.name),)
+    return [Slot(feature, given.dtype) for feature in features]
+
+
+def _takes_any_width(model: Model) -> bool:
+    """The file does not declare its width, so the features are only those up to the last that is used."""
+    shape = model.inputs[0].shape
+    return len(model.inputs) == 1 and (shape is None or (len(shape) > 1 and shape[-1] is None))
+
+
+def _choose_sheet(
+    table: Table, slots: list[Slot], aside: Sequence[str], any_width: bool
+) -> tuple[Sheet, Layout]:
+    """The first sheet that fits, among those that have the most feature names."""
+    counts = [names_found(sheet, slots)[0] for sheet in table.sheets]
+    fitting, faults = [], []
+    for sheet, count in zip(table.sheets, counts, strict=True):
+        if count == max(counts):
+            try:
+                fitting.append((sheet, find_layout(sheet, slots, aside, any_width)))
+            except DataError as error:
+                where = f"Sheet {quoted(sheet.title)}: " if len(counts) > 1 else ""
+                faults.append((sheet.width * len(sheet.head), f"{where}{error}"))
+    if not fitting:
+        raise DataError(max(faults)[1])
+    (sheet, layout), *others = fitting
+    if others:
+        titles = listed([other.title for other, _ in others])
+        warning = f"Only sheet {quoted(sheet.title)} was read. To use {titles}, move it to the front."
+        layout = replace(layout, warnings=(*layout.warnings, warning))
+    return sheet, layout
+
+
+def _placed(cells: Cells, lines: Ints) -> Iterator[tuple[int, str]]:
+    """Each distinct text, with the first row that holds it."""
+    texts, index = cells.distinct()
+    return zip(lines[cells.text_rows[np.unique(index, return_index=True)[1]]].tolist(), texts, strict=True)
+
+
+def _data_blocks(
+    sheet: Sheet, layout: Layout, numeric: list[int], mark: str | None, warnings: list[str]
+) -> Iterator[Block]:
+    """The sheet's blocks, without empty rows, and without a row of totals at the very end."""
+    blocks = sheet.blocks(layout.start, layout.width, numeric, mark)
+    if not sheet.free_form:
+        yield from blocks
+        return
+    held = None
+    for block in blocks:
+        if len((block := block.only(~block.blank())).lines):
+            if held:
+                yield held
+            held = block
+    if held is None:
+        return
+    first = held.columns[0].all_texts()
+    takes_text = 0 in layout.columns and 0 not in numeric
+    if not takes_text and [text.strip(" :").lower() in _TOTALS for text in first[-2:]] == [False, True]:
+        warnings.append(f"Row {held.lines[-1]} is headed {quoted(first[-1])}, so it was left out.")
+        held = held.only(held.lines < held.lines[-1])
+    yield held
+
+
+class _Reader:
+    """Gathers the blocks of one sheet."""
+
+    def __init__(self, sheet: Sheet, layout: Layout, slots: list[Slot], progress: Progress) -> None:
+        self._sheet, self._layout, self._slots = sheet, layout, slots
+        pairs = list(zip(layout.columns, slots, strict=True))
+        self.numeric = [column for column, slot in pairs if not slot.takes_text]
+        self.notation = find_notation(self._number_texts(progress), sheet.point_is_usual)
+        self.warnings = list(layout.warnings)
+        self.lines: list[Ints] = []
+        self._coders = {
+            column: Coder(slot.feature, layout.label(column), self.notation)
+            for column, slot in pairs
+            if slot.feature.categories
+        }
+        self._strings = {column for column, slot in pairs if slot.dtype == "str"}
+        self._parts: list[list[Array]] = [[] for _ in range(layout.width)]
+
+    def _number_texts(self, progress: Progress) -> Iterator[tuple[int, str]]:
+        for block in self._sheet.blocks(self._layout.start, self._layout.width, self.numeric, None):
+            progress(0, _STEP)
+            for column in self.numeric:
+                yield from _placed(block.columns[column], block.lines)
+
+    def add(self, block: Block) -> None:
+        self.lines.append(block.lines)
+        numeric = set(self.numeric)
+        for column, cells in enumerate(block.columns):
+            if column in numeric:
+                part = self.notation.read(cells, self._layout.label(column), block.lines)
+            elif column in self._strings:
+                part = np.array([text.strip() for text in cells.all_texts()], object)
+            elif column in self._coders:
+                part = self._coders[column].add(cells, block.lines)
+            else:
+                part = cells.all_texts().astype(np.dtypes.StringDType())
+            self._parts[column].append(part)
+
+    def finish(self, inputs: tuple[Input, ...], path: Path) -> Rows:
+        lines, columns = np.concatenate(self.lines), iter(self._layout.columns)
+        feeds = {}
+        for given in inputs:
+            kind = "O" if given.dtype == "str" else np.dtype(given.dtype).kind
+            dtype = {"O": "object", "f": "float64"}.get(kind, given.dtype)
+            values = np.empty((len(lines), len(given.features)), dtype)
+            for at in range(len(given.features)):
+                values[:, at] = self._feature(next(columns), values.dtype, lines)
+            feeds[given.name] = _shaped(values, given.shape)
+        extra = self._extra()
+        note = self._note(len(lines), [*extra])
+        return Rows(feeds, lines, extra, note, tuple(self.warnings), path, self.notation)
+
+    def _take(self, column: int) -> Array:
+        parts, self._parts[column] = self._parts[column], []
+        return np.concatenate(parts)
+
+    def _feature(self, column: int, dtype: np.dtype[np.generic], lines: Ints) -> Array:
+        values = self._take(column)
+        if column in self._coders and column not in self._strings:
+            values, warnings = self._coders[column].finish(values)
+            self.warnings += warnings
+        if dtype.kind in "iub":
+            _check_whole(values, dtype, self._layout.label(column), lines)
+        return values
+
+    def _extra(self) -> dict[str, Array]:
+        extra: dict[str, Array] = {}
+        for column in sorted(set(range(self._layout.width)) - set(self._layout.columns)):
+            texts, name = self._take(column), self._layout.name(column)
+            if name or (np.strings.strip(texts) != "").any():
+                name = name or f"column {column + 1}"
+                while name in extra:
+                    name += f" ({column + 1})"
+                extra[name] = texts
+        return extra
+
+    def _note(self, count: int, extra: list[str]) -> str:
+        sheet, layout = self._sheet, self._layout
+        note = f"Read {count:,} row{'s' * (count != 1)}"
+        note += f" from sheet {quoted(sheet.title)}" if sheet.title else ""
+        note += f", starting at row {layout.start + 1}" if layout.start > bool(layout.header) else ""
+        note += " with decimal commas" if self.notation.mark == "," else ""
+        note += f". Columns were matched {layout.how}."
+        return note + (f" Not used as features: {listed(extra)}." if extra else "")
+
+
+def _check_whole(values: Floats, dtype: np.dtype[np.generic], column: str, lines: Ints) -> None:
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype.name).min, np.iinfo(dtype.name).max)
+    low, high = max(low, -_LARGEST_EXACT), min(high, _LARGEST_EXACT)
+    if (wrong := ~((values == np.floor(values)) & (values >= low) & (values <= high))).any():
+        value = values[wrong.argmax()]
+        raise DataError(
+            f"Row {lines[wrong.argmax()]}, {column}: the model takes a whole number from {low:,} to {high:,} "
+            f"here, and the cell {'has no value' if np.isnan(value) else f'holds {value:g}'}. Correct it."
+        )
+
+
+def _shaped(values: Array, shape: tuple[int | None, ...] | None) -> Array:
+    """[rows, values] in the rank that the input declares."""
+    if shape and math.prod(axes := [size or 1 for size in shape[1:]]) == values.shape[1]:
+        return values.reshape(len(values), *axes)
+    return values

@@ -1,0 +1,76 @@
+"""Opening a data file. Its kind is recognised by content, never by its name."""
+
+import tokenize
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tensorwood.base import limits
+from tensorwood.base.errors import DataError
+from tensorwood.base.files import StrPath
+from tensorwood.base.progress import Progress, silent
+from tensorwood.data.delimited import DelimitedSheet
+from tensorwood.data.parquet import ParquetSheet
+from tensorwood.data.sheet import ArraySheet, Sheet
+from tensorwood.data.workbook import read_workbook
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """An opened data file. Where its header is and what its cells mean depend on the model: see `match`."""
+
+    path: Path
+    sheets: tuple[Sheet, ...]
+
+
+def read_table(path: StrPath, progress: Progress = silent) -> Table:
+    path = Path(path)
+    progress(0.0, "Opening the data")
+    with reading(path):
+        if path.exists() and not path.is_file():
+            raise DataError(f"{path} is a folder or a stream. Give the path of one data file.")
+        with path.open("rb") as stream:
+            magic = stream.read(8)
+        if magic.startswith(b"\x93NUMPY"):
+            sheets = _read_npy(path)
+        elif magic.startswith(b"PAR1\x15"):
+            sheets = [ParquetSheet(path)]
+        elif magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            sheets = read_workbook(path, progress)
+        elif magic.startswith((b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")):
+            raise DataError(f"{path.name} is compressed. Unpack it first.")
+        else:
+            sheets = [DelimitedSheet(path)]
+    if not (filled := tuple(sheet for sheet in sheets if sheet.width)):
+        raise DataError(f"{path.name} is empty. Choose a file with rows of data.")
+    return Table(path, filled)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror or error}.") from error
+
+
+def _read_npy(path: Path) -> list[Sheet]:
+    try:
+        # Mapped, so that a header cannot claim more memory than the file has bytes.
+        array = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    except (ValueError, EOFError, OverflowError, tokenize.TokenError) as error:
+        raise DataError(
+            f"{path.name} is cut off, or holds Python objects, which can run code when loaded. "
+            "Save plain numbers with numpy.save(path, rows.astype(float)), or save the table as CSV."
+        ) from error
+    if not array.size:
+        return []
+    if names := array.dtype.names:
+        return [ArraySheet([array[name].ravel() for name in names], list(names))]
+    grid = array.reshape(len(array) if array.ndim else 1, -1)
+    if grid.shape[1] > limits.FEATURES.most:
+        raise DataError(f"{path.name} has {grid.shape[1]:,} columns. Save it with one row for each case.")
+    return [ArraySheet(list(grid.T))]
