@@ -1,0 +1,119 @@
+"""Putting encoded ensembles into a graph: the source's own, or a new one around a single forest."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
+
+from tensorwood.base.errors import TensorwoodError
+from tensorwood.encode.fragment import IR_VERSION, OPSET, Fragment, Socket
+from tensorwood.graph import walk
+from tensorwood.graph.files import host_graph
+from tensorwood.graph.stubs import Stub
+from tensorwood.model.head import Decision
+from tensorwood.model.model import FEATURES, LABEL, LEAF_IDS, PREDICTION, PROBABILITIES, Model
+
+Encoder = Callable[[Socket], Fragment]
+
+_STEM = "trees"
+_FLOATS: dict[str, type[np.float32] | type[np.float64]] = {"float32": np.float32, "float64": np.float64}
+
+
+def splice(model: Model, encoder: Encoder, *, input_type: str = "float32") -> ModelProto:
+    """The model as a graph with no tree operator, calling `encoder` once for each ensemble."""
+    if input_type not in _FLOATS:
+        raise TensorwoodError(f"There is no input type “{input_type}”. Choose {' or '.join(_FLOATS)}.")
+    if model.host is None:
+        return _standalone(model, encoder, _FLOATS[input_type])
+    if input_type == "float64" and any(each.forest.precision is np.float32 for each in model.ensembles):
+        raise TensorwoodError(
+            "A converted ONNX model keeps the inputs of its source, whose trees read float32. "
+            "Leave the input type as it is, or export the model again with a float64 input."
+        )
+    host = host_graph(model)
+    splicer = _Splicer(model, encoder, host)
+    for graph in list(walk.all_graphs(host.graph)):
+        walk.rewrite(graph, partial(splicer.replace, graph))
+    walk.drop_unused_opsets(host)
+    return host
+
+
+def _element(dtype: np.dtype | type) -> int:
+    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+
+
+def _copy(source: str, target: str, name: str) -> NodeProto:
+    # Never a renaming: verification finds a fragment's values by the names that the encoder gave them.
+    return helper.make_node("Identity", [source], [target], name)
+
+
+def _standalone(model: Model, encoder: Encoder, dtype: type[np.float32] | type[np.float64]) -> ModelProto:
+    forest = model.ensembles[0].forest
+    fragment = encoder(Socket(0, f"{_STEM}0/", FEATURES, dtype, OPSET))
+    labels, width = forest.head.labels, forest.head.width(forest.n_outputs)
+    outputs = [(fragment.scores, PROBABILITIES if labels else PREDICTION, _element(dtype), [width])]
+    if labels and fragment.labels:
+        columns = [forest.n_outputs] if labels.decision is Decision.EACH else []
+        outputs.insert(0, (fragment.labels, LABEL, _element(labels.table.dtype), columns))
+    if fragment.leaf_ids:
+        outputs.append((fragment.leaf_ids, LEAF_IDS, TensorProto.INT32, [forest.n_trees]))
+    # Built in place, because the helpers would copy the tables at each step.
+    converted = ModelProto(ir_version=IR_VERSION, opset_import=[helper.make_opsetid("", OPSET)])
+    graph = converted.graph
+    graph.name = _STEM
+    graph.input.append(helper.make_tensor_value_info(FEATURES, _element(dtype), ["batch", forest.n_features]))
+    graph.node.extend(fragment.nodes)
+    graph.initializer.extend(fragment.initializers)
+    for source, name, element, columns in outputs:
+        graph.node.append(_copy(source, name, name))
+        graph.output.append(helper.make_tensor_value_info(name, element, ["batch", *columns]))
+    return converted
+
+
+class _Splicer:
+    def __init__(self, model: Model, encoder: Encoder, host: ModelProto) -> None:
+        self._model, self._encoder, self._top = model, encoder, host.graph
+        self._opset = walk.opsets(host).get("", OPSET)
+        self._stem = walk.unused_stem(host.graph, _STEM)
+        self._leaf_ids = walk.unused_stem(host.graph, LEAF_IDS)
+
+    def replace(self, graph: GraphProto, node: NodeProto) -> list[NodeProto] | None:
+        if not walk.is_tree(node):
+            return None
+        stub = Stub.read(node)
+        precision = self._model.ensembles[stub.ensemble].forest.precision
+        own = f"{self._stem}{stub.ensemble}"
+        nodes, rows = [], node.input[0]
+        if stub.rows_type != _element(precision):
+            nodes.append(helper.make_node("Cast", [rows], [f"{own}.cast"], f"{own}.cast", to=_element(precision)))
+            rows = nodes[-1].output[0]
+        if stub.rows_rank != 2:
+            # A vector is one row, and a matrix passes unchanged.
+            nodes.append(helper.make_node("Flatten", [rows], [f"{own}.rows"], f"{own}.rows", axis=-1))
+            rows = nodes[-1].output[0]
+        fragment = self._encoder(Socket(stub.ensemble, f"{own}/", rows, precision, self._opset))
+        nodes += fragment.nodes
+        graph.initializer.extend(fragment.initializers)
+        if fragment.labels and node.output[0]:
+            nodes.append(_copy(fragment.labels, node.output[0], f"{own}.labels"))
+        if scores := node.output[-1]:
+            nodes.append(
+                _copy(fragment.scores, scores, f"{own}.scores")
+                if stub.scores_type == _element(precision)
+                else helper.make_node("Cast", [fragment.scores], [scores], f"{own}.scores", to=stub.scores_type)
+            )
+        if fragment.leaf_ids:
+            nodes.append(_copy(fragment.leaf_ids, self._add_leaf_ids(stub.ensemble, graph), f"{own}.leaf_ids"))
+        return nodes
+
+    def _add_leaf_ids(self, index: int, graph: GraphProto) -> str:
+        ensemble = self._model.ensembles[index]
+        if graph is not self._top:
+            raise TensorwoodError(
+                f"Leaf ids cannot become an output, because “{ensemble.name}” is in the {ensemble.location}. "
+                "Convert without them."
+            )
+        name = self._leaf_ids if len(self._model.ensembles) == 1 else f"{self._leaf_ids}_{index}"
+        graph.output.append(helper.make_tensor_value_info(name, TensorProto.INT32, [None, ensemble.forest.n_trees]))
+        return name
