@@ -22,11 +22,12 @@ class Environment:
         if sys.version_info < OLDEST_PYTHON:
             sys.exit(f"Tensorwood needs Python 3.11 or later, and this is {platform.python_version()}.")
         self._programs = folder / ("Scripts" if os.name == "nt" else "bin")
-        if not shutil.which("uv", path=self._programs):
+        if not shutil.which("pip", path=self._programs):
             # Debian ships Python without the part that puts pip into a new environment.
             if importlib.util.find_spec("ensurepip") is None:
                 system.install([f"python3.{sys.version_info.minor}-venv"])
             run(sys.executable, "-m", "venv", folder)
+        if not self.program("uv").exists():
             self.run("python", "-m", "pip", "install", "--quiet", "--constraint", CONSTRAINTS, "uv")
 
     def program(self, name: str) -> Path:
