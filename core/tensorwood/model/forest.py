@@ -176,7 +176,8 @@ class Forest:
     @cached_property
     def tree_leaves(self) -> Ints:
         """[trees] how many leaves each has."""
-        return (np.diff(self.tree_start) + 1) // 2
+        leaves: Ints = (np.diff(self.tree_start) + 1) // 2
+        return leaves
 
     @cached_property
     def leaves_below(self) -> Ints:

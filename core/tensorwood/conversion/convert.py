@@ -1,0 +1,139 @@
+"""Plan, encode and splice every ensemble of a model."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import onnx
+
+from tensorwood.base.errors import ModelError, TensorwoodError
+from tensorwood.base.files import StrPath, refuse_overwrite
+from tensorwood.base.progress import Progress, silent, span
+from tensorwood.base.version import VERSION
+from tensorwood.conversion.estimate import AUTO, named, refusal, row_type, target_named
+from tensorwood.encode.costs import Target
+from tensorwood.encode.encoder import encode
+from tensorwood.encode.fragment import Fragment, Socket
+from tensorwood.encode.groups import Strategy
+from tensorwood.encode.plan import Plan, Planner
+from tensorwood.graph import files, metadata, walk
+from tensorwood.graph.splice import splice
+from tensorwood.model.model import Feature, Format, Model
+
+STRATEGIES = tuple(strategy.value for strategy in Strategy)
+
+_CACHE_BYTES = 4 << 20
+_FEWEST_CHUNK_ROWS = 288
+"""Below some 256 rows, onnxruntime sums over trees by a path that is six times slower."""
+_MOST_CHUNK_ROWS = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Conversion:
+    """A converted model, not yet saved."""
+
+    graph: onnx.ModelProto = field(repr=False)
+    strategies: tuple[str, ...]
+    """For each ensemble, the encodings in use, joined by `+`."""
+    size: int
+    """Bytes, once saved."""
+    warnings: tuple[str, ...] = ()
+    not_lowered: tuple[str, ...] = ()
+    """What a portable conversion had to leave as it was."""
+    source: Path | None = None
+
+    def save(self, path: StrPath) -> None:
+        """Write the ONNX file. An earlier file stays whole if this fails, and the source is never replaced."""
+        refuse_overwrite(Path(path), [self.source])
+        files.save(self.graph, Path(path))
+
+
+def convert(
+    model: Model,
+    *,
+    strategy: str = AUTO,
+    target: str = "gpu",
+    portable: bool = False,
+    input_type: str = "float32",
+    chunk_rows: int | None = None,
+    leaf_ids: bool = False,
+    progress: Progress = silent,
+) -> Conversion:
+    asked = named("strategy", strategy, {AUTO: None} | {each.value: each for each in Strategy})
+    device = target_named(target)
+    if chunk_rows is not None and not 1 <= chunk_rows < 2**31:
+        raise TensorwoodError(
+            f"A chunk cannot have {chunk_rows} rows. Give a number from 1 to 2,147,483,647."
+        )
+    if not model.ensembles:
+        raise ModelError(
+            "This graph holds no tree ensemble, so there is nothing to convert. Use it as it is."
+        )
+
+    plans = []
+    for index, ensemble in enumerate(model.ensembles):
+        progress(0.4 * index / len(model.ensembles), "Planning")
+        plans.append(Planner(ensemble.forest, row_type(model, index, input_type)).plan(asked, device))
+    if reason := refusal(plans, strategy):
+        raise TensorwoodError(reason)
+
+    def encoder(socket: Socket) -> Fragment:
+        plan = plans[socket.index]
+        # Strict runtimes lack Loop, so a portable graph has one only when asked.
+        chunk = chunk_rows or (_rows_for_cache(plan) if device is Target.CPU and not portable else None)
+        start, share = 0.4 + 0.5 * socket.index / len(plans), 0.5 / len(plans)
+        return encode(plan, socket, chunk, leaf_ids, span(progress, start, start + share))
+
+    graph = splice(model, encoder, input_type=input_type)
+    progress(0.9, "Finishing the graph")
+    not_lowered: tuple[str, ...] = ()
+    if portable:
+        from tensorwood.graph.portable import make_portable
+
+        not_lowered = make_portable(graph)
+    strategies = tuple("+".join(each.value for each in plan.strategies) for plan in plans)
+    native = model.ensembles[0] if model.format is not Format.ONNX else None
+    labels = native.forest.head.labels if native else None
+    metadata.write(
+        graph,
+        metadata.Metadata(
+            source_sha256=model.sha256,
+            source_format=model.format.value,
+            product_version=VERSION,
+            strategies=strategies,
+            target=target,
+            portable=portable,
+            input_type=input_type,
+            rounds=model.rounds,
+            chunk_rows=chunk_rows,
+            row_bytes=max(plan.row_bytes for plan in plans),
+            features=native.features if native and set(native.features) != {Feature()} else (),
+            output_names=native.output_names if native else (),
+            classes=labels.classes if labels else (),
+        ),
+    )
+    if native:
+        graph.producer_name, graph.producer_version = "Tensorwood", VERSION
+    warnings = model.warnings + _substitutions(plans, asked)
+    return Conversion(
+        graph, strategies, _size(graph), warnings, not_lowered, model.path and model.path.absolute()
+    )
+
+
+def _rows_for_cache(plan: Plan) -> int | None:
+    """Rows whose working memory stays in a CPU's cache; None when the model is too small for it to matter."""
+    rows = _CACHE_BYTES // plan.row_bytes
+    return max(rows, _FEWEST_CHUNK_ROWS) if rows <= _MOST_CHUNK_ROWS else None
+
+
+def _substitutions(plans: list[Plan], asked: Strategy | None) -> tuple[str, ...]:
+    if asked is not Strategy.RANKED:
+        return ()
+    groups = [group for plan in plans for group in plan.groups]
+    walked = sum(len(group.trees) for group in groups if group.route.strategy is not asked)
+    note = f"{walked:,} trees have too many nodes, features or thresholds for ranked, and are walked without ranks."
+    return (note,) if walked else ()
+
+
+def _size(graph: onnx.ModelProto) -> int:
+    tables = sum(tensor.ByteSize() for inner in walk.all_graphs(graph.graph) for tensor in inner.initializer)
+    return tables if tables > files.ONE_FILE_BYTES - 2**27 else graph.ByteSize()

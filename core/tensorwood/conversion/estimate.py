@@ -1,0 +1,94 @@
+"""Size, memory and cost of each strategy, worked out before anything is built."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from tensorwood.base.errors import TensorwoodError
+from tensorwood.encode.costs import Target
+from tensorwood.encode.groups import DESCRIPTIONS, Strategy
+from tensorwood.encode.plan import MOST_TENSOR_BYTES, Plan, Planner
+from tensorwood.encode.splits import FloatType
+from tensorwood.model.model import Format, Model
+
+AUTO = "auto"
+MOST_TABLE_BYTES = 4 * 10**9
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    strategy: str
+    description: str
+    file_bytes: int
+    row_bytes: int
+    """Working memory for each row of a batch."""
+    relative_cost: float
+    """The cost model's price over that of `auto`. Calculated, not measured."""
+    chosen: bool
+    """`auto` gives this strategy most of the work."""
+    refusal: str | None
+
+
+def estimate(model: Model, *, target: str = "gpu", input_type: str = "float32") -> list[Estimate]:
+    device = target_named(target)
+    planners = [
+        Planner(ensemble.forest, row_type(model, i, input_type)) for i, ensemble in enumerate(model.ensembles)
+    ]
+    if not planners:
+        return []
+    best = [planner.plan(None, device) for planner in planners]
+    best_price = sum(device.price(plan.cost) for plan in best)
+    favourite = max(best, key=lambda plan: plan.cost.nanoseconds).strategies[0]
+    estimates = []
+    for strategy in Strategy:
+        plans = [planner.plan(strategy, device) for planner in planners]
+        estimates.append(
+            Estimate(
+                strategy=strategy.value,
+                description=DESCRIPTIONS[strategy],
+                file_bytes=file_bytes(plans) + len(model.host or b""),
+                row_bytes=max(plan.row_bytes for plan in plans),
+                relative_cost=sum(device.price(plan.cost) for plan in plans) / best_price,
+                chosen=strategy is favourite,
+                refusal=refusal(plans, strategy.value),
+            )
+        )
+    return estimates
+
+
+def file_bytes(plans: list[Plan]) -> int:
+    node_bytes = 190
+    return sum(plan.cost.table_bytes + node_bytes * plan.cost.kernels for plan in plans)
+
+
+def refusal(plans: list[Plan], strategy: str) -> str | None:
+    size, largest = file_bytes(plans), max(plan.largest_table for plan in plans)
+    if size <= MOST_TABLE_BYTES and largest <= MOST_TENSOR_BYTES:
+        return None
+    remedy = "Train a smaller model" if strategy == AUTO else "Use the strategy auto or traversal"
+    return (
+        f"The {strategy} form of this model would take {size / 1e9:,.1f} GB, {largest / 1e9:,.1f} GB of it in one "
+        f"table. The limits are {MOST_TABLE_BYTES / 1e9:.0f} GB in all and 2 GB in one table. {remedy}."
+    )
+
+
+def row_type(model: Model, index: int, input_type: str) -> FloatType:
+    """The float type in which an ensemble's rows will arrive."""
+    asked = named("input type", input_type, _FLOAT_TYPES)
+    return model.ensembles[index].forest.precision if model.format is Format.ONNX else asked
+
+
+def target_named(name: str) -> Target:
+    return named("target", name, {target.value: target for target in Target})
+
+
+def named(what: str, name: str, choices: dict[str, T]) -> T:
+    if name not in choices:
+        raise TensorwoodError(f"There is no {what} {name!r}. Choose from {', '.join(choices)}.")
+    return choices[name]
+
+
+_FLOAT_TYPES: dict[str, FloatType] = {"float32": np.float32, "float64": np.float64}

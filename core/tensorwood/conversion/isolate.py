@@ -1,0 +1,100 @@
+"""One ensemble cut out of a converted graph, with its leaves and margins as outputs."""
+
+from dataclasses import replace
+
+import onnx
+from onnx import helper, numpy_helper
+
+from tensorwood.encode.builder import Builder
+from tensorwood.encode.taps import MARK, Taps, emit_leaf_ids
+from tensorwood.graph import metadata, walk
+from tensorwood.model.arrays import Array
+
+ROWS = "rows"
+
+
+def isolate(graph: onnx.ModelProto, index: int, leaf_values: bool = False) -> onnx.ModelProto | None:
+    """A graph of the file's own nodes and tables; None when the file has no such ensemble of ours.
+
+    It reads `rows`, [n, features]. It gives `margins`, `scores`, `labels` (in a classifier), `leaf_ids`,
+    [n, trees], and on request `leaf_values`, [n, trees, width].
+    """
+    if (found := _find(graph, index)) is None:
+        return None
+    home, taps = found
+    opset = walk.opsets(graph)[""]
+    b = Builder(taps.prefix, opset)
+    b.stage = "tap"
+    try:
+        results = _results(b, taps, leaf_values)
+        own = [node for node in walk.all_nodes(home.node) if node.output[0].startswith(taps.prefix)]
+        nodes, needed = _needed(own + b.nodes, set(results.values()), taps.tensors.get("block"))
+        tables = [table for table in [*home.initializer, *b.initializers] if table.name in needed]
+        (source,) = (
+            needed - {table.name for table in tables} - {name for node in nodes for name in node.output}
+        )
+    except (KeyError, ValueError, IndexError):
+        return None  # Another tool has rewritten the graph since.
+
+    cut = onnx.ModelProto(ir_version=graph.ir_version, opset_import=[helper.make_opsetid("", opset)])
+    cut.graph.name = taps.prefix
+    cut.graph.input.append(helper.make_tensor_value_info(ROWS, taps.element_type, ["n", "features"]))
+    if source != ROWS:
+        cut.graph.node.append(helper.make_node("Identity", [ROWS], [source]))
+    cut.graph.node.extend(nodes)
+    for table in tables:
+        cut.graph.initializer.add().CopyFrom(table)
+    for name, tensor in results.items():
+        cut.graph.node.append(helper.make_node("Identity", [tensor], [name]))
+        cut.graph.output.add(name=name)
+    if record := metadata.read(graph):
+        extra = len(taps.line) * (16 + 16 * taps.width * leaf_values)
+        metadata.write(cut, replace(record, chunk_rows=None, row_bytes=record.row_bytes + extra, features=()))
+    return cut
+
+
+def tables(graph: onnx.ModelProto, index: int) -> dict[str, Array]:
+    """The constants that an ensemble's encoding reads, by their names within it."""
+    if (found := _find(graph, index)) is None:
+        return {}
+    home, taps = found
+    return {
+        table.name.removeprefix(taps.prefix).replace("/", "."): numpy_helper.to_array(table)
+        for table in home.initializer
+        if table.name.startswith(taps.prefix) and not table.name.startswith(f"{taps.prefix}constant/")
+    }
+
+
+def _find(graph: onnx.ModelProto, index: int) -> tuple[onnx.GraphProto, Taps] | None:
+    for inner in walk.all_graphs(graph.graph):
+        for table in inner.initializer:
+            if table.name.endswith(f"{index}/score/V") and table.doc_string.startswith(MARK):
+                taps = Taps.from_text(table.doc_string)
+                if taps.index == index:
+                    return inner, taps
+    return None
+
+
+def _results(b: Builder, taps: Taps, leaf_values: bool) -> dict[str, str]:
+    tensors = taps.tensors
+    results = {"margins": tensors["margins"], "scores": tensors["scores"], "leaf_ids": emit_leaf_ids(b, taps)}
+    if "classes" in tensors:
+        results["labels"] = b.op("Gather", tensors["classes"], tensors["label_index"])
+    if leaf_values:
+        by_tree = b.reshape(
+            b.select(tensors["leaf_values"], "tree_line", taps.line), len(taps.line), -1, taps.width
+        )
+        results["leaf_values"] = b.op("Transpose", by_tree, perm=[1, 0, 2])
+    return results
+
+
+def _needed(
+    nodes: list[onnx.NodeProto], wanted: set[str], block: str | None
+) -> tuple[list[onnx.NodeProto], set[str]]:
+    """The nodes that lead to `wanted`, stopping at a chunk loop's block, and every name that they use."""
+    kept, needed = [], set(wanted)
+    for node in reversed(nodes):
+        if needed.intersection(node.output) and block not in node.output:
+            kept.append(node)
+            needed.update(node.input)
+    return kept[::-1], needed

@@ -1,0 +1,121 @@
+"""The score stage: from the slots reached to leaf values, and on to margins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorwood.base.errors import ModelError
+from tensorwood.encode.builder import Builder
+from tensorwood.encode.routes.routed import Routed
+from tensorwood.encode.splits import FloatType
+from tensorwood.model.arrays import Array, Ints, offsets
+from tensorwood.model.forest import NONE, Aggregate, Forest, LinearLeaves
+
+_REDUCTIONS = {Aggregate.MIN: ("ReduceMin", 1), Aggregate.MAX: ("ReduceMax", -1)}
+
+
+@dataclass(frozen=True, eq=False)
+class Slots:
+    """Every tree's slot, numbered across the forest, with a line for each tree.
+
+    Lines are ordered by output and then by tree, so sums run in the source's own order. Filler lines
+    give every output equally many; they read the last slot, or the one before where an output has no tree.
+    """
+
+    tensor: str  # [lines, rows] int32
+    n_lines: int
+    line: Ints  # [trees]
+    node: Ints  # [slots, less the two for fillers]
+
+
+@dataclass(frozen=True)
+class Margins:
+    leaf_values: str  # [lines, rows], or [lines, rows, width]
+    margins: str  # [rows, outputs]
+    carried: str | None  # [rows, outputs] bool
+
+
+def emit_slots(b: Builder, forest: Forest, groups: list[Routed]) -> Slots:
+    trees = np.concatenate([group.trees for group in groups])
+    start = offsets(np.concatenate([group.n_slots for group in groups]))
+    counts = np.bincount(forest.tree_output, minlength=forest.n_outputs // forest.width)
+    by_output = np.argsort(forest.tree_output, kind="stable")
+    output = forest.tree_output[by_output]
+    line = np.empty(forest.n_trees, np.int64)
+    line[by_output] = output * counts.max() + np.arange(forest.n_trees) - offsets(counts)[output]
+
+    first = np.repeat(start[-1] + (counts > 0), counts.max())
+    source = np.full(len(first), NONE)
+    first[line[trees]], source[line[trees]] = start[:-1], np.arange(len(trees))
+    tensor = b.concat([group.slot for group in groups])
+    if not np.array_equal(source, np.arange(len(trees))):
+        tensor = b.select(tensor, "line_tree", np.maximum(source, 0))
+    if (source == NONE).any():
+        tensor = b.op("Mul", tensor, b.table("is_tree", (source != NONE)[:, None], np.int32))
+    tensor = b.op("Add", tensor, b.table("first_slot", first[:, None], np.int32))
+    return Slots(tensor, len(first), line, np.concatenate([group.node for group in groups]))
+
+
+def emit_margins(b: Builder, forest: Forest, slots: Slots, features: str, dtype: FloatType) -> Margins:
+    """`features` is [features, rows] as the trees see them; only linear leaves read it."""
+    reduction, side = _REDUCTIONS.get(forest.aggregate, ("ReduceSum", 0))
+    neutral = side * float(np.finfo(dtype).max)
+    value = forest.value if forest.carried is None else np.where(forest.carried, forest.value, neutral)
+    leaf_values = _look_up(b, slots, "V", value, dtype, neutral)
+    if forest.linear:
+        leaf_values = _linear(b, forest.linear, slots, features, leaf_values, dtype)
+
+    margins = _reduce(b, forest, slots, reduction, leaf_values)
+    if forest.aggregate is Aggregate.AVERAGE:
+        margins = b.op("Div", margins, b.table("n_trees", forest.n_trees, dtype))
+    if forest.base.any():
+        margins = b.op("Add", margins, b.table("base", _finite(forest.base, dtype), dtype))
+    if forest.carried is None:
+        return Margins(leaf_values, margins, None)
+    votes = _reduce(b, forest, slots, "ReduceMax", _look_up(b, slots, "carried", forest.carried, np.float32))
+    carried = b.op("Greater", votes, b.constant(0.5))
+    return Margins(leaf_values, b.op("Where", carried, margins, b.constant(0, dtype)), carried)
+
+
+def _finite(values: Array, dtype: FloatType) -> Array:
+    if np.abs(values).max(initial=0) > np.finfo(dtype).max:
+        raise ModelError("The model holds values too large for float32. Convert with --input-type float64.")
+    return values
+
+
+def _look_up(b: Builder, slots: Slots, word: str, by_node: Array, dtype: FloatType, filler: float = 0) -> str:
+    """[nodes, width] -> [lines, rows], or [lines, rows, width] when the width is not 1."""
+    width = by_node.shape[1]
+    table = np.empty((len(slots.node) + 2, width), dtype)
+    table[:-2], table[-2], table[-1] = _finite(by_node, dtype).astype(dtype)[slots.node], 0, filler
+    if width == 1:
+        return b.pick_flat(b.table(word, table[:, 0], dtype), slots.tensor, slots.n_lines, -1)
+    return b.op("Gather", b.table(word, table, dtype), slots.tensor)
+
+
+def _reduce(b: Builder, forest: Forest, slots: Slots, reduction: str, values: str) -> str:
+    """-> [rows, outputs]"""
+    if forest.width > 1:
+        return b.reduce(reduction, values, 0)
+    if forest.n_outputs == 1:
+        return b.reshape(b.reduce(reduction, values, 0), -1, 1)
+    by_output = b.reshape(values, forest.n_outputs, slots.n_lines // forest.n_outputs, -1)
+    return b.op("Transpose", b.reduce(reduction, by_output, 1), perm=[1, 0])
+
+
+def _linear(
+    b: Builder, linear: LinearLeaves, slots: Slots, features: str, plain: str, dtype: FloatType
+) -> str:
+    # An unused term reads an added row of zeros, since 0 × a real feature could be NaN.
+    zeros = b.flag("Greater", b.select(features, "any", np.zeros(1)), b.constant(np.inf, dtype), dtype)
+    inputs = b.concat([zeros, features])
+    total = _look_up(b, slots, "constant", linear.constant[:, None], dtype)
+    complete = None
+    for term in range(linear.feature.shape[1]):
+        feature = _look_up(b, slots, "term_feature", linear.feature[:, [term]] + 1, np.float32)
+        value = b.pick(inputs, b.cast(feature, np.int32), 0)
+        coefficient = _look_up(b, slots, "coefficient", linear.coefficient[:, [term]], dtype)
+        total = b.op("Add", total, b.op("Mul", coefficient, value))
+        present = b.present(value, dtype)
+        complete = present if complete is None else b.op("And", complete, present)
+    return total if complete is None else b.op("Where", complete, total, plain)
