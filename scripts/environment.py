@@ -16,7 +16,7 @@ OLDEST_PYTHON = (3, 11)
 
 
 class Environment:
-    """Made on first use. Installing into it again takes a moment and no network when nothing has changed."""
+    """Made on first use, with uv in it to do the installing."""
 
     def __init__(self, folder: Path = ROOT / ".venv") -> None:
         if sys.version_info < OLDEST_PYTHON:
@@ -39,6 +39,14 @@ class Environment:
     def install(self, *requirements: str | Path) -> None:
         pins = ["--constraints", CONSTRAINTS, "--build-constraints", CONSTRAINTS]
         self.run("uv", "pip", "install", "--python", self.program("python"), *pins, *requirements)
+
+    def link_project(self, extra: str) -> None:
+        """Install this clone in place, with an extra. Done again only when the dependencies change."""
+        stamp = self._programs.parent / f"installed-{extra}"
+        wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", CONSTRAINTS))
+        if not stamp.exists() or stamp.read_bytes() != wanted:
+            self.install("--editable", f".[{extra}]")
+            stamp.write_bytes(wanted)
 
 
 def run(*command: str | Path, cwd: Path = ROOT) -> None:
