@@ -1,0 +1,173 @@
+"""Which devices this machine has, and how to get a missing one going."""
+
+import functools
+import logging
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from tensorwood.base.child import Child
+from tensorwood.base.errors import ChildError, DeviceError
+from tensorwood.runtime import providers, vulkan
+
+T = TypeVar("T")
+
+DEVICE_NAMES = ("auto", "cuda", "webgpu", "cpu")
+USE_THE_CPU = "The same work can run on the CPU: choose the device cpu (--device cpu)."
+
+_MIB = 1 << 20
+_PROBE_SECONDS = 120
+_ALLOW_SOFTWARE = ("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
+_SWIFTSHADER_FOLDERS = (
+    "/usr/lib/chromium",
+    "/usr/lib/chromium-browser",
+    "/usr/lib64/chromium-browser",
+    "/opt/google/chrome",
+)
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Device:
+    """Where a graph can run."""
+
+    name: str
+    """"cuda", "webgpu" or "cpu"."""
+    provider: str
+    """onnxruntime's name for the execution provider."""
+    description: str
+    available: bool = True
+    software: bool = False
+    """A GPU provider on an adapter that the CPU emulates: good for checking results, useless for timing."""
+    advice: str = ""
+    """What is missing for a real GPU of this kind, and how to get it."""
+    working_bytes: int = 128 * _MIB
+    """How much memory one chunk of rows may use; never more than the adapter allows in one buffer."""
+    environment: tuple[tuple[str, str], ...] = ()
+    """What the process that uses the device must have set."""
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.available and self.name != "cpu" and not self.software
+
+
+CPU = Device("cpu", providers.CPU_PROVIDER, "CPU", working_bytes=64 * _MIB)
+
+
+def devices() -> list[Device]:
+    """Every kind of device, best first, each tried with a small graph. It takes seconds the first time."""
+    return [_tried(_cuda()), _tried(_webgpu()), CPU]
+
+
+def choose(name: str) -> Device:
+    """The device of that name. "auto" is the best real GPU that works, or else the CPU."""
+    finders = {"cuda": _cuda, "webgpu": _webgpu}
+    if name == "cpu":
+        return CPU
+    if name == "auto":
+        found = (find() for find in finders.values())
+        return next((device for device in found if device.is_gpu and _tried(device).available), CPU)
+    if name not in finders:
+        raise DeviceError(f"There is no device {name!r}. Choose from {', '.join(DEVICE_NAMES)}.")
+    device = _tried(_cuda()) if name == "cuda" else _webgpu()
+    if not device.available:
+        raise DeviceError(f"{device.description} is not available. {device.advice} {USE_THE_CPU}")
+    return device
+
+
+def _ask(function: Callable[..., T], *args: str, environment: tuple[tuple[str, str], ...] = ()) -> T:
+    """Drivers can crash or hang whoever loads them, so a child process does."""
+    with Child("The driver", dict(environment)) as child:
+        return child.call(function, *args, timeout=_PROBE_SECONDS)
+
+
+@functools.cache
+def _tried(device: Device) -> Device:
+    if not device.available:
+        return device
+    try:
+        _ask(providers.try_out, device.provider, environment=device.environment)
+    except (ChildError, RuntimeError, MemoryError) as error:
+        _log.warning("%s does not work: %s", device.description, error)
+        remedy = _cuda_libraries_advice() if device.name == "cuda" else _driver_advice()
+        return replace(
+            device, available=False, advice=f"It did not start: {providers.reason(error)}. {remedy}"
+        )
+    return device
+
+
+@functools.cache
+def _cuda() -> Device:
+    absent = Device("cuda", providers.CUDA_PROVIDER, "CUDA", available=False)
+    if sys.platform == "darwin":
+        return replace(absent, advice="macOS has no CUDA; WebGPU uses this computer's GPU.")
+    try:
+        name = _ask(providers.cuda_hardware)
+    except ChildError as error:
+        return replace(absent, advice=f"{error} Install the NVIDIA driver again.")
+    if name is None:
+        advice = "No NVIDIA GPU with a working driver was found. If there is one, install NVIDIA's driver."
+        return replace(absent, advice=f"{advice} {_cuda_libraries_advice()}")
+    return Device("cuda", providers.CUDA_PROVIDER, f"{name} through CUDA", working_bytes=1024 * _MIB)
+
+
+@functools.cache
+def _webgpu() -> Device:
+    absent = Device("webgpu", providers.WEBGPU_PROVIDER, "WebGPU", available=False, advice=_driver_advice())
+    try:
+        found = _vulkan_adapter() if sys.platform == "linux" else _system_adapter()
+    except (ChildError, RuntimeError) as error:
+        _log.warning("Looking for a WebGPU adapter failed: %s", error)
+        found = None
+    if found is None:
+        return absent
+    adapter, environment = found
+    device = replace(absent, available=True, environment=environment)
+    if adapter.software:
+        description = f"WebGPU on a software adapter, not a GPU ({adapter.name.split(' (')[0]})"
+        # Small chunks, since it is slow enough that a large one would look like a hang.
+        return replace(device, description=description, software=True, working_bytes=32 * _MIB)
+    working_bytes = min(adapter.buffer_bytes, 256 * _MIB)
+    return replace(
+        device, description=f"{adapter.name} through WebGPU", advice="", working_bytes=working_bytes
+    )
+
+
+def _system_adapter() -> tuple[vulkan.Adapter, tuple[tuple[str, str], ...]]:
+    name, software = _ask(providers.webgpu_hardware)
+    return vulkan.Adapter(name, software, 128 * _MIB), ()  # The buffer size that WebGPU guarantees.
+
+
+def _vulkan_adapter() -> tuple[vulkan.Adapter, tuple[tuple[str, str], ...]] | None:
+    # onnxruntime lists the cards on the bus, with or without a driver, so Vulkan decides what is hardware.
+    installed = _ask(vulkan.adapters)
+    if hardware := [adapter for adapter in installed if not adapter.software]:
+        # If the GPU's driver lacks a feature, WebGPU must fail rather than slip to a software one.
+        return hardware[0], (_ALLOW_SOFTWARE, ("VK_LOADER_DRIVERS_DISABLE", "*lvp*,*swiftshader*"))
+    if not {"VK_ICD_FILENAMES", "VK_DRIVER_FILES"} & os.environ.keys():
+        for folder in _SWIFTSHADER_FOLDERS:
+            manifest = Path(folder, "vk_swiftshader_icd.json")
+            environment = (_ALLOW_SOFTWARE, ("VK_ICD_FILENAMES", str(manifest)))
+            if manifest.is_file() and (found := _ask(vulkan.adapters, environment=environment)):
+                return found[0], environment
+    return (installed[0], (_ALLOW_SOFTWARE,)) if installed else None
+
+
+def _cuda_libraries_advice() -> str:
+    if getattr(sys, "frozen", False):
+        return "CUDA needs the CUDA build of Tensorwood, and a driver for CUDA 13."
+    return (
+        'CUDA needs a driver for CUDA 13, and NVIDIA\'s libraries: install Tensorwood with its extra "cuda".'
+    )
+
+
+def _driver_advice() -> str:
+    if sys.platform == "linux":
+        return (
+            "For a real GPU, install the Vulkan loader and the GPU's Vulkan driver "
+            "(on Debian and Ubuntu, libvulkan1 and mesa-vulkan-drivers or NVIDIA's driver)."
+        )
+    return "For a real GPU, update the graphics driver or the operating system."

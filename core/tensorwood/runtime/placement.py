@@ -1,0 +1,61 @@
+"""Which provider really ran each node, read from a profiled run."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from tensorwood.runtime.devices import Device
+
+_COPIES = ("MemcpyFromHost", "MemcpyToHost")
+
+
+@dataclass(frozen=True)
+class PlacedNode:
+    name: str
+    op_type: str
+    provider: str
+
+
+@dataclass(frozen=True)
+class Placement:
+    device: Device
+    nodes: tuple[PlacedNode, ...]
+    """The nodes that ran, after onnxruntime's own fusing and folding, without its copies to and from a GPU."""
+
+    @property
+    def on_device(self) -> float:
+        """The share of the nodes that the device's own provider ran."""
+        return 1 - len(self.elsewhere) / max(1, len(self.nodes))
+
+    @property
+    def elsewhere(self) -> tuple[PlacedNode, ...]:
+        """The nodes that fell back to the CPU."""
+        return tuple(node for node in self.nodes if node.provider != self.device.provider)
+
+    @property
+    def summary(self) -> str:
+        total, elsewhere, where = len(self.nodes), self.elsewhere, self.device.description
+        if self.device.name == "cpu":
+            return "Ran on the CPU; no GPU was used."
+        if not elsewhere:
+            return f"All {total:,} nodes ran on {where}."
+        kinds = Counter(node.op_type for node in elsewhere)
+        listed = ", ".join(kind for kind, _ in kinds.most_common(6)) + (", …" if len(kinds) > 6 else "")
+        if len(elsewhere) == total:
+            return f"Everything fell back to the CPU ({listed}); nothing ran on {where}."
+        return (
+            f"{total - len(elsewhere):,} of {total:,} nodes ran on {where}; "
+            f"{len(elsewhere):,} fell back to the CPU ({listed})."
+        )
+
+
+def read_profile(path: Path, device: Device) -> Placement:
+    nodes = (
+        PlacedNode(
+            event["name"].removesuffix("_kernel_time"), event["args"]["op_name"], event["args"]["provider"]
+        )
+        for event in json.loads(path.read_bytes(), strict=False)
+        if event["cat"] == "Node" and "provider" in event["args"]
+    )
+    return Placement(device, tuple(node for node in dict.fromkeys(nodes) if node.op_type not in _COPIES))
