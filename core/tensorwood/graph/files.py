@@ -33,7 +33,9 @@ def parse(content: bytes) -> ModelProto:
             "Copy it again, or export it again."
         ) from error
     if not model.HasField("graph"):
-        raise ModelError("The file holds no ONNX graph; it may be cut off. Copy it again, or export it again.")
+        raise ModelError(
+            "The file holds no ONNX graph; it may be cut off. Copy it again, or export it again."
+        )
     return model
 
 

@@ -86,7 +86,9 @@ class _Splicer:
         own = f"{self._stem}{stub.ensemble}"
         nodes, rows = [], node.input[0]
         if stub.rows_type != _element(precision):
-            nodes.append(helper.make_node("Cast", [rows], [f"{own}.cast"], f"{own}.cast", to=_element(precision)))
+            nodes.append(
+                helper.make_node("Cast", [rows], [f"{own}.cast"], f"{own}.cast", to=_element(precision))
+            )
             rows = nodes[-1].output[0]
         if stub.rows_rank != 2:
             # A vector is one row, and a matrix passes unchanged.
@@ -101,10 +103,14 @@ class _Splicer:
             nodes.append(
                 _copy(fragment.scores, scores, f"{own}.scores")
                 if stub.scores_type == _element(precision)
-                else helper.make_node("Cast", [fragment.scores], [scores], f"{own}.scores", to=stub.scores_type)
+                else helper.make_node(
+                    "Cast", [fragment.scores], [scores], f"{own}.scores", to=stub.scores_type
+                )
             )
         if fragment.leaf_ids:
-            nodes.append(_copy(fragment.leaf_ids, self._add_leaf_ids(stub.ensemble, graph), f"{own}.leaf_ids"))
+            nodes.append(
+                _copy(fragment.leaf_ids, self._add_leaf_ids(stub.ensemble, graph), f"{own}.leaf_ids")
+            )
         return nodes
 
     def _add_leaf_ids(self, index: int, graph: GraphProto) -> str:
@@ -115,5 +121,7 @@ class _Splicer:
                 "Convert without them."
             )
         name = self._leaf_ids if len(self._model.ensembles) == 1 else f"{self._leaf_ids}_{index}"
-        graph.output.append(helper.make_tensor_value_info(name, TensorProto.INT32, [None, ensemble.forest.n_trees]))
+        graph.output.append(
+            helper.make_tensor_value_info(name, TensorProto.INT32, [None, ensemble.forest.n_trees])
+        )
         return name

@@ -16,7 +16,9 @@ def is_tree(node: NodeProto) -> bool:
 
 
 def attribute(node: NodeProto, name: str, default: Any = None) -> Any:
-    return next((helper.get_attribute_value(entry) for entry in node.attribute if entry.name == name), default)
+    return next(
+        (helper.get_attribute_value(entry) for entry in node.attribute if entry.name == name), default
+    )
 
 
 def opsets(model: ModelProto) -> dict[str, int]:

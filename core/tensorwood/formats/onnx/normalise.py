@@ -1,0 +1,182 @@
+"""Bringing any exporter's graph into one form: no functions, nodes in order, a current opset."""
+
+import graphlib
+from collections import Counter
+
+import onnx
+import onnx.inliner
+import onnx.version_converter
+from google.protobuf.message import Message
+from onnx import GraphProto, ModelProto, NodeProto
+
+from tensorwood.base import limits
+from tensorwood.base.errors import ModelError
+from tensorwood.encode.fragment import IR_VERSION, OPSET
+from tensorwood.formats.onnx.attributes import damaged
+from tensorwood.graph import walk
+
+FUNCTION_KEY = "tensorwood.function"
+"""In a tree node's metadata: the local function that it came from."""
+
+_NEWEST_ML = 5
+_FAULTS = (
+    onnx.checker.ValidationError,
+    onnx.shape_inference.InferenceError,
+    onnx.version_converter.ConvertError,
+    RuntimeError,
+    ValueError,
+    IndexError,
+)
+
+
+def check_text(message: Message) -> None:
+    """Refuse names that are not UTF-8, which protobuf hands over as bytes."""
+    for field, value in message.ListFields():
+        values = value if field.is_repeated else [value]
+        if (
+            field.type == field.TYPE_STRING
+            and field.name != "doc_string"
+            and not all(isinstance(text, str) for text in values)
+        ):
+            damaged("a name in it is not UTF-8 text")
+        if field.type == field.TYPE_MESSAGE and field.message_type.name != "TensorProto":
+            for inner in values:
+                check_text(inner)
+
+
+def own_nodes(model: ModelProto) -> list[NodeProto]:
+    """The nodes at the top of the graph and of each function."""
+    return [*model.graph.node, *(node for function in model.functions for node in function.node)]
+
+
+def expanded(model: ModelProto) -> ModelProto:
+    """The model without functions, and with its nodes in running order. It may be `model` itself."""
+    # The default domain has two spellings, and onnx's own tools know one.
+    for node in walk.all_nodes(own_nodes(model)):
+        if node.domain == "ai.onnx":
+            node.domain = ""
+    walk.set_opsets(model, walk.opsets(model))
+    model = _inline_functions(model)
+    _sort_nodes(model.graph)
+    return model
+
+
+def _inline_functions(model: ModelProto) -> ModelProto:
+    """The model with each call replaced by its function's nodes, after checking what that would come to."""
+    sizes: dict[tuple[str, str, str], Counter[str]] = {}
+    functions = {(each.domain, each.name, each.overload): each for each in model.functions}
+
+    def measure(nodes: list[NodeProto], depth: int) -> Counter[str]:
+        limits.NESTING.check(depth)
+        total = Counter(nodes=len(nodes))
+        deepest = 0
+        for node in nodes:
+            parts = [measure(list(body.node), depth + 1) for _, body in walk.bodies(node)]
+            if (key := (node.domain, node.op_type, node.overload)) in functions:
+                if key not in sizes:
+                    sizes[key] = measure(list(functions[key].node), depth + 1)
+                    sizes[key]["bytes"] += functions[key].ByteSize()
+                parts.append(sizes[key])
+            for part in parts:
+                total.update(nodes=part["nodes"], bytes=part["bytes"])
+                deepest = max(deepest, part["depth"] + 1)
+        total["depth"] = deepest
+        return total
+
+    total = measure(list(model.graph.node), 0)
+    limits.NESTING.check(total["depth"])
+    limits.GRAPH_NODES.check(total["nodes"])
+    limits.UNPACKED_BYTES.check(total["bytes"])
+    if not functions:
+        return model
+    versions = walk.opsets(model)
+    for function in model.functions:
+        for node in filter(walk.is_tree, walk.all_nodes(function.node)):
+            node.metadata_props.add(key=FUNCTION_KEY, value=function.name)
+        for entry in function.opset_import:
+            entry.domain = "" if entry.domain == "ai.onnx" else entry.domain
+            # As onnxruntime, which runs a function's nodes at the model's own versions.
+            entry.version = versions.setdefault(entry.domain, entry.version)
+    walk.set_opsets(model, versions)
+    try:
+        return onnx.inliner.inline_local_functions(model)
+    except _FAULTS as error:
+        damaged(f"its functions cannot be expanded ({_brief(error)})")
+
+
+def _sort_nodes(graph: GraphProto, outer: frozenset[str] = frozenset()) -> None:
+    """Put nodes after those that they read from, as onnxruntime does and onnx's tools require."""
+    given, maker = walk.given(graph), {}
+    for at, node in enumerate(graph.node):
+        for name in filter(None, node.output):
+            if name in maker or name in given:
+                damaged(f"two values are named “{name}”")
+            maker[name] = at
+    known = outer.union(given, maker)
+    needs = [walk.reads(node) for node in graph.node]
+    if absent := {value.name for value in graph.output}.union(*needs) - known:
+        damaged(f"it reads “{min(absent)}”, which nothing produces")
+    after = {at: [maker[name] for name in sorted(names) if name in maker] for at, names in enumerate(needs)}
+    if any(earlier >= at for at, sources in after.items() for earlier in sources):
+        try:
+            order = [graph.node[at] for at in graphlib.TopologicalSorter(after).static_order()]
+        except graphlib.CycleError:
+            damaged("its nodes read from each other in a circle")
+        del graph.node[:]
+        graph.node.extend(order)
+    for node in graph.node:
+        for _, body in walk.bodies(node):
+            _sort_nodes(body, known)
+
+
+def lift(model: ModelProto) -> None:
+    """Raise the default opset and the IR version to those that encoders write, if they are lower."""
+    if model.ir_version < 4:
+        # These versions list constants as inputs too; in later ones that would make them replaceable.
+        for graph in walk.all_graphs(model.graph):
+            constants = {tensor.name for tensor in graph.initializer}
+            for at in reversed([at for at, value in enumerate(graph.input) if value.name in constants]):
+                del graph.input[at]
+    model.ir_version = max(model.ir_version, IR_VERSION)
+    versions = walk.opsets(model)
+    old = versions.get("", OPSET)
+    if old < OPSET and any(not node.domain for node in walk.all_nodes(model.graph.node)):
+        try:
+            lifted = onnx.version_converter.convert_version(model, OPSET).graph
+        except _FAULTS as error:
+            raise ModelError(
+                f"The graph around the trees cannot be raised from opset {old} to {OPSET} ({_brief(error)}). "
+                f"Export the model again with opset {OPSET}."
+            ) from error
+        for field in ("node", "initializer"):
+            del getattr(model.graph, field)[:]
+            getattr(model.graph, field).extend(getattr(lifted, field))
+    walk.set_opsets(model, versions | {"": max(old, OPSET)})
+
+
+def check_nodes(model: ModelProto) -> None:
+    """Hold each operator to its signature, which onnx's native code and ours then rely on."""
+    versions = {"": OPSET, walk.ML: _NEWEST_ML} | walk.opsets(model)
+    if not all(0 < version < 2**31 for version in versions.values()):
+        damaged("it imports an opset that cannot exist")
+    walk.set_opsets(model, versions)
+    context = onnx.checker.C.CheckerContext()
+    context.ir_version, context.opset_imports = IR_VERSION, versions
+    for node in walk.all_nodes(model.graph.node):
+        if walk.is_tree(node):
+            if len(node.input) != 1 or len(node.output) != 1 + (node.op_type == walk.CLASSIFIER):
+                damaged(f"a {node.op_type} node has the wrong number of inputs or outputs")
+        elif onnx.defs.has(node.op_type, node.domain):
+            alone = NodeProto()
+            alone.CopyFrom(node)
+            for _, body in walk.bodies(alone):
+                body.CopyFrom(GraphProto(name="body"))
+            try:
+                onnx.checker.check_node(alone, context)
+            except _FAULTS as error:
+                damaged(f"a {node.op_type} node is not valid ({_brief(error)})")
+
+
+def _brief(error: Exception) -> str:
+    """onnx's reason, without the place in its source code."""
+    return str(error).strip().split("\n")[0].rpartition("failed: ")[2][:200]

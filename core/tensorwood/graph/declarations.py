@@ -1,0 +1,81 @@
+"""Making a host graph's declared shapes true, since strict runtimes hold a graph to them."""
+
+from onnx import ModelProto, ValueInfoProto
+
+from tensorwood.graph import walk
+from tensorwood.graph.shapes import Dims, Survey, Tensor, declare
+
+
+def free_inputs(model: ModelProto, names: set[str]) -> None:
+    """Make the batch and the width of these inputs dynamic, and correct every declaration that follows."""
+    inputs = [value for value in model.graph.input if value.name in names and Tensor.of(value.type).rank == 2]
+    before = [Tensor.of(value.type) for value in inputs]
+    taken = {
+        dim for value in [*model.graph.input, *model.graph.output] for dim in Tensor.of(value.type).dims or ()
+    }
+    batch, width = _fresh("batch", taken), _fresh("width", taken)
+    for at, (value, old) in enumerate(zip(inputs, before, strict=True)):
+        assert old.dims
+        declare(
+            value, [old.dims[0] if isinstance(old.dims[0], str) else batch, f"{width}_{at}" if at else width]
+        )
+    if inputs:
+        for graph in list(walk.all_graphs(model.graph))[1:]:
+            for value in graph.input:
+                if (dims := Tensor.of(value.type).dims) and value.type.tensor_type.elem_type:
+                    declare(value, [None] * len(dims))
+    survey = Survey(model)
+    fixed = {size for old in before if (size := old.size(0))}
+    if fixed and _is_pinned(survey, fixed):
+        for value, old in zip(inputs, before, strict=True):
+            declare(value, [old.size(0) or batch, *(Tensor.of(value.type).dims or [])[1:]])
+        survey = Survey(model)
+    free = any(Tensor.of(value.type).size(0) is None for value in model.graph.input)
+    for scope in survey.scopes:
+        for value in scope.graph.output:
+            _correct(value, scope.tensor(value.name), free, ranked=scope is survey.top)
+        for value in scope.graph.value_info:
+            if value.type.HasField("tensor_type"):
+                declare(value, None)
+
+
+def _fresh(name: str, taken: set[int | str | None]) -> str:
+    while any(str(other).startswith(name) for other in taken):
+        name += "_"
+    return name
+
+
+def _is_pinned(survey: Survey, sizes: set[int]) -> bool:
+    """Whether a node has the old batch size written into it, as a Reshape to [1, 3] does."""
+    for node, scope in survey.sites:
+        if node.op_type == "Reshape" and len(node.input) == 2 and node.input[1] in scope.constants:
+            source, target = scope.tensor(node.input[0]), scope.tensor(node.output[0])
+            if source.dims and source.size(0) is None and target.size(0) in sizes:
+                return True
+    return False
+
+
+def _correct(value: ValueInfoProto, real: Tensor, free_batch: bool, ranked: bool) -> None:
+    declared = Tensor.of(value.type).dims
+    if declared is None:
+        return
+    if real.dims is None and not ranked:
+        # Only the top graph's outputs must have a shape.
+        declare(value, None)
+    elif real.dims is not None and len(real.dims) != len(declared):
+        declare(value, real.dims)
+    else:
+        found: Dims = real.dims or [None] * len(declared)
+        declare(
+            value,
+            [
+                _true_size(*pair, free_batch and not at)
+                for at, pair in enumerate(zip(declared, found, strict=True))
+            ],
+        )
+
+
+def _true_size(declared: int | str | None, found: int | str | None, is_free: bool) -> int | str | None:
+    if not isinstance(declared, int):
+        return declared
+    return found if found is not None or is_free else declared
