@@ -49,7 +49,7 @@ def xgboost_model(stem, rows, target, trees, depth, classes=0):
         target = np.digitize(target, np.quantile(target, np.arange(1, classes) / classes))
     kind = xgboost.XGBClassifier if classes else xgboost.XGBRegressor
     model = kind(n_estimators=trees // (classes or 1), max_depth=depth, learning_rate=0.1).fit(rows, target)
-    model.save_model(stem.with_suffix(".ubj"))
+    model.save_model(stem.with_suffix(".json"))
     return onnxmltools.convert_xgboost(model, initial_types=_input()).SerializeToString()
 
 

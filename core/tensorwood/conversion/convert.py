@@ -39,10 +39,12 @@ class Conversion:
     warnings: tuple[str, ...] = ()
     not_lowered: tuple[str, ...] = ()
     """What a portable conversion had to leave as it was."""
+    tuning: tuple[tuple[str, float], ...] = ()
+    """After tuning: each candidate and its median seconds for a batch, fastest first."""
     source: Path | None = None
 
     def save(self, path: StrPath) -> None:
-        """Write the ONNX file. An earlier file stays whole if this fails, and the source is never replaced."""
+        """Write the ONNX file. An earlier file stays whole if this fails; the source is never replaced."""
         refuse_overwrite(Path(path), [self.source])
         files.save(self.graph, Path(path))
 
@@ -115,7 +117,7 @@ def convert(
         graph.producer_name, graph.producer_version = "Tensorwood", VERSION
     warnings = model.warnings + _substitutions(plans, asked)
     return Conversion(
-        graph, strategies, _size(graph), warnings, not_lowered, model.path and model.path.absolute()
+        graph, strategies, _size(graph), warnings, not_lowered, source=model.path and model.path.absolute()
     )
 
 
@@ -130,7 +132,7 @@ def _substitutions(plans: list[Plan], asked: Strategy | None) -> tuple[str, ...]
         return ()
     groups = [group for plan in plans for group in plan.groups]
     walked = sum(len(group.trees) for group in groups if group.route.strategy is not asked)
-    note = f"{walked:,} trees have too many nodes, features or thresholds for ranked, and are walked without ranks."
+    note = f"{walked:,} trees are walked without ranks: too many nodes, features or thresholds for float32."
     return (note,) if walked else ()
 
 

@@ -70,8 +70,9 @@ def refusal(plans: list[Plan], strategy: str) -> str | None:
         return None
     remedy = "Train a smaller model" if strategy == AUTO else "Use the strategy auto or traversal"
     return (
-        f"The {strategy} form of this model would take {size / 1e9:,.1f} GB, {largest / 1e9:,.1f} GB of it in one "
-        f"table. The limits are {MOST_TABLE_BYTES / 1e9:.0f} GB in all and 2 GB in one table. {remedy}."
+        f"The {strategy} form of this model would take {size / 1e9:,.1f} GB, "
+        f"with {largest / 1e9:,.1f} GB in its largest table. "
+        f"The limits are {MOST_TABLE_BYTES / 1e9:.0f} GB in all and 2 GB in one table. {remedy}."
     )
 
 

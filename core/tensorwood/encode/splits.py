@@ -103,4 +103,4 @@ def _cuts(forest: Forest, splits: Ints, negated: Bools, dtype: FloatType) -> tup
         # A GPU flushes a subnormal cut to zero, and `0 > -0` fails where `0 > -1e-45` holds.
         flushed = (cut < 0) & (cut > -np.finfo(dtype).tiny)
         floor = np.where(flushed, np.nextafter(cut, dtype(np.inf)) + dtype(0), np.nan)
-    return cut, np.where(tie_holds & (bound == -np.inf), -np.inf, floor)
+    return cut.astype(dtype), np.where(tie_holds & (bound == -np.inf), -np.inf, floor)

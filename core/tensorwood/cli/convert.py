@@ -1,0 +1,94 @@
+"""`tensorwood convert`"""
+
+import argparse
+from pathlib import Path
+
+from tensorwood.base.errors import TensorwoodError
+from tensorwood.base.files import refuse_overwrite
+from tensorwood.cli import console, options
+from tensorwood.encode.groups import Strategy
+
+_TUNING_BATCH = 2048
+
+
+def add(commands: options.Commands) -> None:
+    parser = options.add_command(commands, "convert", "convert a model to plain ONNX tensor operators")
+    options.add_model(parser)
+    parser.add_argument(
+        "-o", "--output", metavar="OUT.onnx", type=Path, required=True, help="the file to write"
+    )
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument(
+        "--strategy",
+        type=str.lower,
+        choices=["auto", *(strategy.value for strategy in Strategy)],
+        default="auto",
+        help="the encoding; auto picks by a cost model (default: auto)",
+    )
+    choice.add_argument(
+        "--tune", action="store_true", help="time the encodings on --device and keep the fastest"
+    )
+    parser.add_argument(
+        "--target",
+        type=str.lower,
+        choices=["gpu", "cpu"],
+        default="gpu",
+        help="where it will run (default: gpu)",
+    )
+    parser.add_argument(
+        "--portable", action="store_true", help="for strict runtimes: tensors and standard operators only"
+    )
+    parser.add_argument(
+        "--input-type",
+        type=str.lower,
+        choices=["float32", "float64"],
+        default="float32",
+        help="the type of `features`, for sources other than ONNX (default: float32)",
+    )
+    parser.add_argument(
+        "--chunk-rows",
+        metavar="N",
+        type=options.count,
+        help="score at most N rows at a time, inside the graph",
+    )
+    parser.add_argument(
+        "--leaf-ids", action="store_true", help="add an output with the leaf reached in each tree"
+    )
+    options.add_device(parser)
+    parser.add_argument(
+        "--batch", metavar="N", type=options.count, help=f"rows for --tune to time (default: {_TUNING_BATCH})"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from tensorwood.conversion.convert import convert
+
+    if not arguments.tune and (arguments.batch or arguments.device != "auto"):
+        raise TensorwoodError(
+            "--device and --batch only say where to time. Add --tune, or choose with --target."
+        )
+    refuse_overwrite(arguments.output, [arguments.model])
+    model = options.load_model(arguments)
+    shared = {
+        name: getattr(arguments, name)
+        for name in ("target", "portable", "input_type", "chunk_rows", "leaf_ids")
+    }
+    if arguments.tune:
+        from tensorwood.conversion.tune import tune
+
+        batch = arguments.batch or _TUNING_BATCH
+        conversion = tune(model, device=arguments.device, batch=batch, progress=console.progress, **shared)
+        rows = [(name, f"{seconds * 1e3:,.3f}") for name, seconds in conversion.tuning]
+        console.say_table([("Strategy", f"ms for {batch:,} rows"), *rows], right=[1])
+    else:
+        conversion = convert(model, strategy=arguments.strategy, progress=console.progress, **shared)
+    conversion.save(arguments.output)
+    console.warn(conversion.warnings)
+    console.warn(f"not lowered: {what}" for what in conversion.not_lowered)
+    trees = sum(ensemble.forest.n_trees for ensemble in model.ensembles)
+    used = dict.fromkeys(name for names in conversion.strategies for name in names.split("+"))
+    console.say(
+        f"Wrote {arguments.output}: {trees:,} {'tree' if trees == 1 else 'trees'} by {', '.join(used)}, "
+        f"{conversion.size / 1e6:,.2f} MB. Check it with `tensorwood verify`."
+    )
+    return 0
