@@ -73,7 +73,7 @@ def match(table: Table, model: Model, *, aside: Sequence[str] = (), progress: Pr
             progress(block.share, _STEP)
             reader.add(block)
     if not reader.lines:
-        raise DataError(f"{table.path.name} has no rows of data below its header.")
+        raise DataError("The table has no rows of data below its header.")
     return reader.finish(model.inputs, table.path)
 
 
@@ -181,7 +181,7 @@ class _Reader:
                 part = cells.all_texts().astype(np.dtypes.StringDType())
             self._parts[column].append(part)
 
-    def finish(self, inputs: tuple[Input, ...], path: Path) -> Rows:
+    def finish(self, inputs: tuple[Input, ...], path: Path | None) -> Rows:
         lines, columns = np.concatenate(self.lines), iter(self._layout.columns)
         feeds = {}
         for given in inputs:

@@ -113,7 +113,7 @@ class ArraySheet(Sheet):
 def _numbers(column: Array) -> Cells:
     if column.dtype.kind in "fiub":
         return Cells(column.astype(np.float64), np.zeros(0, np.intp), np.zeros(0, object))
-    typed = np.array([isinstance(cell, int | float) for cell in column], bool)
+    typed = np.array([isinstance(cell, int | float | np.integer | np.floating) for cell in column], bool)
     numbers, texts = np.full(len(column), np.nan), np.full(len(column), "", object)
     numbers[typed], texts[~typed] = column[typed], _texts(column[~typed])
     return Cells.of_texts(texts, numbers)
@@ -127,4 +127,6 @@ def _text(cell: object) -> str:
     if isinstance(cell, float | np.floating):
         # A workbook stores the id 7 as 7.0.
         return "" if np.isnan(cell) else str(cell).removesuffix(".0")
+    if cell is None:
+        return ""
     return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)

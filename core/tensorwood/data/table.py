@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,13 +17,14 @@ from tensorwood.data.delimited import DelimitedSheet
 from tensorwood.data.parquet import ParquetSheet
 from tensorwood.data.sheet import ArraySheet, Sheet
 from tensorwood.data.workbook import read_workbook
+from tensorwood.model.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """An opened data file. Where its header is and what its cells mean depend on the model: see `match`."""
 
-    path: Path
+    path: Path | None
     sheets: tuple[Sheet, ...]
 
 
@@ -49,8 +51,32 @@ def read_table(path: StrPath, progress: Progress = silent) -> Table:
     return Table(path, filled)
 
 
+def table_of(data: Any) -> Table:
+    """Data in memory: an array of rows, or columns by name, as in a dict or a data frame."""
+    try:
+        if hasattr(data, "items"):
+            names, columns = zip(
+                *((str(name), _column(values)) for name, values in data.items()), strict=True
+            )
+            sheets: list[Sheet] = [ArraySheet(list(columns), list(names))]
+            if len(set(map(len, columns))) > 1:
+                raise ValueError
+        else:
+            sheets = _array_sheets(data if isinstance(data, np.ndarray) else np.array(data, object))
+    except (ValueError, TypeError) as error:
+        raise DataError("The data must be rows of one length, or named columns of one length.") from error
+    if not sheets or not sheets[0].head:
+        raise DataError("The data has no rows.")
+    return Table(None, tuple(sheets))
+
+
+def _column(values: Any) -> Array:
+    # NumPy would turn the numbers and the NaN in a list of mixed cells into text.
+    return np.asarray(values, object if isinstance(values, list | tuple) else None).reshape(len(values))
+
+
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path | None) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -66,11 +92,15 @@ def _read_npy(path: Path) -> list[Sheet]:
             f"{path.name} is cut off, or holds Python objects, which can run code when loaded. "
             "Save plain numbers with numpy.save(path, rows.astype(float)), or save the table as CSV."
         ) from error
+    return _array_sheets(array)
+
+
+def _array_sheets(array: Array) -> list[Sheet]:
     if not array.size:
         return []
     if names := array.dtype.names:
         return [ArraySheet([array[name].ravel() for name in names], list(names))]
     grid = array.reshape(len(array) if array.ndim else 1, -1)
     if grid.shape[1] > limits.FEATURES.most:
-        raise DataError(f"{path.name} has {grid.shape[1]:,} columns. Save it with one row for each case.")
+        raise DataError(f"The array has {grid.shape[1]:,} columns. Give it one row for each case.")
     return [ArraySheet(list(grid.T))]

@@ -1,0 +1,1 @@
+"""scikit-learn estimators. They are only ever loaded in a child process."""
