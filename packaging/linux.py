@@ -47,7 +47,7 @@ def package(bundle: Path, dist: Path, cuda: bool) -> list[Path]:
 
 
 def system_dependencies(bundle: Path) -> str:
-    """The packages, with oldest versions, that hold what the bundle links to and does not carry."""
+    """The packages that hold what the bundle links to and does not carry."""
     binaries = [path for path in bundle.rglob("*") if _is_binary(path)]
     folders = [f"-l{folder}" for folder in sorted({path.parent for path in binaries})]
     with tempfile.TemporaryDirectory() as folder:
@@ -62,7 +62,11 @@ def system_dependencies(bundle: Path) -> str:
         )
     if found.returncode:
         sys.exit("\n".join(line for line in found.stderr.splitlines() if ": warning: " not in line))
-    return found.stdout.strip().removeprefix("shlibs:Depends=")
+    depends = found.stdout.strip().removeprefix("shlibs:Depends=").split(", ")
+    # Some other libraries' bounds only name the builder's release, which would shut out older systems.
+    return ", ".join(
+        each if each.startswith(("libc6 ", "libstdc++6 ")) else each.split()[0] for each in depends
+    )
 
 
 def write_deb(bundle: Path, dist: Path, cuda: bool, depends: str) -> Path:
@@ -111,7 +115,7 @@ def write_tarball(bundle: Path, dist: Path, cuda: bool) -> Path:
 
 def _xz_level(cuda: bool) -> int:
     """NVIDIA's gigabytes are largely compressed already, so more effort would only cost time."""
-    return 0 if cuda else 4
+    return 0 if cuda else 1
 
 
 def _is_binary(path: Path) -> bool:

@@ -14,14 +14,12 @@ Needs = Mapping[str, str]
 
 RUNNING: Needs = {
     "fonts-dejavu-core": "/usr/share/fonts",
-    "libbrotli1": "libbrotlidec.so.1",
     "libdbus-1-3": "libdbus-1.so.3",
     "libegl1": "libEGL.so.1",
     "libfontconfig1": "libfontconfig.so.1",
     "libgl1": "libGL.so.1",
     "libglib2.0-0": "libgthread-2.0.so.0",
     "libgomp1": "libgomp.so.1",
-    "libgssapi-krb5-2": "libgssapi_krb5.so.2",
     "libvulkan1": "libvulkan.so.1",
     "libwayland-cursor0": "libwayland-cursor.so.0",
     "libx11-xcb1": "libX11-xcb.so.1",
