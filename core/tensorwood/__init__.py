@@ -1,6 +1,59 @@
-"""Tensorwood: convert tree ensembles to plain ONNX tensor graphs, and prove that both agree."""
+"""Tensorwood: convert tree ensembles to plain ONNX tensor graphs, and prove that both agree.
 
+The names in `__all__` are the whole public interface. Every submodule is internal.
+"""
+
+import logging
 import os
+from typing import TYPE_CHECKING
+
+from tensorwood.base.errors import ConsentError, DataError, DeviceError, ModelError, TensorwoodError
+from tensorwood.base.version import VERSION
 
 # onnxruntime reads this once, when it is first imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+__version__ = VERSION
+__all__ = [
+    "Benchmark",
+    "ConsentError",
+    "Conversion",
+    "DataError",
+    "Device",
+    "DeviceError",
+    "Model",
+    "ModelError",
+    "Report",
+    "Summary",
+    "TensorwoodError",
+    "__version__",
+    "bench",
+    "convert",
+    "devices",
+    "inspect",
+    "load",
+    "predict",
+    "verify",
+]
+
+if TYPE_CHECKING:
+    from tensorwood.api import bench, convert, devices, inspect, load, predict, verify
+    from tensorwood.conversion.convert import Conversion
+    from tensorwood.model.model import Model
+    from tensorwood.model.summary import Summary
+    from tensorwood.runtime.devices import Device
+    from tensorwood.speed.result import Benchmark
+    from tensorwood.verification.report import Report
+else:
+
+    def __getattr__(name):
+        # On first use, so that child processes and the command line do not pay for NumPy and ONNX.
+        if name not in __all__:
+            raise AttributeError(f"module 'tensorwood' has no attribute {name!r}")
+        import tensorwood.api
+
+        return getattr(tensorwood.api, name)
+
+    def __dir__():
+        return __all__

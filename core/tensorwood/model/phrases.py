@@ -58,3 +58,11 @@ def split_text(
     if len(words) < len(members):
         words.append(f"+{len(members) - len(words):,} more")
     return f"{name} {'in' if left else 'not in'} {{{', '.join(words)}}}"
+
+
+def size_text(count: float) -> str:
+    """A number of bytes: `840 B`, `12.3 kB`, `1.5 GB`."""
+    for unit, size in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if count >= size:
+            return f"{count / size:,.1f} {unit}"
+    return f"{count:.0f} B"

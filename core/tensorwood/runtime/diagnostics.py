@@ -18,8 +18,8 @@ from tensorwood.base.version import VERSION
 if TYPE_CHECKING:
     from tensorwood.runtime.devices import Device
 
-_PACKAGES = """numpy onnx onnxruntime onnxruntime-gpu onnxruntime-ep-webgpu PySide6-Essentials pyqtgraph duckdb
-    xgboost xgboost-cpu lightgbm catboost scikit-learn skops"""
+_PACKAGES = """numpy onnx onnxruntime onnxruntime-gpu onnxruntime-ep-webgpu PySide6-Essentials pyqtgraph
+    duckdb xgboost xgboost-cpu lightgbm catboost scikit-learn skops"""
 _LOG_BYTES = 1 << 20
 _TAIL_LINES = 80
 _FRAME = re.compile(r'^ *File "(?:.*[/\\])?([^/\\]+[/\\][^/\\]+)", line (\d+), in (\S+)$', re.MULTILINE)

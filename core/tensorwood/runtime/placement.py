@@ -21,7 +21,7 @@ class PlacedNode:
 class Placement:
     device: Device
     nodes: tuple[PlacedNode, ...]
-    """The nodes that ran, after onnxruntime's own fusing and folding, without its copies to and from a GPU."""
+    """The nodes that ran, after onnxruntime's own fusing and folding, without its copies between devices."""
 
     @property
     def on_device(self) -> float:

@@ -2,7 +2,7 @@
 
 import functools
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,9 @@ class Runner:
         self.memory = memory_gauge("onnxruntime")
         model = files.parse(source if isinstance(source, bytes) else source.read_bytes())
         files.external_data(model, None if isinstance(source, bytes) else source.parent)
-        self._classes = list(_zipmap_classes(model.graph))
+        self._classes = [
+            zipmap_classes(node) for node in walk.all_nodes(model.graph.node) if node.op_type == "ZipMap"
+        ]
         self._independent = rows_are_independent(model.graph)
         self._chunk_rows = _chunk_rows(metadata.read(model), device)
         constants = {tensor.name for tensor in model.graph.initializer}
@@ -72,7 +74,7 @@ class Runner:
 
     def placement(self, feeds: Feeds) -> Placement:
         count, step, fixed = self._plan(feeds)
-        rows = step if fixed or not self._independent else min(step, count, _PROFILED_ROWS)
+        rows = step if fixed or count == step else min(step, _PROFILED_ROWS)
         with tempfile.TemporaryDirectory() as folder:
             profiled = self._open(Path(folder))
             profiled.run(None, self._batch(feeds, 0, rows, fixed))
@@ -96,7 +98,8 @@ class Runner:
         fed = [(declared, feeds[name]) for name, declared in self._inputs.items() if feeds[name].ndim]
         counts = {len(values) for _, values in fed}
         if len(counts) != 1:
-            return 0, 1 << 62, False  # The inputs share no axis of rows: one run, as they are.
+            longest = max(counts, default=1)
+            return longest, longest, False  # The inputs share no axis of rows: one run, as they are.
         count = counts.pop()
         step = next((batch for declared, values in fed if (batch := declared.batch(values))), None)
         if step is None:
@@ -187,18 +190,13 @@ def _chunk_rows(facts: metadata.Metadata | None, device: Device) -> int:
     return min(fitting, _MOST_ROWS)
 
 
-def _zipmap_classes(graph: onnx.GraphProto) -> Iterator[list[int] | list[str]]:
-    for node in walk.all_nodes(graph.node):
-        if node.op_type == "ZipMap":
-            names = [
-                text.decode(errors="replace") for text in walk.attribute(node, "classlabels_strings", [])
-            ]
-            yield names or walk.attribute(node, "classlabels_int64s", [])
+def zipmap_classes(node: onnx.NodeProto) -> list[int] | list[str]:
+    names = [text.decode(errors="replace") for text in walk.attribute(node, "classlabels_strings", [])]
+    return names or walk.attribute(node, "classlabels_int64s", [])
 
 
 def onnx_source(model: Model) -> bytes | Path:
     """An ONNX model as onnxruntime should load it: as it was read, unless it has data in other files."""
-    if model.path is not None and b"location" in model.content:
-        if files.external_data(files.parse(model.content), model.path.parent):
-            return model.path
-    return model.content
+    if model.path is None or b"location" not in model.content:  # The key of every such reference.
+        return model.content
+    return model.path if files.external_data(files.parse(model.content), model.path.parent) else model.content

@@ -8,6 +8,7 @@ from tensorwood.model.model import Feeds, Format, Input, Model
 
 _HUGE = 1e30
 _HOST_STRINGS = ("cats_strings", "keys_strings", "classes_strings", "pool_strings", "string_vocabulary")
+_KEEP_VALUES = ("Cast", "Flatten", "Identity", "Imputer", "Reshape")
 _HOST_INTEGERS = ("cats_int64s", "keys_int64s")
 
 
@@ -111,9 +112,7 @@ def _hints(model: Model, source: Input) -> tuple[list[str | int], Array, Array |
             )
         elif len(source.features) == 1:
             known += [code for name in _HOST_INTEGERS if name in attributes for code in attributes[name].ints]
-        if source.dtype == "str" and not known:
-            reached.update(node.output)
-        elif node.op_type in ("Cast", "Flatten", "Identity", "Imputer", "Reshape"):
+        if node.op_type in _KEEP_VALUES or (source.dtype == "str" and not known):
             reached.update(node.output)
     return known, np.zeros(1), None
 

@@ -81,11 +81,7 @@ class Session:
 
     def time(self, feeds: Feeds, seconds: float = 0.3, least: int = 3, progress: Progress = silent) -> Timing:
         """Time `run` for about `seconds`, with copies to and from the device but without casts."""
-        if self.device.software:
-            raise DeviceError(
-                f"No timings are taken from {self.device.description}: they would say nothing about a GPU. "
-                f"{self.device.advice} {USE_THE_CPU}"
-            )
+        refuse_timing(self.device)
         timing: Timing = self._invoke("time", feeds, seconds, least, progress=progress)
         return timing
 
@@ -124,6 +120,14 @@ class Session:
             raise DeviceError(
                 f"{self.device.description} could not {task}: {reason(error)}. {USE_THE_CPU}"
             ) from error
+
+
+def refuse_timing(device: Device) -> None:
+    if device.software:
+        raise DeviceError(
+            f"No timings are taken from {device.description}: they would say nothing about a GPU. "
+            f"{device.advice} {USE_THE_CPU}"
+        )
 
 
 def _loadable(graph: onnx.ModelProto, held: ExitStack) -> bytes | Path:

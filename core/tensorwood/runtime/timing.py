@@ -50,7 +50,7 @@ def measure(
 
 
 def memory_gauge(library: str) -> Callable[[], int]:
-    """A function that tells how many bytes this process's peak memory has risen, the library's import aside."""
+    """A function that tells by how many bytes peak memory has risen since the library was imported."""
     importlib.import_module(library)
     before = _peak_bytes()
     return lambda: _peak_bytes() - before

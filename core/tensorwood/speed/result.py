@@ -6,6 +6,9 @@ from typing import Any
 from tensorwood.runtime.timing import Timing
 
 JSON_VERSION = 1
+BATCHES = (1, 10, 100, 1_000, 10_000, 100_000)
+SECONDS = 0.5
+"""Spent on each batch size of each contender."""
 CLEAR_WIN = 1.05
 """A lead smaller than this is within the noise of such timings, and is not called a win."""
 
@@ -30,6 +33,10 @@ class Series:
     """Whether `auto` picks this encoding for the device."""
     note: str = ""
     """Why timings are missing, or which nodes fell back to the CPU."""
+
+    @property
+    def title(self) -> str:
+        return self.name + (" (original)" if self.original else " (auto)" if self.chosen else "")
 
     def at(self, rows: int) -> Timing | None:
         return next((timing for timing in self.timings if timing.rows == rows), None)

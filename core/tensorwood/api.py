@@ -1,0 +1,201 @@
+"""The verbs of the command line, as functions. Import them from `tensorwood`.
+
+A model is a path or what `load` returned. Data is a path, an array [rows, features], a data frame, or a
+dictionary of columns. A refusal is a `TensorwoodError`; a doubt about the data is a `UserWarning`.
+`progress`, where given, is called with the share done and the step's name; what it raises stops the work.
+"""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+from numpy.typing import ArrayLike
+
+from tensorwood.base.errors import TensorwoodError
+from tensorwood.base.files import StrPath, refuse_overwrite
+from tensorwood.base.progress import Progress, silent, span
+from tensorwood.conversion import convert as converting
+from tensorwood.conversion.convert import Conversion
+from tensorwood.conversion.tune import tune as tuned
+from tensorwood.data.match import Rows, match
+from tensorwood.data.table import read_table, table_of
+from tensorwood.formats import load as loading
+from tensorwood.model.arrays import Array
+from tensorwood.model.model import Model
+from tensorwood.model.summary import Summary, summarise
+from tensorwood.runtime import devices as hardware
+from tensorwood.runtime import predict as predicting
+from tensorwood.runtime.devices import Device
+from tensorwood.runtime.placement import Placement
+from tensorwood.speed import bench as timing
+from tensorwood.speed.result import BATCHES, SECONDS, Benchmark
+from tensorwood.verification import verify as verifying
+from tensorwood.verification.report import Report
+
+Data: TypeAlias = StrPath | ArrayLike | Mapping[str, ArrayLike]
+
+
+def load(
+    path: StrPath, *, all_trees: bool = False, trust_pickle: bool = False, progress: Progress | None = None
+) -> Model:
+    """Open an ONNX, XGBoost, LightGBM, CatBoost or scikit-learn file, recognised by its content.
+
+    An early-stopped model ends at its best round unless `all_trees`. A pickle or joblib file can run any
+    code, so it raises `ConsentError` unless `trust_pickle`.
+    """
+    return loading.load(path, all_trees=all_trees, trust_pickle=trust_pickle, progress=progress or silent)
+
+
+def inspect(model: Model | StrPath) -> Summary:
+    """What the model holds: its inputs, its ensembles and their sizes."""
+    return summarise(_model(model))
+
+
+def convert(
+    model: Model | StrPath,
+    output: StrPath | None = None,
+    *,
+    strategy: str = "auto",
+    target: str = "gpu",
+    portable: bool = False,
+    input_type: str = "float32",
+    chunk_rows: int | None = None,
+    leaf_ids: bool = False,
+    tune: bool = False,
+    device: str = "auto",
+    batch: int = 2048,
+    progress: Progress | None = None,
+) -> Conversion:
+    """Convert to plain ONNX tensor operators, and save the result if there is an `output`.
+
+    The options are those of `tensorwood convert`. With `tune`, the encodings are timed on `device` with
+    `batch` rows, and the fastest is kept.
+    """
+    if tune and strategy != "auto":
+        raise TensorwoodError("Tuning chooses the strategy. Leave out either strategy or tune.")
+    model = _model(model)
+    if output is not None:
+        refuse_overwrite(Path(output), [model.path])
+    make = (
+        partial(tuned, device=device, batch=batch) if tune else partial(converting.convert, strategy=strategy)
+    )
+    conversion = make(
+        model,
+        target=target,
+        portable=portable,
+        input_type=input_type,
+        chunk_rows=chunk_rows,
+        leaf_ids=leaf_ids,
+        progress=progress or silent,
+    )
+    if output is not None:
+        conversion.save(output)
+    return conversion
+
+
+def verify(
+    model: Model | StrPath,
+    converted: Conversion | StrPath,
+    data: Data | None = None,
+    *,
+    device: str = "auto",
+    reference_column: str | None = None,
+    cutoff: float | None = None,
+    exhaustive: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """Check `converted` against the model's own library, on rows made from the model and on `data`.
+
+    A difference is not an error: read `Report.equivalent` and `Report.verdict`. The options are those of
+    `tensorwood verify`.
+    """
+    model, progress = _model(model), progress or silent
+    aside = [] if reference_column is None else [reference_column]
+    return verifying.verify(
+        model,
+        converted if isinstance(converted, Conversion) else Path(converted),
+        rows=None if data is None else _rows(data, model, span(progress, 0, 0.1), aside),
+        device=device,
+        reference_column=reference_column,
+        cutoff=cutoff,
+        exhaustive=exhaustive,
+        progress=span(progress, 0.1, 1),
+    )
+
+
+def predict(
+    model: Model | Conversion | StrPath,
+    data: Data,
+    *,
+    engine: str = "auto",
+    device: str = "cpu",
+    progress: Progress | None = None,
+) -> dict[str, Array]:
+    """The outputs of a source or converted model by name, each with one row for each row of `data`.
+
+    `engine` is "onnxruntime" (for ONNX), "numpy" (Tensorwood's interpreter), "library" (the one that wrote
+    the model) or "auto". If a GPU was asked for and the CPU did any of the work, a warning says so.
+    """
+    model = loading.read(model.graph.SerializeToString()) if isinstance(model, Conversion) else _model(model)
+    progress = progress or silent
+    feeds = _rows(data, model, span(progress, 0, 0.3)).feeds
+
+    def placed(placement: Placement) -> None:
+        if device != "auto" and (placement.elsewhere or not placement.device.is_gpu):
+            warnings.warn(placement.summary, stacklevel=5)
+
+    return predicting.predict(
+        model, feeds, engine=engine, device=device, placed=placed, progress=span(progress, 0.3, 1)
+    )
+
+
+def bench(
+    model: Model | StrPath,
+    data: Data | None = None,
+    *,
+    device: str = "auto",
+    batches: Sequence[int] = BATCHES,
+    strategies: Sequence[str] | None = None,
+    threads: int | None = None,
+    seconds: float = SECONDS,
+    progress: Progress | None = None,
+) -> Benchmark:
+    """Time the original on the CPU against each encoding on `device`, for `seconds` at each batch size."""
+    model, progress = _model(model), progress or silent
+    return timing.bench(
+        model,
+        device=device,
+        batches=batches,
+        strategies=strategies,
+        feeds=None if data is None else _rows(data, model, span(progress, 0, 0.1)).feeds,
+        threads=threads,
+        seconds=seconds,
+        progress=span(progress, 0.1, 1),
+    )
+
+
+def devices() -> list[Device]:
+    """CUDA, WebGPU and the CPU, each with whether it works here and, if not, what it needs."""
+    return hardware.devices()
+
+
+def _model(model: Model | StrPath) -> Model:
+    if isinstance(model, Model):
+        return model
+    if not isinstance(model, str | os.PathLike):
+        raise TensorwoodError(
+            f"A model is a file's path or the result of tensorwood.load, not a {type(model).__name__}. "
+            "Save it with its library's save_model(), skops.io.dump() or onnx.save() first."
+        )
+    return load(model)
+
+
+def _rows(data: Data, model: Model, progress: Progress, aside: Sequence[str] = ()) -> Rows:
+    table = read_table(data) if isinstance(data, str | os.PathLike) else table_of(data)
+    rows = match(table, model, aside=aside, progress=progress)
+    for warning in rows.warnings:
+        warnings.warn(warning, stacklevel=3)
+    return rows

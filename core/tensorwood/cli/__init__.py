@@ -1,0 +1,90 @@
+"""The `tensorwood` command. Each subcommand is a module with `add(commands)` and `run(arguments)`."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from tensorwood.base.errors import TensorwoodError
+from tensorwood.base.version import VERSION
+from tensorwood.cli import console
+from tensorwood.runtime.diagnostics import log_path, start_logging
+
+COMMANDS = ("inspect", "convert", "verify", "predict", "bench", "devices", "export-xgboost")
+REFUSED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+
+_log = logging.getLogger(__name__)
+
+
+def parser(commands: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="tensorwood",
+        description="Convert tree ensembles to plain ONNX tensor graphs, and prove that both agree.",
+        epilog="Exit status: 0 done or equivalent, 1 the predictions differ, 2 refused.",
+    )
+    top.add_argument("--version", action="version", version=f"tensorwood {VERSION}")
+    subparsers = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name in commands:
+        module = importlib.import_module(f"tensorwood.cli.{name.replace('-', '_')}")
+        module.add(subparsers)
+        subparsers.choices[name].set_defaults(run=module.run)
+        # An abbreviation that works today would break when a flag is added.
+        subparsers.choices[name].allow_abbrev = False
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status. No traceback is ever printed."""
+    argv = list(sys.argv[1:] if argv is None else argv)
+    console.prepare()
+    try:
+        status = _run(argv)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        console.note("Interrupted.")
+        return INTERRUPTED
+    except BrokenPipeError:
+        _abandon_output()
+        return PIPE_CLOSED
+    except Exception as error:
+        _log.error("The command failed", exc_info=True)
+        console.note(f"tensorwood: {_explain(error)}")
+        if isinstance(error, OSError):
+            _abandon_output()
+        return REFUSED  # Never 1, which a script would take for a verdict.
+
+
+def _run(argv: list[str]) -> int:
+    # Only the command that was asked for is imported, so that the program starts quickly.
+    first = argv[0] if argv else ""
+    wanted = (first,) if first in COMMANDS else () if first == "--version" else COMMANDS
+    try:
+        arguments = parser(wanted).parse_args(argv or ["--help"])
+    except SystemExit as stop:
+        return REFUSED if stop.code or not argv else 0
+    start_logging(f"tensorwood {arguments.command}")
+    status: int = arguments.run(arguments)
+    console.clear_progress()
+    return status
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, TensorwoodError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Close other programs, or use fewer rows or a smaller model."
+    if isinstance(error, OSError) and error.strerror:
+        return f"Cannot use {error.filename or 'the output'}: {error.strerror}."
+    return (
+        f"Something unexpected went wrong ({type(error).__name__}: {error}). "
+        f"This is a fault in Tensorwood; please report it with the log, {log_path()}."
+    )
+
+
+def _abandon_output() -> None:
+    """Python flushes standard output once more on its way out, and would complain a second time."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

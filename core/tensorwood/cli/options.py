@@ -1,0 +1,66 @@
+"""The arguments that several commands share."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from tensorwood.cli import console
+from tensorwood.runtime.devices import DEVICE_NAMES
+
+if TYPE_CHECKING:
+    from tensorwood.model.model import Model
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def add_command(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
+    """`summary` starts in lower case and has no full stop, as in the list of commands."""
+    return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    """MODEL and the flags that `load_model` reads."""
+    parser.add_argument(
+        "model", metavar="MODEL", type=Path, help="an ONNX, XGBoost, LightGBM, CatBoost or scikit-learn file"
+    )
+    parser.add_argument(
+        "--all-trees",
+        action="store_true",
+        help="use every tree of an early-stopped model, not only to its best",
+    )
+    parser.add_argument(
+        "--trust-pickle", action="store_true", help="open a pickle or joblib file, which can run any code"
+    )
+
+
+def load_model(arguments: argparse.Namespace) -> "Model":
+    """The model, without a word about its warnings."""
+    from tensorwood.formats.load import load
+
+    return load(
+        arguments.model,
+        all_trees=arguments.all_trees,
+        trust_pickle=arguments.trust_pickle,
+        progress=console.progress,
+    )
+
+
+def add_device(parser: argparse.ArgumentParser, default: str = "auto") -> None:
+    parser.add_argument(
+        "--device",
+        type=str.lower,
+        choices=DEVICE_NAMES,
+        default=default,
+        help=f"where to run; auto is a real GPU if one works, else the CPU (default: {default})",
+    )
+
+
+def add_json(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON instead of text")
+
+
+def count(text: str) -> int:
+    """The `type` of a flag that takes a whole number from 1."""
+    if not text.strip().isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
+    return int(text)

@@ -1,0 +1,115 @@
+"""What a model is, in plain values that can be printed or stored as JSON."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from tensorwood.model.forest import Rule
+from tensorwood.model.model import Ensemble, Input, Model
+
+JSON_VERSION = 1
+
+Label = str | int | float | bool
+
+
+@dataclass(frozen=True)
+class InputSummary:
+    name: str
+    type: str
+    shape: tuple[int | None, ...] | None
+    """None for a free axis, or as a whole when the rank is not declared."""
+    features: tuple[str | None, ...]
+    """The name of each value of a row, where the file has one."""
+    categories: tuple[tuple[Label, ...] | None, ...]
+    """For each value of a row, its categories in the order of their codes, where the file has them."""
+
+
+@dataclass(frozen=True)
+class EnsembleSummary:
+    name: str
+    location: str
+    """Where it lives in an ONNX graph; empty at the top level."""
+    trees: int
+    nodes: int
+    leaves: int
+    depth: int
+    """Of the deepest tree."""
+    features: int
+    features_used: int
+    category_splits: int
+    linear_leaves: bool
+    precision: str
+    outputs: int
+    aggregate: str
+    transform: str
+    classes: tuple[Label, ...] | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a model file holds. A converted file has no ensembles."""
+
+    path: str | None
+    sha256: str
+    library: str
+    library_version: str
+    """Empty when the file does not say."""
+    facts: dict[str, str]
+    """Lines for people, such as the objective. Their wording may change between releases."""
+    inputs: tuple[InputSummary, ...]
+    ensembles: tuple[EnsembleSummary, ...]
+    warnings: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values for `json.dump`."""
+        return {"format": "tensorwood-summary", "version": JSON_VERSION} | asdict(self)
+
+
+def summarise(model: Model) -> Summary:
+    return Summary(
+        path=str(model.path) if model.path else None,
+        sha256=model.sha256,
+        library=model.format.value,
+        library_version=model.library_version,
+        facts=dict(model.facts),
+        inputs=tuple(map(_input, model.inputs)),
+        ensembles=tuple(map(_ensemble, model.ensembles)),
+        warnings=model.warnings,
+    )
+
+
+def _input(given: Input) -> InputSummary:
+    names = tuple(feature.name for feature in given.features)
+    categories = tuple(feature.categories and _storable(feature.categories) for feature in given.features)
+    return InputSummary(given.name, given.dtype, given.shape, names, categories)
+
+
+def _ensemble(ensemble: Ensemble) -> EnsembleSummary:
+    forest = ensemble.forest
+    splits = ~forest.is_leaf
+    return EnsembleSummary(
+        name=ensemble.name,
+        location=ensemble.location,
+        trees=forest.n_trees,
+        nodes=forest.n_nodes,
+        leaves=int(forest.tree_leaves.sum()),
+        depth=int(forest.tree_depth.max()),
+        features=forest.n_features,
+        features_used=int(np.count_nonzero(np.bincount(forest.feature[splits]))),
+        category_splits=int(np.count_nonzero(forest.rule[splits] >= Rule.IN)),
+        linear_leaves=forest.linear is not None,
+        precision=np.dtype(forest.precision).name,
+        outputs=forest.n_outputs,
+        aggregate=forest.aggregate.value,
+        transform=str(forest.head),
+        classes=_storable(forest.head.labels.classes) if forest.head.labels else None,
+    )
+
+
+def _storable(values: tuple[Label, ...]) -> tuple[Label, ...]:
+    """JSON has no NaN or infinity."""
+    return tuple(
+        str(each) if isinstance(each, float) and not math.isfinite(each) else each for each in values
+    )

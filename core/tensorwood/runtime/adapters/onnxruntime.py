@@ -1,0 +1,32 @@
+"""onnxruntime on the CPU, which is what an ONNX source is served with today."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tensorwood.base.progress import Progress
+from tensorwood.model.arrays import Array, Bools
+from tensorwood.model.model import Feeds
+from tensorwood.runtime.devices import CPU
+from tensorwood.runtime.runner import Runner
+
+
+class OnnxRuntime(Runner):
+    """A `Runner` with the methods of an `Adapter`."""
+
+    def __init__(self, source: bytes | Path, threads: int | None) -> None:
+        super().__init__(source, CPU, threads)
+
+    def name(self) -> str:
+        import onnxruntime
+
+        return f"onnxruntime {onnxruntime.__version__}"
+
+    def accepts(self, feeds: Feeds) -> Bools:
+        return np.ones(max(len(values) if values.ndim else 1 for values in feeds.values()), bool)
+
+    def predict(self, feeds: Feeds, progress: Progress) -> dict[str, Array]:
+        return self.run(feeds, None, progress)
+
+    def leaves(self, feeds: Feeds, progress: Progress) -> None:
+        """The tree operators do not tell."""
