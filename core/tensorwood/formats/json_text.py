@@ -1,11 +1,20 @@
 """JSON text to a document, with refusals in place of the parser's errors."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
+
+_ESCAPES = re.compile(rb"(?i)\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))")
+
+
+def loads(content: bytes, object_hook: Callable[[Any], Any] | None = None) -> Any:
+    """As `json.loads`, but half of a surrogate pair, which could never be shown or saved, becomes U+FFFD."""
+    content = _ESCAPES.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], content)
+    return json.loads(content.decode(errors="replace"), object_hook=object_hook)
 
 
 def parse_json(content: bytes, export: str, object_hook: Callable[[Any], Any] | None = None) -> Any:
@@ -13,7 +22,7 @@ def parse_json(content: bytes, export: str, object_hook: Callable[[Any], Any] | 
     limits.JSON_VALUES.check(content.count(b","))
     limits.JSON_CONTAINERS.check(content.count(b"[") + content.count(b"{"))
     try:
-        return json.loads(content, object_hook=object_hook)
+        return loads(content, object_hook)
     except json.JSONDecodeError as error:
         # What follows the fault in a cut-off file is at most a part of one string, number or word.
         cut = error.msg.startswith("Unterminated") or (

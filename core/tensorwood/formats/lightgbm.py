@@ -40,8 +40,8 @@ def read(content: bytes) -> Model:
     version = header.text("version") if "version" in header else ""
     if version not in _VERSIONS:
         raise ModelError(
-            f"Tensorwood reads LightGBM's formats v2 to v4, and this file's is {version[:20] or 'not stated'}. "
-            f'With LightGBM 4, run lightgbm.Booster(model_file="old.txt").save_model("model.txt")'
+            f"Tensorwood reads LightGBM's formats v2 to v4; this file's is {version[:20] or 'not stated'}. "
+            'With LightGBM 4, run lightgbm.Booster(model_file="old.txt").save_model("model.txt")'
         )
     n_features, n_outputs = header.count("max_feature_idx") + 1, header.count("num_class")
     limits.FEATURES.check(n_features)
@@ -77,7 +77,7 @@ def read(content: bytes) -> Model:
         )
     if averaged and version == "v2" and _LINKS[objective.split()[0]]:
         warnings.append(
-            "Early versions of LightGBM 2 applied a random forest's transform inside its leaves. Later versions "
+            "Early versions of LightGBM 2 applied a random forest's transform inside its leaves. Later ones "
             "apply it to the average, for this file too, and so does Tensorwood."
         )
     boosting = (
@@ -101,9 +101,9 @@ def _head(objective: str, n_outputs: int) -> Head:
     name, *options = objective.split() or [""]
     if name not in _LINKS:
         raise ModelError(
-            f"Tensorwood does not know the LightGBM objective {name[:60]!r}, so it cannot tell what the trees' "
-            "sum means. To convert the raw scores, delete the file's `objective=` line; or train with one of "
-            f"LightGBM's own objectives, then run {refusals.LIGHTGBM_EXPORT}"
+            f"Tensorwood does not know the LightGBM objective {name[:60]!r}, so it cannot tell what the "
+            "trees' sum means. To convert the raw scores, delete the file's `objective=` line; or train "
+            f"with one of LightGBM's own objectives, then run {refusals.LIGHTGBM_EXPORT}"
         )
     if name != "custom" and not name.startswith("multiclass") and n_outputs > 1:
         damaged(f"it has {n_outputs:,} outputs, and the objective {name} has one")

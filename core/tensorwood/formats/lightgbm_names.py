@@ -5,12 +5,12 @@ They need not be the model's categorical features: an ordered one is split as a 
 column can be declared categorical. So the lists are lined up with what the file says of each column.
 """
 
-import json
 import re
 from typing import Any
 
 import numpy as np
 
+from tensorwood.formats.json_text import loads
 from tensorwood.formats.lightgbm_text import PANDAS_LINE, Document, damaged
 from tensorwood.model.arrays import Array
 from tensorwood.model.forest import NONE
@@ -50,7 +50,7 @@ def read_features(document: Document, n_features: int) -> tuple[tuple[Feature, .
 def _category_lists(tail: bytes) -> list[list[Any]]:
     _, found, line = tail.rpartition(PANDAS_LINE)
     try:
-        lists = json.loads(line) if found else None
+        lists = loads(line) if found else None
     except (ValueError, RecursionError):
         damaged("its last line, `pandas_categorical`, is not whole")
     if lists is not None and not (isinstance(lists, list) and all(isinstance(item, list) for item in lists)):

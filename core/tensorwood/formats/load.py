@@ -1,31 +1,23 @@
-"""Opening a model file: what kind it is, judged by content alone, and which reader takes it.
+"""Opening a model file. Readers that bring in a large library are imported only when needed."""
 
-Readers are imported where they are needed, since some bring in a large library.
-"""
-
+import contextlib
 import dataclasses
 import hashlib
-import io
-import json
 import re
 import stat
-import zipfile
 from pathlib import Path
 
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.base.files import StrPath
 from tensorwood.base.progress import Progress, silent, span
-from tensorwood.formats import refusals
+from tensorwood.formats import lightgbm, refusals
 from tensorwood.formats.json_text import parse_json
+from tensorwood.formats.recognise import START_BYTES, Kind, as_utf8, recognise
+from tensorwood.formats.xgboost.read import read as read_xgboost
 from tensorwood.model.model import Model
 
-# A protobuf writer puts the first field, the IR version, first.
-_ONNX = re.compile(rb"\x08[\x00-\x7f]")
-_UBJSON = re.compile(rb"\{(?:[iUIlL][\x00-\x1f]|#[iUIlL]|\$.#)")
 _XGBOOST_JSON = re.compile(rb'"learner"\s*:\s*\{')
-_LIGHTGBM = re.compile(rb"\s*(?:tree\s*\n|version=v\d+\s*\n)")
-_JSON = re.compile(rb"\s*[{\[]")
 
 
 def load(
@@ -64,32 +56,41 @@ def read(
     progress: Progress = silent,
 ) -> Model:
     """As `load`, from the file's bytes. ONNX external data is looked for in `folder`."""
-    # Before ONNX and pickle: these files start with a float, which can look like either.
-    refusals.refuse_legacy_xgboost(content)
-    if _ONNX.match(content):
-        from tensorwood.formats.onnx.read import read as read_onnx
+    match kind := recognise(content):
+        case Kind.UBJSON:
+            return read_xgboost(content, all_trees)
+        case Kind.JSON:
+            return _read_json(as_utf8(content), all_trees)
+        case Kind.LIGHTGBM:
+            return lightgbm.read(as_utf8(content))
+        case Kind.ONNX:
+            from tensorwood.formats.onnx.read import read as read_onnx
 
-        return read_onnx(content, folder)
-    if _UBJSON.match(content):
-        from tensorwood.formats.xgboost.read import read as read_xgboost
+            return read_onnx(content, folder)
+        case Kind.CBM:
+            from tensorwood.formats.catboost import read_cbm
 
-        return read_xgboost(content, all_trees)
-    if content.startswith(b"CBM1"):
-        from tensorwood.formats.catboost import read_cbm
+            return read_cbm(content, progress)
+        case Kind.SKOPS:
+            from tensorwood.formats.sklearn.read import read_skops
 
-        return read_cbm(content, progress)
-    if content.startswith(b"PK\x03\x04"):
-        return _read_zip(content, progress)
-    if model := _read_text(content, all_trees):
-        return model
+            return read_skops(content, progress)
+        case Kind.PICKLE:
+            if not trust_pickle:
+                raise refusals.needs_consent()
+            from tensorwood.formats import pickled
 
-    from tensorwood.formats import pickled
+            return pickled.read(content, all_trees, progress)
+    raise refusals.not_a_model(kind)
 
-    if not pickled.is_pickle(content):
-        refusals.refuse_unknown(content, _as_utf8(content[:4096]))
-    if not trust_pickle:
-        refusals.refuse_pickle()
-    return pickled.read(content, all_trees, progress)
+
+def is_table(path: Path) -> bool:
+    """Whether the file looks like data rather than a model. It reads little, and never raises."""
+    with contextlib.suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return recognise(stream.read(START_BYTES), stream) is Kind.TABLE
+    return False
 
 
 def _read_file(path: Path) -> bytes:
@@ -111,47 +112,12 @@ def _read_file(path: Path) -> bytes:
     return content
 
 
-def _read_zip(content: bytes, progress: Progress) -> Model:
-    try:
-        names = zipfile.ZipFile(io.BytesIO(content)).namelist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
-        raise ModelError(
-            "The file is a zip archive that is cut off or damaged. Copy it again or, for scikit-learn, "
-            f"save it again with {refusals.SKLEARN_EXPORT}"
-        ) from error
-    if "schema.json" not in names:
-        refusals.refuse_zip(names)
-
-    from tensorwood.formats.sklearn.read import read_skops
-
-    return read_skops(content, progress)
-
-
-def _read_text(content: bytes, all_trees: bool) -> Model | None:
-    """None unless the file is JSON or LightGBM text."""
-    start = _as_utf8(content[:4096])
-    if _LIGHTGBM.match(start):
-        from tensorwood.formats.lightgbm import read as read_lightgbm
-
-        return read_lightgbm(_as_utf8(content))
-    if not _JSON.match(start):
-        return None
-    content = _as_utf8(content)
+def _read_json(content: bytes, all_trees: bool) -> Model:
     if _XGBOOST_JSON.search(content):
-        from tensorwood.formats.xgboost.read import read as read_xgboost
-
         return read_xgboost(content, all_trees)
     document = parse_json(content, refusals.ANY_EXPORT)
     if not (isinstance(document, dict) and "features_info" in document):
-        refusals.refuse_json(document)
-
+        raise refusals.unknown_json(document)
     from tensorwood.formats.catboost import read_json
 
     return read_json(document, content)
-
-
-def _as_utf8(content: bytes) -> bytes:
-    """Text as its library wrote it, whatever an editor or a checkout has made of it since."""
-    if content.isascii() and b"\r" not in content and b"\0" not in content:
-        return content
-    return content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n").encode()

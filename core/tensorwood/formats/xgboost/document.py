@@ -1,6 +1,8 @@
 """An XGBoost file as a document, JSON or UBJSON alike, whose fields are checked as they are taken."""
 
-import contextlib
+import math
+import re
+from decimal import Decimal
 from typing import Any, NoReturn
 
 import numpy as np
@@ -49,11 +51,9 @@ class Section:
     def count(self, key: str, default: int | None = None) -> int:
         """A whole number from 0 up. XGBoost writes most of them as text."""
         value = self.fields.get(key, default)
-        if isinstance(value, int | str):
-            with contextlib.suppress(ValueError):
-                if 0 <= int(value) < 2**63:
-                    return int(value)
-        self._refuse(key, "a count")
+        if not isinstance(value, int | str) or not re.fullmatch(r"[0-9]{1,18}", str(value)):
+            self._refuse(key, "a count")
+        return int(value)
 
     def numbers(self, key: str, length: int | None = None, kinds: str = "biuf") -> Array:
         """A flat array as the file types it, empty when absent. `kinds` are NumPy's letters."""
@@ -76,8 +76,17 @@ class Section:
 
 
 def single(numbers: Array) -> Array:
+    """Rounded to float32 as their decimals would be."""
     with np.errstate(all="ignore"):
-        return numbers.astype(np.float32)
+        rounded = numbers.astype(np.float32)
+        if numbers.dtype == np.float64:
+            # A decimal such as 7.038531e-26 parses to a float64 midway between two float32s, and
+            # rounding that again can pick the one that the decimal is further from.
+            for at in np.flatnonzero(numbers.view(np.uint64) % 2**29 == 2**28):
+                tie = float(numbers.flat[at])
+                side = float(Decimal(repr(tie)).compare(Decimal(tie)))
+                rounded.flat[at] = tie + side * math.ulp(tie)
+    return rounded
 
 
 def parse(content: bytes) -> Section:

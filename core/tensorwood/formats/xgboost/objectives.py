@@ -93,9 +93,9 @@ def head_of(name: str, n_outputs: int, version: Version, classes: tuple[Any, ...
 def _objective(name: str) -> Objective:
     if name not in OBJECTIVES:
         raise ModelError(
-            f"Tensorwood does not know the XGBoost objective {name[:60]!r}, so it cannot tell what the trees' "
-            'sum means. To convert the raw margins, run booster.set_param("objective", "reg:squarederror"), '
-            f"then {refusals.XGBOOST_EXPORT}, and check the base score."
+            f"Tensorwood does not know the XGBoost objective {name[:60]!r}, so it cannot tell what the "
+            "trees' sum means. Train with one of XGBoost's own objectives, or with yours passed as obj=, "
+            f"then run {refusals.XGBOOST_EXPORT}"
         )
     return OBJECTIVES[name]
 

@@ -9,6 +9,7 @@ import numpy as np
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.formats import refusals
+from tensorwood.formats.json_text import loads
 from tensorwood.formats.xgboost.document import Section, damaged, parse, single
 from tensorwood.formats.xgboost.names import read_features
 from tensorwood.formats.xgboost.objectives import Version, base_margins, head_of
@@ -16,9 +17,6 @@ from tensorwood.formats.xgboost.trees import join_trees
 from tensorwood.model.arrays import Array, Ints
 from tensorwood.model.assemble import assemble
 from tensorwood.model.model import Format, Model, single_forest
-
-OBJECTIVE = "Objective"
-"""The key in `Model.facts`."""
 
 _NEWEST = (3, 4)
 
@@ -31,7 +29,7 @@ def read(content: bytes, all_trees: bool = False) -> Model:
         content = json.dumps(document.fields, default=np.ndarray.tolist, ensure_ascii=False).encode()
     version = tuple(document.ints("version").tolist())
     learner = document.section("learner")
-    model, holder = _tree_model(learner.section("gradient_booster"))
+    model, holder = tree_model(learner.section("gradient_booster"))
     parameters, attributes = (
         learner.section("learner_model_param"),
         learner.section("attributes", optional=True),
@@ -46,12 +44,12 @@ def read(content: bytes, all_trees: bool = False) -> Model:
     head = head_of(objective, n_outputs, version, tuple(classes) if isinstance(classes, list) else ())
     base = base_margins(objective, _base_scores(parameters, n_outputs))
 
-    trees = _trees_by_id(model)
+    trees = trees_by_id(model)
     outputs = model.ints("tree_info", len(trees))
     if outputs.min() < 0 or outputs.max() >= n_outputs:
         damaged(f"a tree feeds an output outside the model's {n_outputs:,}")
     weights = holder.floats("weight_drop", len(trees)) if holder else np.ones(len(trees), np.float32)
-    edges = _round_edges(model, outputs)
+    edges = round_edges(model, outputs)
     n_rounds = len(edges) - 1
     best = _best_rounds(attributes, wrapper, model, outputs, n_rounds)
     rounds = n_rounds if all_trees else best
@@ -68,13 +66,13 @@ def read(content: bytes, all_trees: bool = False) -> Model:
         head=head,
     )
     features, warnings = read_features(learner, model, n_features, version)
-    facts = {OBJECTIVE: objective, "Booster": "DART" if holder else "gradient boosting"}
+    facts = {"Objective": objective, "Booster": "DART" if holder else "gradient boosting"}
     if best < n_rounds:
         facts["Early stopping"] = f"best after {edges[best]:,} of {len(trees):,} trees"
     if rounds < n_rounds:
         warnings.append(
-            f"The model stopped early, so the first {used:,} of its {len(trees):,} trees are used, as XGBoost's "
-            "scikit-learn classes do. Booster.predict uses them all, and so does --all-trees."
+            f"The model stopped early, so the first {used:,} of its {len(trees):,} trees are used, as "
+            "XGBoost's scikit-learn classes do. Booster.predict uses them all, and so does --all-trees."
         )
     return Model(
         Format.XGBOOST,
@@ -87,7 +85,7 @@ def read(content: bytes, all_trees: bool = False) -> Model:
     )
 
 
-def _tree_model(booster: Section) -> tuple[Section, Section | None]:
+def tree_model(booster: Section) -> tuple[Section, Section | None]:
     """The section that holds the trees and, for DART, the one that holds their weights."""
     name = booster.text("name")
     if name == "gblinear":
@@ -110,7 +108,7 @@ def _tree_model(booster: Section) -> tuple[Section, Section | None]:
     return model, booster if name == "dart" else None
 
 
-def _trees_by_id(model: Section) -> list[Section]:
+def trees_by_id(model: Section) -> list[Section]:
     """XGBoost places a tree by its `id`, wherever the file lists it."""
     limits.TREES.check(len(model.items("trees")))
     listed = model.sections("trees", "tree")
@@ -139,12 +137,12 @@ def _base_scores(parameters: Section, n_outputs: int) -> Array:
 def _wrapper_settings(attributes: Section) -> dict[str, Any]:
     """What the scikit-learn classes saved about themselves: before 2.0, their classes and parameters."""
     with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(settings := json.loads(attributes.text("scikit_learn", "{}")), dict):
+        if isinstance(settings := loads(attributes.text("scikit_learn", "{}").encode()), dict):
             return settings
     return {}
 
 
-def _round_edges(model: Section, outputs: Ints) -> Ints:
+def round_edges(model: Section, outputs: Ints) -> Ints:
     """The first tree of each round, and the number of trees last, as XGBoost counts rounds on loading."""
     if "iteration_indptr" not in model:
         parallel = max(1, model.section("gbtree_model_param").count("num_parallel_tree", 1))

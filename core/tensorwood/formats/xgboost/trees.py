@@ -18,25 +18,26 @@ def join_trees(trees: list[Section], outputs: Ints, weights: Array, n_outputs: i
     limits.NODES.check(int(sizes.sum()))
     start = offsets(sizes)
     owner = np.repeat(np.arange(len(trees), dtype=np.int32), sizes)
-    widths = [_width(tree, size, n_outputs) for tree, size in zip(trees, sizes.tolist(), strict=True)]
+    sized = list(zip(trees, sizes.tolist(), strict=True))
+    widths = [_width(tree, size, n_outputs) for tree, size in sized]
     limits.LEAF_VALUES.check(len(owner) * max(widths))
 
-    def column(key: str, dtype: type, optional: bool = False) -> Array:
-        kinds = "biuf" if dtype is np.float32 else "biu"
-        parts = [
-            np.zeros(size, dtype) if optional and key not in tree else tree.numbers(key, size, kinds)
-            for tree, size in zip(trees, sizes.tolist(), strict=True)
-        ]
-        with np.errstate(all="ignore"):
-            return np.concatenate(parts, dtype=dtype, casting="unsafe")
+    def column(key: str, optional: bool = False) -> Ints:
+        return np.concatenate(
+            [
+                np.zeros(size, np.int64) if optional and key not in tree else tree.ints(key, size)
+                for tree, size in sized
+            ]
+        )
 
     def placed(children: Ints) -> Ints:
         """A child outside its own tree must not land in the next one: it becomes a dangling index."""
         inside = (children >= 0) & (children < sizes[owner])
         return np.where(inside, children + start[owner], len(owner)).astype(np.int32)
 
-    left, right = column("left_children", np.int64), column("right_children", np.int64)
-    condition, leaf = column("split_conditions", np.float32), left == NONE
+    left, right = column("left_children"), column("right_children")
+    condition = np.concatenate([tree.floats("split_conditions", size) for tree, size in sized])
+    leaf = left == NONE
     value = np.zeros((len(owner), max(widths)), np.float32)
     if value.shape[1] == 1:
         value[:, 0] = condition
@@ -51,17 +52,17 @@ def join_trees(trees: list[Section], outputs: Ints, weights: Array, n_outputs: i
         value *= weights[owner, None]
 
     # A member goes right in XGBoost and left in a Forest, so a category split swaps its sides.
-    by_set = (column("split_type", np.int64, optional=True) == 1) & ~leaf
+    by_set = (column("split_type", optional=True) == 1) & ~leaf
     set_id, sets = _category_sets(trees, start)
     left, right = placed(np.where(by_set, right, left)), placed(np.where(by_set, left, right))
     nodes = Nodes(
         left=np.where(leaf, NONE, left),
         right=right,
-        feature=column("split_indices", np.int64),
+        feature=column("split_indices"),
         threshold=condition,
         value=value,
         rule=np.where(by_set, Rule.IN_FLOOR, Rule.LT).astype(np.int8),
-        missing_left=column("default_left", bool) != by_set,
+        missing_left=(column("default_left") != 0) != by_set,
         set_id=set_id,
         sets=sets,
     )

@@ -1,0 +1,107 @@
+"""What kind of file this is, judged by its content alone."""
+
+import enum
+import io
+import json
+import re
+import zipfile
+from itertools import pairwise
+from typing import BinaryIO
+
+from tensorwood.formats.unpickle import is_pickle
+
+START_BYTES = 8192
+"""How much of a text file is looked at."""
+
+
+class Kind(enum.Enum):
+    ONNX = enum.auto()
+    UBJSON = enum.auto()
+    JSON = enum.auto()
+    LIGHTGBM = enum.auto()
+    CBM = enum.auto()
+    SKOPS = enum.auto()
+    PICKLE = enum.auto()
+    # None of the rest holds a model that can be read.
+    LEGACY_XGBOOST = enum.auto()
+    XGBOOST_DUMP = enum.auto()
+    ORT = enum.auto()
+    PMML = enum.auto()
+    TABLE = enum.auto()
+    ARCHIVE = enum.auto()
+    BROKEN_ZIP = enum.auto()
+    LFS_POINTER = enum.auto()
+    WEB_PAGE = enum.auto()
+    UNKNOWN = enum.auto()
+
+
+_BINARY = {
+    # First, since it starts with a float that can look like anything. After its 136-byte header come the
+    # objective and the booster, each behind its length.
+    Kind.LEGACY_XGBOOST: rb"binf(?![a-z_])|bs64\t|CONFIG-offset:"
+    rb"|.{136}[\x01-\x40]\0{7}[\w:]+[\x04-\x08]\0{7}(?:gbtree|dart|gblinear)",
+    Kind.ORT: rb".\0\0\0ORTM",
+    # Protobuf writers put the first field, the IR version, first. Without it the producer leads.
+    Kind.ONNX: rb"\x08[\0-\x7f]|\x12[\x01-\x7f][\x20-\x7e]",
+    Kind.UBJSON: rb"\{(?:[iUIlL][\0-\x1f]|#[iUIlL]|\$.#)",
+    Kind.CBM: rb"CBM1",
+    Kind.TABLE: rb"PAR1\x15|\x93NUMPY|\xd0\xcf\x11\xe0",
+}
+_COMPRESSED = rb"\x1f\x8b|BZh\d|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd|.{257}ustar"
+_TEXT = {
+    Kind.LIGHTGBM: rb"tree\s*\n(?:\w+=|\w*$)|version=v\d+\s*\n",
+    Kind.JSON: rb'\{\s*(?:["}]|$)|\[\s*(?:[][{"\d-]|$)',
+    Kind.XGBOOST_DUMP: rb"booster\[\d+\]:|0:(?:\[|leaf=)",
+    Kind.LFS_POINTER: rb"version https://git-lfs",
+    Kind.WEB_PAGE: rb"(?i:<!doctype html|<html)",
+    Kind.PMML: rb"(?=<).*<PMML",
+}
+_WIDE_ROW = 20
+
+
+def recognise(content: bytes, whole: BinaryIO | None = None) -> Kind:
+    """`content` may be only the file's start if `whole` is given, since a zip lists its files last."""
+    if kind := _first_match(_BINARY, content):
+        return kind
+    if content.startswith(b"PK\x03\x04"):
+        return _zip_kind(whole or io.BytesIO(content))
+    if is_pickle(content):
+        return Kind.PICKLE
+    if re.match(_COMPRESSED, content, re.DOTALL):
+        return Kind.ARCHIVE
+    text = as_utf8(content[:START_BYTES]).lstrip()
+    return _first_match(_TEXT, text) or (Kind.TABLE if _is_delimited(text) else Kind.UNKNOWN)
+
+
+def as_utf8(content: bytes) -> bytes:
+    """Text as its library wrote it, whatever an editor or a checkout has made of it since."""
+    if content.isascii() and b"\r" not in content and b"\0" not in content:
+        return content
+    return content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n").encode()
+
+
+def _first_match(patterns: dict[Kind, bytes], start: bytes) -> Kind | None:
+    return next((kind for kind, pattern in patterns.items() if re.match(pattern, start, re.DOTALL)), None)
+
+
+def _zip_kind(stream: BinaryIO) -> Kind:
+    try:
+        names = zipfile.ZipFile(stream).namelist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return Kind.BROKEN_ZIP
+    if "schema.json" in names:
+        return Kind.SKOPS
+    is_workbook = "content.xml" in names or any(name.startswith("xl/") for name in names)
+    return Kind.TABLE if is_workbook else Kind.ARCHIVE
+
+
+def _is_delimited(text: bytes) -> bool:
+    """Two lines in a row with as many of one separator, one very wide line, or bare numbers."""
+    if re.search(rb"[\0-\x08\x0e-\x19]", text):
+        return False
+    lines = [line for line in text.splitlines() if line.strip()]
+    for separator in (b",", b";", b"\t", b"|"):
+        counts = [line.count(separator) for line in lines]
+        if max(counts, default=0) >= _WIDE_ROW or any(0 < one == other for one, other in pairwise(counts)):
+            return True
+    return any(re.fullmatch(rb"[-+.\deE ]*\d\s*", line) for line in lines[1:3])

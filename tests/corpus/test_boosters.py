@@ -1,0 +1,48 @@
+"""Public XGBoost and LightGBM files, in the folder that TENSORWOOD_CORPUS names."""
+
+import os
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import pytest
+
+from tensorwood.base.errors import ModelError
+from tensorwood.formats.load import load, read
+from tensorwood.formats.xgboost.write import to_json
+from tests.support.boosters import assert_matches, assert_predicts, load_xgboost
+
+CORPUS = os.environ.get("TENSORWOOD_CORPUS")
+pytestmark = pytest.mark.skipif(not CORPUS, reason="TENSORWOOD_CORPUS is not set")
+
+
+def files(*patterns):
+    return sorted(path for pattern in patterns for path in Path(CORPUS).glob(pattern)) if CORPUS else []
+
+
+def each(paths):
+    return pytest.mark.parametrize("path", paths, ids=[path.name for path in paths])
+
+
+REFUSED = files("models/refuse_*", "models/xgb*gblinear*")
+
+
+@each(REFUSED)
+def test_a_file_without_usable_trees_is_refused_with_the_line_that_exports_one(path):
+    with pytest.raises(ModelError, match=r"(dump|legacy binary|gblinear).*save_model\("):
+        load(path)
+
+
+@each([path for path in files("models/xgb*", "models/lgbm*") if path not in REFUSED])
+def test_a_public_model_converts_and_matches_its_library(path):
+    is_lightgbm = path.name.startswith("lgbm")
+    booster = lightgbm.Booster(model_file=path) if is_lightgbm else load_xgboost(path.read_bytes())
+    assert_matches(load(path), booster, count=200)
+
+
+@each(files("xgboost-versions/*.json", "xgboost-versions/*.ubj"))
+def test_a_file_of_any_version_converts_exports_and_matches_the_version_that_wrote_it(path):
+    expected, model = np.load(path.with_name("expected.npz")), load(path)
+    assert not model.warnings
+    assert_predicts(model, expected["rows"], expected[path.name])
+    assert_predicts(read(to_json(model)[0]), expected["rows"], expected[path.name], strategies=())

@@ -1,0 +1,34 @@
+"""Small valid files to start fuzzing from, written by the real libraries."""
+
+import re
+
+import xgboost
+
+from tests.support.boosters import category_frame, saved, train_lightgbm, train_xgboost
+
+
+def xgboost_files(kind):
+    frame, signal = category_frame({"size": None, "town": ["Zürich", "Bern", "Basel"], "floor": [3, 1, 2]})
+    named = xgboost.train({"max_depth": 2}, xgboost.DMatrix(frame, signal, enable_categorical=True), 2)
+    named.set_attr(best_iteration="0", scikit_learn='{"classes_": ["no", "yes"], "missing": 0}')
+    boosters = [
+        named,
+        train_xgboost("binary", 2, True, objective="binary:logistic", booster="dart", max_depth=2),
+        train_xgboost("classes", 1, objective="multi:softprob", num_class=3, max_depth=1),
+        train_xgboost("targets", 1, multi_strategy="multi_output_tree", max_depth=2),
+    ]
+    return [saved(booster, kind) for booster in boosters]
+
+
+def lightgbm_files():
+    frame = category_frame({"size": None, "town": ["Zürich", "Bern", "Basel"], "floor": [3, 1, 2]})
+    forest = {"boosting": "rf", "bagging_freq": 1, "bagging_fraction": 0.7}
+    boosters = [
+        train_lightgbm("binary", 2, data=frame, objective="binary", num_leaves=4, zero_as_missing=True),
+        train_lightgbm("classes", 1, True, objective="multiclassova", num_class=3, num_leaves=3, **forest),
+        train_lightgbm("real", 2, linear_tree=True, num_leaves=3),
+    ]
+    # The parameters that the reader ignores are most of a small file, and would soak up the mutations.
+    return [
+        re.sub(rb"\[(?!categorical_feature|boosting)\w+: .*\n", b"", saved(booster)) for booster in boosters
+    ]

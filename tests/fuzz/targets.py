@@ -1,0 +1,121 @@
+"""What is fuzzed: for each parser, small valid files and a mutation that knows the file's grammar.
+
+A target passes when the file is refused with a `ModelError`, or opens as a model that can score rows.
+"""
+
+import re
+import struct
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorwood.base.errors import ModelError
+from tensorwood.formats.load import read
+from tensorwood.model.evaluate import evaluate
+from tests.fuzz import seeds
+
+INTEGERS = [0, 1, 2, 3, -1, -2, 7, 255, 2**24, 2**31 - 1, 2**31, -(2**31), 2**32, 2**63 - 1, -(2**63)]
+FLOATS = [0.0, 0.5, -0.5, 1e-45, 3.4e38, -3.4e38, float("inf"), float("-inf"), float("nan")]
+_WORDS = [b"NaN", b"Infinity", b"nan", b"inf", b"1e999", b"1e308", b"0.5", b"9" * 30, b"9" * 5000, b""]
+_VALUES = [
+    b"null",
+    b"true",
+    b"[]",
+    b"{}",
+    b"[[1]]",
+    b"[{}]",
+    b'""',
+    b'"x"',
+    b'"\\ud800"',
+    b'["a"]',
+    b"[null]",
+]
+_NUMBER = rb"-?\d[\d.eE+-]*"
+_JSON_VALUE = rb'(?<=:)\s*(?:"[^"]*"|\[[^][]*\]|\{[^{}]*\}|[\w.+-]+)'
+
+
+def open_or_refuse(content):
+    """The model, or None if it was refused. Anything else that is raised, or warned of, is a fault."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        try:
+            model = read(content)
+        except ModelError as refusal:
+            assert str(refusal).encode()
+            return None
+    for ensemble in model.ensembles:
+        forest = ensemble.forest
+        assert len(ensemble.features) == forest.n_features
+        names = [
+            name for feature in ensemble.features[:50] for name in (feature.name, *(feature.categories or ()))
+        ]
+        classes = forest.head.labels.table.tolist() if forest.head.labels else []
+        assert " ".join(map(str, [*model.facts.values(), *model.warnings, *names, *classes, "."])).encode()
+        with np.errstate(all="ignore"):
+            scores = evaluate(forest, np.repeat([[0.0], [2.0], [np.nan]], forest.n_features, axis=1)).scores
+        assert len(scores) == 3
+    return model
+
+
+def mutate_bytes(content, random):
+    at = random.randrange(len(content) + 1)
+    end = at + random.choice([1, 1, 2, 4, 8, 40])
+    middle = random.choice([b"", content[at:end] * 2, random.randbytes(end - at), random.randbytes(1)])
+    return content[:at] + middle + content[end:]
+
+
+def _replace(content, pattern, choices, random):
+    if not (found := list(re.finditer(pattern, content))):
+        return content
+    old, other = random.choice(found), random.choice(found)
+    return content[: old.start()] + random.choice([*choices, *[other[0]] * 3]) + content[old.end() :]
+
+
+def _mutate_number(content, random):
+    return _replace(content, _NUMBER, [b"%d" % number for number in INTEGERS] + _WORDS, random)
+
+
+def mutate_json(content, random):
+    if (roll := random.random()) < 0.5:
+        return _mutate_number(content, random)
+    if roll < 0.85:
+        return _replace(content, _JSON_VALUE, _VALUES, random)
+    return _replace(content, rb'"\w+"(?=:)', [b'"gone"'], random)
+
+
+def mutate_lines(content, random):
+    if (roll := random.random()) < 0.7:
+        return _mutate_number(content, random)
+    if roll < 0.85:
+        return _replace(content, rb"(?<==)[^\n]*", _WORDS, random)
+    return _replace(content, rb"[^\n]+\n", [b"", b"average_output\n", b"is_linear=1\n"], random)
+
+
+def mutate_ubjson(content, random):
+    if (roll := random.random()) < 0.3:
+        return _replace(content, rb"(?s)#L.{8}", [b"#L" + struct.pack(">q", n) for n in INTEGERS], random)
+    if roll < 0.45:
+        return _replace(content, rb"\$.", [b"$%c" % marker for marker in b"iUIlLdDZTSN[{"], random)
+    if roll < 0.6:
+        texts = [b"%d" % number for number in INTEGERS]
+        return _replace(content, rb"SL\0{7}\x01.", [b"Si%c%s" % (len(text), text) for text in texts], random)
+    words = [struct.pack(">I", n % 2**32) for n in INTEGERS] + [struct.pack(">f", x) for x in FLOATS]
+    if not (arrays := list(re.finditer(rb"(?s)\$[ld]#L.{8}", content))):
+        return content
+    at = random.choice(arrays).end() + 4 * random.randrange(7)
+    return content[:at] + random.choice(words) + content[at + 4 :]
+
+
+@dataclass(frozen=True)
+class Target:
+    seeds: Callable
+    mutate: Callable
+
+
+TARGETS = {
+    "ubjson": Target(lambda: seeds.xgboost_files("ubj"), mutate_ubjson),
+    "xgboost-json": Target(lambda: seeds.xgboost_files("json"), mutate_json),
+    "lightgbm-text": Target(seeds.lightgbm_files, mutate_lines),
+}
