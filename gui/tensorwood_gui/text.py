@@ -6,6 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QLabel, QWidget
 
+_MOST_CHARACTERS = 900
+_MOST_LINES = 8
+
 
 def label(text: str = "", *, wrap: bool = False, muted: bool = False, selectable: bool = False) -> QLabel:
     """A label that shows whatever it is given, now or later, as typed."""
@@ -46,6 +49,12 @@ def tooltip(text: str) -> str:
 def menu_text(text: str) -> str:
     """For menus, buttons and tabs, where `&` marks a shortcut."""
     return text.replace("&", "&&")
+
+
+def shortened(words: str) -> str:
+    """A message must not push the rest of the window off the screen."""
+    kept = "\n".join(words[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES])
+    return words if kept == words else kept + "…"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

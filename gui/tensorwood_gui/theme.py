@@ -40,6 +40,10 @@ class Colours:
     series: tuple[str, ...]
     """For classes and curves."""
 
+    @property
+    def disabled(self) -> str:
+        return mix(self.window, self.muted, 0.6)
+
     def of_series(self, index: int) -> str:
         return self.series[index % len(self.series)]
 
@@ -113,7 +117,10 @@ class Theme(QObject):
     def _refresh(self) -> None:
         system_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
         self.colours = DARK if self._scheme == "dark" or (self._scheme == "system" and system_dark) else LIGHT
-        QApplication.setPalette(_palette(self.colours))
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.setPalette(_palette(self.colours))
+        application.setStyleSheet(_style_sheet(self.colours))
         self.changed.emit()
 
 
@@ -133,8 +140,43 @@ def _palette(colours: Colours) -> QPalette:
         for each in roles:
             palette.setColor(each, QColor(colour))
     for each in (role.WindowText, role.Text, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(mix(colours.window, colours.muted, 0.6)))
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours.disabled))
     return palette
+
+
+def _style_sheet(c: Colours) -> str:
+    hover, pressed = mix(c.window, c.text, 0.08), mix(c.window, c.text, 0.16)
+    return f"""
+        QToolBar#main {{ background: {c.window}; border: none; border-bottom: 1px solid {c.line};
+            padding: 4px 6px; spacing: 3px }}
+        QToolBar#main::separator {{ background: {c.line}; width: 1px; margin: 5px 6px }}
+        QToolBar#main > QToolButton {{ border: 1px solid transparent; border-radius: 5px; padding: 4px 6px }}
+        QToolBar#main > QToolButton:hover {{ background: {hover} }}
+        QToolBar#main > QToolButton:pressed {{ background: {pressed} }}
+        QToolBar#main > QToolButton:focus {{ border-color: {c.text} }}
+        QPushButton#primary {{ border: 1px solid transparent; border-radius: 5px; padding: 6px 16px;
+            background: {hover} }}
+        QPushButton#primary:enabled, QToolBar#main > QToolButton#primary:enabled {{
+            background: {c.accent}; color: {c.on_accent} }}
+        QPushButton#primary:hover, QToolBar#main > QToolButton#primary:enabled:hover {{
+            background: {mix(c.accent, c.text, 0.2)} }}
+        QPushButton#primary:focus {{ border-color: {c.text} }}
+        #card {{ background: {c.surface}; border: 1px solid {c.line}; border-radius: 6px }}
+        QPushButton#card:hover, QPushButton#card:focus {{ border-color: {c.accent} }}
+        QFrame#dropZone {{ background: {c.surface}; border: 2px dashed {c.line}; border-radius: 12px }}
+        QTabWidget::pane {{ border: none; border-top: 1px solid {c.line} }}
+        QTabBar::tab {{ color: {c.muted}; border: none; border-bottom: 2px solid transparent;
+            padding: 5px 10px }}
+        QTabBar::tab:hover, QTabBar::tab:focus {{ background: {hover} }}
+        QTabBar::tab:selected {{ color: {c.text}; border-bottom-color: {c.accent} }}
+        QToolButton#link {{ color: {c.accent}; border: none }}
+        QToolButton#link:hover, QToolButton#link:focus {{ text-decoration: underline }}
+        QStatusBar {{ border-top: 1px solid {c.line} }}
+        QStatusBar::item {{ border: none }}
+        QProgressBar {{ background: {c.line}; border: none; border-radius: 3px }}
+        QProgressBar::chunk {{ background: {c.accent}; border-radius: 3px }}
+        QToolTip {{ background: {c.surface}; color: {c.text}; border: 1px solid {c.line}; padding: 3px }}
+    """
 
 
 theme = Theme()

@@ -1,0 +1,135 @@
+"""Convert, verify and benchmark the open model.
+
+Whatever replaces a job's inputs also cancels it, so its result cannot land on something else.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tensorwood.conversion.convert import Conversion
+from tensorwood.conversion.estimate import estimate
+from tensorwood.runtime.devices import devices
+from tensorwood.speed.bench import bench
+from tensorwood_gui import tasks
+from tensorwood_gui.flows.context import BENCH, CONVERT, DATA, DEVICES, ESTIMATE, VERIFY, Context
+from tensorwood_gui.state.navigation import Page
+from tensorwood_gui.state.workspace import Checked, Converted
+
+
+class Converting:
+    def __init__(self, context: Context) -> None:
+        self._c = context
+        self._workspace = context.workspace
+        context.workspace.model_changed.connect(
+            lambda: context.jobs.cancel(DATA, CONVERT, VERIFY, BENCH, ESTIMATE)
+        )
+        context.workspace.rows_changed.connect(self._check)
+
+    def convert(self) -> None:
+        model, options, device = self._workspace.model, self._workspace.options, self._workspace.device
+        if model is None:
+            return
+
+        def done(conversion: Conversion) -> None:
+            self._workspace.set_converted(Converted(conversion, options))
+            self._check()
+
+        self._c.notices.clear()
+        self._c.jobs.start(
+            CONVERT,
+            "Tuning" if options.tuning else "Converting",
+            lambda progress: self._c.workers.call(
+                tasks.convert_with, model, options, device, progress=progress
+            ),
+            done,
+            self._c.failing(f"{self._workspace.name} was not converted", self.convert),
+        )
+
+    def verify(self) -> None:
+        """Check what the Verify view names, converting first if there is nothing to check yet."""
+        self._c.notices.clear()
+        self._c.navigation.go(Page.VERIFY)
+        if self._workspace.converted is None and self._workspace.comparison.file is None:
+            self.convert()
+        else:
+            self._check()
+
+    def compare(self, **changes: Any) -> None:
+        """Change what is compared, and check again."""
+        comparison = replace(self._workspace.comparison, **changes)
+        if comparison != self._workspace.comparison:
+            self._c.notices.clear()
+            self._workspace.set_comparison(comparison)
+            self._check()
+
+    def show_conversion(self) -> None:
+        self.compare(file=None)
+        self._c.navigation.go(Page.VERIFY)
+
+    def verify_conversion(self) -> None:
+        self._workspace.set_comparison(replace(self._workspace.comparison, file=None))
+        self.verify()
+
+    def choose_file(self) -> None:
+        self._c.ask.file("Compare with an ONNX file", "ONNX (*.onnx);;All files (*)", self.verify_file)
+
+    def verify_file(self, path: Path) -> None:
+        if self._workspace.model is not None:
+            self._c.jobs.cancel(CONVERT)
+            self._workspace.set_comparison(replace(self._workspace.comparison, file=path))
+            self.verify()
+
+    def benchmark(self) -> None:
+        model, device = self._workspace.model, self._workspace.device
+        if model is None:
+            return
+        self._c.notices.clear()
+        self._c.navigation.go(Page.SPEED)
+        self._c.jobs.start(
+            BENCH,
+            "Timing",
+            lambda progress: self._c.workers.call(bench, model, device=device, progress=progress),
+            self._workspace.set_benchmark,
+            self._c.failing("The benchmark did not finish", self.benchmark),
+        )
+
+    def estimate(self) -> None:
+        model, options = self._workspace.model, self._workspace.options
+        if model is not None:
+            self._c.jobs.quietly(
+                ESTIMATE,
+                lambda _: self._c.workers.call(
+                    estimate, model, target=options.target, input_type=options.input_type
+                ),
+                self._workspace.set_estimates,
+            )
+
+    def find_devices(self) -> None:
+        if not self._workspace.devices and not self._c.jobs.running(DEVICES):
+            self._c.jobs.quietly(DEVICES, lambda _: devices(), self._workspace.set_devices)
+
+    def _check(self) -> None:
+        self._c.jobs.cancel(VERIFY)
+        space = self._workspace
+        model, rows, device, comparison = space.model, space.rows, space.device, space.comparison
+        subject = comparison.file or (space.converted.conversion if space.converted else None)
+        if model is None or subject is None:
+            return
+        self._c.jobs.start(
+            VERIFY,
+            "Verifying",
+            lambda progress: self._c.workers.call(
+                tasks.check,
+                model,
+                subject,
+                device,
+                rows=rows,
+                reference_column=comparison.column,
+                cutoff=comparison.cutoff,
+                exhaustive=comparison.exhaustive,
+                progress=progress,
+            ),
+            lambda found: space.set_checked(Checked(*found, device)),
+            self._c.failing("The check could not be made", self.verify),
+        )

@@ -1,0 +1,119 @@
+"""Saving, and asking before unsaved work is lost."""
+
+import io
+import itertools
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from tensorwood.base.files import refuse_overwrite, replacing
+from tensorwood.data.export import write_csv
+from tensorwood.model.arrays import Array
+from tensorwood.verification.report import Report
+from tensorwood_gui.flows.context import SAVE, VERIFY, Context
+from tensorwood_gui.state.notices import Offer
+from tensorwood_gui.state.queue import SUFFIX
+from tensorwood_gui.state.workspace import Converted
+
+Then = Callable[[], object]
+
+
+def nothing() -> None:
+    pass
+
+
+class Saving:
+    def __init__(self, context: Context) -> None:
+        self._c = context
+        self._numbers = itertools.count()
+
+    @property
+    def busy(self) -> bool:
+        return any(job.key.startswith(SAVE) for job in self._c.jobs.shown)
+
+    def conversion(self, then: Then = nothing) -> None:
+        """Save the conversion, after a warning unless it has passed its check."""
+        converted = self._c.workspace.converted
+        if converted is None:
+            return
+        anyway = Offer("Save anyway…", lambda: self._choose_place(converted, then))
+        if converted.failure:
+            now = converted.checked is not None and not converted.checked.report.equivalent
+            headline = f"This conversion failed {'its' if now else 'an earlier'} check. Save it anyway?"
+            self._c.ask.question(headline, converted.failure, anyway)
+        elif converted.checked is None:
+            why = "The check is still running" if self._c.jobs.running(VERIFY) else "The check did not finish"
+            detail = f"{why}, so nothing yet shows that it predicts what the original does."
+            self._c.ask.question("This conversion has not been checked. Save it anyway?", detail, anyway)
+        else:
+            anyway.take()
+
+    def before_losing(self, then: Then) -> None:
+        """Go on to `then` unless that would lose a conversion that the user wants."""
+        if not self._c.workspace.unsaved:
+            then()
+            return
+        self._c.ask.question(
+            f"Save the conversion of {self._c.workspace.name}?",
+            "It has not been saved, and will be lost otherwise.",
+            Offer("Save…", lambda: self.conversion(then)),
+            Offer("Discard", then),
+            safe_first=True,
+        )
+
+    def report(self, report: Report, suffix: str) -> None:
+        name = f"{Path(report.source.path).stem or 'model'}.report.{suffix}"
+        self._save_as("Save the report", f"{suffix.upper()} (*.{suffix})", name, report.save)
+
+    def table(self, name: str, columns: Mapping[str, Array]) -> None:
+        def write(path: Path) -> None:
+            content = io.StringIO()
+            write_csv(content, columns)
+            with replacing(path) as stream:
+                # The mark is what makes Excel read names as UTF-8.
+                stream.write(content.getvalue().encode("utf-8-sig", errors="replace"))
+
+        self._save_as("Export the table", "CSV (*.csv)", name, write)
+
+    def write(self, path: Path, write: Callable[[Path], object], then: Then = nothing) -> None:
+        sources = [*self._c.workspace.sources, *(entry.path for entry in self._c.queue.entries)]
+
+        def work(_: object) -> None:
+            refuse_overwrite(path, sources)
+            write(path)
+
+        def done(_: None) -> None:
+            self._c.notices.mention(f"Saved {path}")
+            then()
+
+        key, failed = f"{SAVE}-{next(self._numbers)}", self._c.failing(f"{path.name} was not saved")
+        self._c.jobs.start(key, f"Saving {path.name}", work, done, failed)
+
+    def _save_as(
+        self, title: str, kinds: str, name: str, write: Callable[[Path], object], then: Then = nothing
+    ) -> None:
+        def chosen(path: Path) -> None:
+            self._c.notices.clear()
+            self.write(path, write, then)
+
+        self._c.ask.save_as(title, kinds, name, chosen)
+
+    def _choose_place(self, converted: Converted, then: Then) -> None:
+        known = converted.failure
+
+        def chosen(path: Path) -> None:
+            def saved() -> None:
+                self._c.workspace.set_saved(converted, path)
+                then()
+
+            def write() -> None:
+                self._c.notices.clear()
+                self.write(path, lambda to: self._c.workers.call(converted.conversion.save, to), saved)
+
+            if converted.failure == known:
+                write()
+            else:
+                headline = "The check has just finished, and failed. Save the conversion anyway?"
+                self._c.ask.question(headline, converted.failure, Offer("Save anyway", write))
+
+        name = Path(self._c.workspace.name).stem + SUFFIX
+        self._c.ask.save_as("Save the converted model", "ONNX (*.onnx)", name, chosen)

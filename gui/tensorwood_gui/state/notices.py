@@ -1,0 +1,77 @@
+"""The one place where messages and errors go, in plain words."""
+
+import enum
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, Signal
+
+from tensorwood.base.errors import TensorwoodError
+
+
+class Tone(enum.Enum):
+    """The value names the icon, so that colour never carries the meaning alone."""
+
+    INFO = "info"
+    GOOD = "good"
+    WARNING = "warning"
+    BAD = "bad"
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A button beside a message."""
+
+    label: str
+    take: Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Notice:
+    tone: Tone
+    headline: str
+    detail: str = ""
+    offers: tuple[Offer, ...] = ()
+    unexpected: bool = False
+    """A fault of ours, for which diagnostics would help."""
+
+
+class Notices(QObject):
+    changed = Signal()
+    mentioned = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.current: Notice | None = None
+
+    def show(self, notice: Notice | None) -> None:
+        self.current = notice
+        self.changed.emit()
+
+    def clear(self) -> None:
+        self.show(None)
+
+    def withdraw(self) -> None:
+        """Take back a message that was about the last model, so that its buttons cannot act on the next."""
+        if self.current and self.current.offers:
+            self.clear()
+
+    def mention(self, words: str) -> None:
+        """Good news that needs no answer."""
+        self.mentioned.emit(words)
+
+    def fail(self, error: BaseException, headline: str = "", *offers: Offer) -> None:
+        expected = isinstance(error, TensorwoodError | MemoryError)
+        headline = headline or ("That did not work" if expected else "Something went wrong")
+        self.show(Notice(Tone.BAD, headline, explain(error), offers, not expected))
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, TensorwoodError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "The computer ran out of memory. Close other programs, or use fewer rows or a smaller model."
+    return (
+        f"This is a fault in Tensorwood ({type(error).__name__}: {error}). "
+        "What you have open is still there. Please include the diagnostics if you report it."
+    )

@@ -1,0 +1,90 @@
+"""Models waiting to be converted, and what became of each."""
+
+import enum
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from tensorwood_gui.options import Options
+from tensorwood_gui.tasks import Outcome
+
+SUFFIX = ".tensor.onnx"
+
+
+class Stage(enum.Enum):
+    WAITING = "Waiting"
+    RUNNING = "Converting…"
+    EQUIVALENT = "Equivalent"
+    DIFFERS = "Differs"
+    REFUSED = "Not converted"
+    DEVICE_FAILED = "GPU failed"
+    PICKLE = "Needs consent"
+    CANCELLED = "Cancelled"
+
+
+@dataclass(eq=False)
+class Entry:
+    path: Path
+    draft: Path
+    """Where its conversion waits until the user saves it."""
+    options: Options
+    device: str
+    trusted: bool = False
+    stage: Stage = Stage.WAITING
+    outcome: Outcome | None = None
+    message: str = ""
+    saved_as: Path | None = None
+
+
+class Queue(QObject):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries: list[Entry] = []
+        self._drafts: tempfile.TemporaryDirectory[str] | None = None
+
+    def add(self, paths: list[Path], options: Options, device: str) -> None:
+        if self._drafts is None:
+            self._drafts = tempfile.TemporaryDirectory(prefix="tensorwood-", ignore_cleanup_errors=True)
+        for path in paths:
+            draft = Path(self._drafts.name, f"{len(self.entries)}.onnx")
+            self.entries.append(Entry(path, draft, options, device))
+        self.changed.emit()
+
+    def at(self, *stages: Stage) -> list[Entry]:
+        return [entry for entry in self.entries if entry.stage in stages]
+
+    def move(self, entries: list[Entry], stage: Stage, message: str = "") -> None:
+        for entry in entries:
+            entry.stage, entry.message = stage, message
+        self.changed.emit()
+
+    @property
+    def unsaved(self) -> list[Entry]:
+        return [entry for entry in self.at(Stage.EQUIVALENT) if entry.saved_as is None]
+
+    def names(self) -> dict[Entry, str]:
+        """A file name for each conversion, distinct even where letter case is ignored."""
+        stems = Counter(entry.path.stem.casefold() for entry in self.entries)
+        taken: set[str] = set()
+        names = {}
+        for entry in self.entries:
+            stem = name = entry.path.stem if stems[entry.path.stem.casefold()] == 1 else entry.path.name
+            number = 1
+            while name.casefold() in taken:
+                number += 1
+                name = f"{stem}-{number}"
+            taken.add(name.casefold())
+            names[entry] = name + SUFFIX
+        return names
+
+    def clear(self) -> None:
+        self.entries = []
+        if self._drafts is not None:
+            self._drafts.cleanup()
+            self._drafts = None
+        self.changed.emit()

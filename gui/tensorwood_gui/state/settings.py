@@ -1,0 +1,81 @@
+"""What is remembered between runs, in one versioned JSON file."""
+
+import contextlib
+import json
+import logging
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, get_args
+
+from PySide6.QtCore import QObject, Signal
+
+from tensorwood.base.errors import TensorwoodError
+from tensorwood.base.files import replacing
+from tensorwood_gui.theme import Scheme
+
+FORMAT_VERSION = 1
+MOST_RECENT = 10
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """Conversion options are left out on purpose: last week's must not shape today's file unseen."""
+
+    scheme: Scheme = "system"
+    recent: list[str] = field(default_factory=list)
+    """Model paths, newest first."""
+    folder: str = ""
+    """Where file dialogs start."""
+    layout: dict[str, str] = field(default_factory=dict)
+    """Qt's own records of sizes and splitters, in hexadecimal."""
+
+
+class Settings(QObject):
+    """With no `path`, or one that a newer Tensorwood wrote, nothing is stored."""
+
+    changed = Signal()
+
+    def __init__(self, path: Path | None = None) -> None:
+        super().__init__()
+        self._path = path
+        self.now = Remembered()
+        if path is not None and path.exists():
+            self._read(path)
+
+    def change(self, **values: Any) -> None:
+        self.now = replace(self.now, **values)
+        self.changed.emit()
+        if self._path is None:
+            return
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(self._path) as stream:
+                stream.write(json.dumps({"version": FORMAT_VERSION} | asdict(self.now), indent=1).encode())
+        except (OSError, TensorwoodError) as error:
+            _log.warning("Settings were not saved: %s", error)
+
+    def note_model(self, path: Path) -> None:
+        newest = str(path.absolute())
+        self.change(recent=[newest, *(old for old in self.now.recent if old != newest)][:MOST_RECENT])
+
+    def layout(self, part: str) -> bytes:
+        with contextlib.suppress(ValueError):
+            return bytes.fromhex(self.now.layout.get(part, ""))
+        return b""
+
+    def _read(self, path: Path) -> None:
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["version"] > FORMAT_VERSION:
+                self._path = None
+                return
+            self.now = Remembered(
+                scheme=stored["scheme"] if stored["scheme"] in get_args(Scheme) else "system",
+                recent=[str(each) for each in stored["recent"]],
+                folder=str(stored["folder"]),
+                layout={part: str(record) for part, record in stored["layout"].items()},
+            )
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+            _log.warning("Settings in %s were ignored: %r", path, error)

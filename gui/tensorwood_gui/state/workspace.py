@@ -1,0 +1,149 @@
+"""The open model and all that was made from it.
+
+A result is dropped at the moment that what it was made from is replaced, before any view hears of the change.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from tensorwood.conversion.convert import Conversion
+from tensorwood.conversion.estimate import Estimate
+from tensorwood.data.match import Rows
+from tensorwood.model.model import Model
+from tensorwood.runtime.devices import Device
+from tensorwood.runtime.placement import Placement
+from tensorwood.speed.result import Benchmark
+from tensorwood.verification.report import Report
+from tensorwood_gui.options import Options
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What Verify compares."""
+
+    file: Path | None = None
+    """An ONNX file to check, in place of the conversion made here."""
+    column: str | None = None
+    """A column of the data that serves as the reference."""
+    cutoff: float | None = None
+    exhaustive: bool = False
+
+
+@dataclass(frozen=True)
+class Checked:
+    report: Report
+    placement: Placement
+    device: str
+    """The choice of device at the time."""
+
+
+@dataclass(eq=False)
+class Converted:
+    conversion: Conversion
+    options: Options
+    checked: Checked | None = None
+    """Its latest check, if that was on the data now loaded."""
+    failure: str = ""
+    """The verdict of any check that it ever failed. Passing on other rows or devices does not undo one."""
+    saved_as: Path | None = None
+
+
+class Workspace(QObject):
+    model_changed = Signal()
+    rows_changed = Signal()
+    conversion_changed = Signal()
+    changed = Signal()
+    """Follows every change, the three above included."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.options = Options()
+        self.device = "auto"
+        self.devices: list[Device] = []
+        """Empty until they have been looked for."""
+        self._forget(None)
+
+    def _forget(self, model: Model | None) -> None:
+        self.model = model
+        self.rows: Rows | None = None
+        self.data_path: Path | None = None
+        self.converted: Converted | None = None
+        self.comparison = Comparison()
+        self.checked: Checked | None = None
+        """The result of `comparison`."""
+        self.estimates: list[Estimate] = []
+        self.benchmark: Benchmark | None = None
+
+    @property
+    def name(self) -> str:
+        return self.model.path.name if self.model and self.model.path else ""
+
+    @property
+    def unsaved(self) -> bool:
+        return self.converted is not None and self.converted.saved_as is None
+
+    @property
+    def sources(self) -> list[Path | None]:
+        """The files being read, which no save may replace."""
+        return [self.model.path if self.model else None, self.data_path, self.comparison.file]
+
+    def set_model(self, model: Model | None, all_trees: bool) -> None:
+        self._forget(model)
+        self.options = replace(self.options, all_trees=all_trees)
+        self.model_changed.emit()
+        self.changed.emit()
+
+    def set_rows(self, rows: Rows | None, path: Path | None) -> None:
+        self.rows, self.data_path, self.checked = rows, path, None
+        if self.converted is not None:
+            self.converted.checked = None
+        if rows is None or self.comparison.column not in rows.extra:
+            self.comparison = replace(self.comparison, column=None)
+        self.rows_changed.emit()
+        self.changed.emit()
+
+    def set_converted(self, converted: Converted) -> None:
+        self.converted, self.checked = converted, None
+        self.comparison = replace(self.comparison, file=None)
+        self.conversion_changed.emit()
+        self.changed.emit()
+
+    def set_comparison(self, comparison: Comparison) -> None:
+        self.comparison, self.checked = comparison, None
+        self.changed.emit()
+
+    def set_checked(self, checked: Checked) -> None:
+        self.checked = checked
+        if self.comparison.file is None and self.converted is not None:
+            self.converted.checked = checked
+            if not checked.report.equivalent:
+                self.converted.failure = checked.report.verdict
+            self.conversion_changed.emit()
+        self.changed.emit()
+
+    def set_saved(self, converted: Converted, path: Path) -> None:
+        converted.saved_as = path
+        self.changed.emit()
+
+    def set_options(self, **values: Any) -> None:
+        self.options = replace(self.options, **values)
+        self.changed.emit()
+
+    def set_device(self, name: str) -> None:
+        self.device = name
+        self.changed.emit()
+
+    def set_devices(self, devices: list[Device]) -> None:
+        self.devices = devices
+        self.changed.emit()
+
+    def set_estimates(self, estimates: list[Estimate]) -> None:
+        self.estimates = estimates
+        self.changed.emit()
+
+    def set_benchmark(self, benchmark: Benchmark | None) -> None:
+        self.benchmark = benchmark
+        self.changed.emit()

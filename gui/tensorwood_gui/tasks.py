@@ -1,0 +1,87 @@
+"""Runs of core calls that go to a child process as one piece. Nothing here imports Qt."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tensorwood.base.errors import ModelError
+from tensorwood.base.progress import Progress, span
+from tensorwood.conversion.convert import Conversion, convert
+from tensorwood.conversion.tune import tune
+from tensorwood.formats.load import load
+from tensorwood.graph.files import open_graph, save
+from tensorwood.model.model import Model
+from tensorwood.runtime.devices import choose
+from tensorwood.runtime.placement import Placement
+from tensorwood.verification.report import Report
+from tensorwood.verification.verify import verify
+from tensorwood_gui.options import Options
+
+
+class NoTrees(ModelError):
+    """An ONNX graph with nothing to convert, which may be a converted file."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one file of a queue."""
+
+    format: str
+    trees: int
+    strategies: tuple[str, ...]
+    size: int
+    warnings: tuple[str, ...]
+    equivalent: bool
+    verdict: str
+
+
+def load_trees(path: Path, all_trees: bool, trusted: bool, progress: Progress) -> Model:
+    model = load(path, all_trees=all_trees, trust_pickle=trusted, progress=progress)
+    if not model.ensembles:
+        raise NoTrees(
+            "This ONNX graph has no tree ensemble, so there is nothing to convert. If it is a converted "
+            "file, open the model that it was made from and compare the two."
+        )
+    return model
+
+
+def convert_with(model: Model, options: Options, device: str, progress: Progress) -> Conversion:
+    names = ("target", "portable", "input_type", "chunk_rows", "leaf_ids")
+    shared: dict[str, Any] = {name: getattr(options, name) for name in names}
+    if options.tuning:
+        return tune(model, device=device, progress=progress, **shared)
+    return convert(model, strategy=options.strategy, progress=progress, **shared)
+
+
+def check(model: Model, converted: Conversion | Path, device: str, **how: Any) -> tuple[Report, Placement]:
+    report = verify(model, converted, device=device, **how)
+    return report, Placement(choose(device), report.nodes)
+
+
+def convert_file(
+    path: Path, draft: Path, options: Options, device: str, trusted: bool, progress: Progress
+) -> Outcome:
+    """Convert to `draft` and check that very file."""
+    model = load_trees(path, options.all_trees, trusted, span(progress, 0, 0.15))
+    conversion = convert_with(model, options, device, span(progress, 0.15, 0.35))
+    conversion.save(draft)
+    report = verify(model, draft, device=device, progress=span(progress, 0.35, 1))
+    return Outcome(
+        model.format.value,
+        sum(ensemble.forest.n_trees for ensemble in model.ensembles),
+        conversion.strategies,
+        conversion.size,
+        tuple(dict.fromkeys((*model.warnings, *cautions(conversion), *report.warnings))),
+        report.equivalent,
+        report.verdict,
+    )
+
+
+def cautions(conversion: Conversion) -> tuple[str, ...]:
+    unlowered = f"Not portable: {', '.join(conversion.not_lowered)}."
+    return (*conversion.warnings, *([unlowered] if conversion.not_lowered else []))
+
+
+def keep_draft(draft: Path, path: Path) -> None:
+    """Not a plain copy, since a very large graph names its own data file."""
+    save(open_graph(draft), path)

@@ -1,0 +1,136 @@
+"""Everything that a menu or the toolbar can do, as data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QWidget
+
+from tensorwood_gui.flows.context import BENCH, CONVERT
+from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.state.navigation import MODEL_PAGES
+from tensorwood_gui.views.popups import Popups
+
+SEPARATOR = "-"
+RECENT, EXAMPLES, SCHEME, INSPECT = "recent", "examples", "scheme", "inspect"
+"""Places in `MENUS` for what is not a single command."""
+
+MENUS = {
+    "&File": (
+        *("open", RECENT, EXAMPLES, "close", SEPARATOR, "data", "no data", SEPARATOR),
+        *("folder", "open report", SEPARATOR, "save", "html", "json", SEPARATOR, "quit"),
+    ),
+    "&Model": ("convert", "options", SEPARATOR, "verify", "compare", "benchmark", SEPARATOR, "cancel"),
+    "&Inspect": (INSPECT,),
+    "&View": (*(page.value for page in MODEL_PAGES), SEPARATOR, SCHEME),
+    "&Help": ("explain", "devices", SEPARATOR, "diagnostics", "log", SEPARATOR, "about"),
+}
+
+
+@dataclass(frozen=True)
+class Command:
+    text: str
+    run: Callable[[], object]
+    keys: str = ""
+    enabled: Callable[[], object] = lambda: True
+    tip: str = ""
+    role: QAction.MenuRole = QAction.MenuRole.NoRole
+
+
+def _table(desk: Desk, popups: Popups, window: QWidget) -> dict[str, Command]:
+    space, jobs = desk.context.workspace, desk.context.jobs
+    opening, converting, saving = desk.opening, desk.converting, desk.saving
+
+    def model() -> bool:
+        return space.model is not None
+
+    def settled() -> bool:
+        return model() and not jobs.running(CONVERT)
+
+    def save_report(suffix: str) -> None:
+        assert space.checked is not None
+        saving.report(space.checked.report, suffix)
+
+    def report() -> bool:
+        return settled() and space.checked is not None
+
+    pages = {
+        page.value: Command(page.value, partial(desk.context.navigation.go, page), f"Ctrl+{number}", model)
+        for number, page in enumerate(MODEL_PAGES, 1)
+    }
+    return pages | {
+        "open": Command("&Open…", opening.choose_model, "Ctrl+O", tip="Open a model, or several to convert"),
+        "close": Command("&Close model", opening.close_model, "Ctrl+W", model),
+        "data": Command(
+            "Load &data…", opening.choose_data, "Ctrl+D", model, "Load rows from CSV, Parquet or Excel"
+        ),
+        "no data": Command("&Unload data", lambda: space.set_rows(None, None), "", lambda: space.data_path),
+        "folder": Command("Convert a &folder…", opening.choose_folder, "Ctrl+Shift+O"),
+        "open report": Command("Open a re&port…", opening.choose_report),
+        "save": Command(
+            "&Save conversion…",
+            saving.conversion,
+            "Ctrl+S",
+            lambda: settled() and space.converted,
+            "Save the converted model as ONNX",
+        ),
+        "html": Command("Save report as &HTML…", partial(save_report, "html"), "Ctrl+Shift+S", report),
+        "json": Command("Save report as &JSON…", partial(save_report, "json"), "", report),
+        "quit": Command("&Quit", window.close, "Ctrl+Q", role=QAction.MenuRole.QuitRole),
+        "convert": Command(
+            "&Convert", converting.convert, "Ctrl+Return", settled, "Convert, then check the result"
+        ),
+        "options": Command(
+            "&Options…", popups.options, "Ctrl+,", tip="Strategies side by side, and other options"
+        ),
+        "verify": Command(
+            "&Verify", converting.verify, "Ctrl+R", settled, "Compare the result with the original"
+        ),
+        "compare": Command("Compare with an ONNX &file…", converting.choose_file, "Ctrl+Shift+R", settled),
+        "benchmark": Command(
+            "&Benchmark",
+            converting.benchmark,
+            "Ctrl+B",
+            lambda: model() and not jobs.running(BENCH),
+            "Time the original against each encoding",
+        ),
+        "cancel": Command("Cancel", desk.cancel, "Esc", lambda: desk.cancellable, "Stop this work"),
+        "explain": Command("What &C, D and V mean", popups.explanation, "F1"),
+        "devices": Command("&Devices and GPUs", popups.devices, "", lambda: space.devices),
+        "diagnostics": Command("Copy d&iagnostics", popups.copy_diagnostics),
+        "log": Command("Show the &log", popups.show_log),
+        "about": Command("&About Tensorwood", popups.about, role=QAction.MenuRole.AboutRole),
+    }
+
+
+class Commands(QObject):
+    """The table as actions, each enabled exactly when it can run."""
+
+    def __init__(self, window: QWidget, desk: Desk) -> None:
+        super().__init__(window)
+        self.popups = Popups(window, desk, lambda: self["convert"])
+        self._table = _table(desk, self.popups, window)
+        self._actions = {name: self._action(command) for name, command in self._table.items()}
+        desk.context.workspace.changed.connect(self._refresh)
+        desk.context.jobs.changed.connect(self._refresh)
+        self._refresh()
+
+    def __getitem__(self, name: str) -> QAction:
+        return self._actions[name]
+
+    def _action(self, command: Command) -> QAction:
+        action = QAction(command.text, self)
+        action.setShortcut(QKeySequence(command.keys))
+        action.setMenuRole(command.role)
+        action.setIconVisibleInMenu(False)
+        if command.tip:
+            keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            action.setToolTip(f"{command.tip} ({keys})")
+        action.triggered.connect(lambda: command.run())
+        return action
+
+    def _refresh(self) -> None:
+        for name, command in self._table.items():
+            self._actions[name].setEnabled(bool(command.enabled()))

@@ -1,0 +1,27 @@
+"""Drop-down lists that show a value of the state."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from PySide6.QtWidgets import QComboBox
+
+
+def combo(name: str, tip: str, characters: int = 0) -> QComboBox:
+    """Connect to `activated`, which only the user's own choice emits."""
+    made = QComboBox()
+    made.setAccessibleName(name)
+    made.setToolTip(tip)
+    if characters:
+        made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        made.setMinimumContentsLength(characters)
+    return made
+
+
+def offer(box: QComboBox, choices: Mapping[Any, str], current: object) -> None:
+    """`choices` maps values to their words. An unchanged list is left alone, since it may be open."""
+    if [(box.itemData(i), box.itemText(i)) for i in range(box.count())] != list(choices.items()):
+        box.clear()
+        for value, words in choices.items():
+            box.addItem(words, value)
+    if not box.view().isVisible():
+        box.setCurrentIndex(list(choices).index(current))

@@ -1,0 +1,158 @@
+"""The strategies side by side, and the other conversion options. Every change applies at once."""
+
+from PySide6.QtGui import QAction, QShowEvent
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDialog,
+    QDialogButtonBox,
+    QGridLayout,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from tensorwood.conversion.convert import STRATEGIES
+from tensorwood.conversion.estimate import AUTO, Estimate
+from tensorwood_gui import text
+from tensorwood_gui.flows.context import ESTIMATE, OPEN
+from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.state.notices import Tone
+from tensorwood_gui.views.controls import combo, offer
+from tensorwood_gui.views.grid import Cell, Grid
+
+_CHOICES = (AUTO, *STRATEGIES)
+_HEADERS = ("Strategy", "File size", "Memory per row", "Relative time", "How it works")
+_TARGETS = {"gpu": "Run on a GPU", "cpu": "Run on a CPU"}
+_INPUT_TYPES = {"float32": "float32 input", "float64": "float64 input"}
+
+
+class OptionsDialog(QDialog):
+    def __init__(self, parent: QWidget, desk: Desk, convert: QAction) -> None:
+        super().__init__(parent)
+        self._desk, self._workspace, self._convert = desk, desk.context.workspace, convert
+        self.setWindowTitle("Conversion options")
+        self.table = Grid("Strategies", sortable=False)
+        self.table.moved.connect(self._choose_strategy)
+        self._filled: list[Estimate] | None = None
+        self._note = text.label(wrap=True, muted=True)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        self._go = buttons.addButton("Convert", QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.accepted.connect(convert.trigger)
+        self.table.entered_row.connect(self._go.click)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(16, 14, 16, 14)
+        layout.addWidget(self.table)
+        layout.addWidget(self._note)
+        layout.addSpacing(8)
+        layout.addLayout(self._form())
+        layout.addStretch()
+        layout.addSpacing(8)
+        layout.addWidget(buttons)
+        self.setMinimumWidth(self.fontMetrics().averageCharWidth() * 140)
+        self._workspace.changed.connect(self._refresh)
+        self._workspace.model_changed.connect(self._estimate)
+        desk.context.jobs.changed.connect(self._refresh)
+        self._refresh()
+
+    def _form(self) -> QGridLayout:
+        change = self._workspace.set_options
+        self._target, self._input = combo("Target", ""), combo("Input type", "")
+        self._target.activated.connect(lambda: self._change_plan(target=self._target.currentData()))
+        self._input.activated.connect(lambda: self._change_plan(input_type=self._input.currentData()))
+        self._tune, self._portable = QCheckBox("Tune"), QCheckBox("Portable")
+        self._leaf_ids, self._all_trees = QCheckBox("Leaf ids"), QCheckBox("All trees")
+        self._tune.clicked.connect(lambda on: change(tune=on))
+        self._portable.clicked.connect(lambda on: change(portable=on))
+        self._leaf_ids.clicked.connect(lambda on: change(leaf_ids=on))
+        self._all_trees.clicked.connect(self._desk.opening.use_all_trees)
+        self._chunk = QSpinBox(minimum=0, maximum=2**31 - 1, singleStep=1024)
+        self._chunk.setKeyboardTracking(False)
+        self._chunk.setAccessibleName("Chunk rows")
+        self._chunk.setSpecialValueText("No chunks")
+        self._chunk.setSuffix(" rows")
+        self._chunk.valueChanged.connect(lambda rows: change(chunk_rows=rows or None))
+        grid = QGridLayout()
+        grid.setHorizontalSpacing(14)
+        grid.setVerticalSpacing(8)
+        grid.setColumnStretch(1, 1)
+        lines = (
+            (self._target, "Where the file will be served. It runs on either, but is shaped for one."),
+            (self._input, "float64 is for a model trained on doubles. An ONNX model keeps its own inputs."),
+            (self._chunk, "Work through a huge batch this many rows at a time, inside the saved graph."),
+            (self._tune, "Under auto, time the strategies on the chosen device and keep the fastest."),
+            (self._portable, "Only tensors and standard operators, for runtimes that lack ONNX-ML."),
+            (self._leaf_ids, "Add an output with the leaf that each row reaches in each tree."),
+            (self._all_trees, "Keep the rounds that early stopping left out. The model is read again."),
+        )
+        for row, (control, words) in enumerate(lines):
+            control.setAccessibleDescription(words)
+            grid.addWidget(control, row, 0)
+            grid.addWidget(text.label(words, muted=True), row, 1)
+        return grid
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._estimate()
+
+    def _estimate(self) -> None:
+        if self.isVisible():
+            self._desk.converting.estimate()
+            self._refresh()
+
+    def _change_plan(self, **values: str) -> None:
+        self._workspace.set_options(**values)
+        self._estimate()
+
+    def _choose_strategy(self) -> None:
+        if (row := self.table.current) is not None and _CHOICES[row] != self._workspace.options.strategy:
+            self._workspace.set_options(strategy=_CHOICES[row])
+
+    def _refresh(self) -> None:
+        space, jobs = self._workspace, self._desk.context.jobs
+        options = space.options
+        if self._filled != space.estimates:
+            self._filled = space.estimates
+            self.table.fill(_HEADERS, _rows(space.estimates))
+            self.table.fit_height()
+        self.table.pick(_CHOICES.index(options.strategy))
+        refusal = next((e.refusal for e in space.estimates if e.strategy == options.strategy), None)
+        if space.model is None:
+            self._note.setText("Open a model to see each strategy's size and memory.")
+        elif jobs.running(ESTIMATE):
+            self._note.setText("Estimating…")
+        else:
+            self._note.setText(refusal or f"Calculated for {space.name}, not measured. Benchmark times them.")
+        offer(self._target, _TARGETS, options.target)
+        offer(self._input, _INPUT_TYPES, options.input_type)
+        if self._chunk.value() != (options.chunk_rows or 0):
+            self._chunk.setValue(options.chunk_rows or 0)
+        self._tune.setChecked(options.tuning)
+        self._tune.setEnabled(options.strategy == AUTO)
+        self._portable.setChecked(options.portable)
+        self._leaf_ids.setChecked(options.leaf_ids)
+        self._all_trees.setChecked(options.all_trees)
+        self._all_trees.setEnabled(not jobs.running(OPEN))
+        self._go.setEnabled(self._convert.isEnabled() and refusal is None)
+
+
+def _rows(estimates: list[Estimate]) -> list[list[Cell]]:
+    known = {each.strategy: each for each in estimates}
+    favourite = next((f" Here it is mostly {each.strategy}." for each in estimates if each.chosen), "")
+    blank = [Cell("")] * 3
+    rows = [[Cell(AUTO), *blank, Cell(f"The cheapest for each group of like trees.{favourite}")]]
+    for name in STRATEGIES:
+        if (found := known.get(name)) is None:
+            rows.append([Cell(name), *blank, Cell("")])
+            continue
+        rows.append(
+            [
+                Cell(name, tip=found.refusal or "", tone=Tone.WARNING if found.refusal else None),
+                Cell.of_size(found.file_bytes),
+                Cell.of_size(found.row_bytes),
+                Cell(f"{found.relative_cost:,.1f}×", found.relative_cost, "Against auto, by the cost model."),
+                Cell("Too large for this model." if found.refusal else found.description),
+            ]
+        )
+    return rows

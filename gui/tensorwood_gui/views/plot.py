@@ -1,0 +1,61 @@
+"""A titled plot in the theme's colours."""
+
+from collections.abc import Callable
+
+import pyqtgraph as pg
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout
+
+from tensorwood_gui import text
+from tensorwood_gui.theme import theme
+
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def power_of_ten(exponent: int) -> str:
+    return f"{10.0**exponent:,g}" if -2 <= exponent <= 5 else "10" + str(exponent).translate(_RAISED)
+
+
+class Plot(QFrame):
+    """`draw` is given an empty `PlotItem`, at every `show_drawing` and every change of theme."""
+
+    def __init__(self, title: str, across: str, up: str, *, zoomable: bool = False) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.setAccessibleName(title)
+        self._names = {"bottom": across, "left": up}
+        self._draw: Callable[[pg.PlotItem], None] = lambda _: None
+        self._widget = pg.PlotWidget(enableMenu=False)
+        self._widget.setAccessibleName(title)
+        self._widget.setAntialiasing(True)
+        self._widget.setMinimumSize(160, 110)
+        self.item = self._widget.getPlotItem()
+        self.item.setMouseEnabled(zoomable, zoomable)
+        if not zoomable:
+            self.item.hideButtons()
+        self.top = QHBoxLayout()
+        """The title's row, which has room for controls."""
+        self.top.addWidget(text.heading(title))
+        self.top.addStretch()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(10, 7, 10, 3)
+        layout.setSpacing(4)
+        layout.addLayout(self.top)
+        layout.addWidget(self._widget, 1)
+        theme.changed.connect(self._redraw)
+        self._redraw()
+
+    def show_drawing(self, draw: Callable[[pg.PlotItem], None]) -> None:
+        self._draw = draw
+        self._redraw()
+
+    def _redraw(self) -> None:
+        colours = theme.colours
+        self._widget.setBackground(colours.surface)
+        for side, name in self._names.items():
+            axis = self.item.getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.setPen(colours.line)
+            axis.setTextPen(colours.muted)
+            axis.setLabel(name, color=colours.muted)
+        self.item.clear()
+        self._draw(self.item)

@@ -1,0 +1,131 @@
+"""The Queue tab: a table of models and their verdicts."""
+
+import numpy as np
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+
+from tensorwood_gui import text
+from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.state.notices import Notice, Offer, Tone
+from tensorwood_gui.state.queue import Entry, Stage
+from tensorwood_gui.views.banner import Banner
+from tensorwood_gui.views.grid import Cell, Grid
+
+_HEADERS = ("Model", "Result", "Format", "Trees", "Strategy", "Size", "Saved as", "Details")
+_TONES = {
+    Stage.EQUIVALENT: Tone.GOOD,
+    Stage.DIFFERS: Tone.BAD,
+    Stage.REFUSED: Tone.WARNING,
+    Stage.DEVICE_FAILED: Tone.WARNING,
+    Stage.PICKLE: Tone.WARNING,
+}
+_COUNTED = {
+    Stage.EQUIVALENT: "equivalent",
+    Stage.DIFFERS: "different",
+    Stage.REFUSED: "not converted",
+    Stage.DEVICE_FAILED: "stopped by the GPU",
+    Stage.PICKLE: "waiting for consent",
+    Stage.CANCELLED: "cancelled",
+}
+
+
+class QueuePage(QWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk, self._queue = desk, desk.context.queue
+        self.banner = Banner("Summary of the queue")
+        self.table = Grid("Models and their verdicts")
+        self.table.moved.connect(self._describe)
+        self.table.doubleClicked.connect(self._open)
+        self.table.entered_row.connect(self._open)
+        self._details = text.label(wrap=True, selectable=True)
+        self._details.setMinimumWidth(1)
+        self._opener, export, close = map(QPushButton, ("Open this model", "Export table…", "Close queue"))
+        self._save = QPushButton()
+        self._save.setObjectName("primary")
+        self._opener.clicked.connect(self._open)
+        export.clicked.connect(self._export)
+        close.clicked.connect(desk.queueing.close)
+        self._save.clicked.connect(lambda: desk.queueing.save())
+        buttons = QHBoxLayout()
+        buttons.addWidget(self._opener)
+        buttons.addStretch()
+        for button in (close, export, self._save):
+            buttons.addWidget(button)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.banner)
+        layout.addWidget(self.table, 1)
+        layout.addWidget(self._details)
+        layout.addLayout(buttons)
+        self._queue.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        current, scrolled = self.table.current, self.table.verticalScrollBar().value()
+        self.table.fill(_HEADERS, [_cells(entry) for entry in self._queue.entries])
+        self.table.pick(current)
+        self.table.verticalScrollBar().setValue(scrolled)
+        self.banner.display(self._summary())
+        good = len(self._queue.at(Stage.EQUIVALENT))
+        self._save.setText(f"Save {text.counted(good, 'verified model')}…")
+        self._save.setEnabled(good > 0)
+
+    def _summary(self) -> Notice:
+        queue, flow = self._queue, self._desk.queueing
+        total, left = len(queue.entries), len(queue.at(Stage.WAITING, Stage.RUNNING))
+        counts = ", ".join(
+            f"{n:,} {words}" for stage, words in _COUNTED.items() if (n := len(queue.at(stage)))
+        )
+        options = "; ".join(dict.fromkeys(entry.options.summary for entry in queue.entries))
+        detail = f"Each is converted {options}, and checked on rows made from the model."
+        if left:
+            return Notice(Tone.INFO, f"{total - left:,} of {total:,} done{counts and ': '}{counts}", detail)
+        remedies = {
+            Stage.CANCELLED: Offer("Resume", flow.resume),
+            Stage.DEVICE_FAILED: Offer("Use the CPU", flow.use_cpu),
+            Stage.PICKLE: Offer("Open the pickles…", flow.trust_pickles),
+        }
+        all_good = len(queue.at(Stage.EQUIVALENT)) == total
+        tone = Tone.GOOD if all_good else Tone.BAD if queue.at(Stage.DIFFERS) else Tone.WARNING
+        offers = tuple(remedy for stage, remedy in remedies.items() if queue.at(stage))
+        return Notice(tone, f"{text.counted(total, 'file')}: {counts}", detail, offers)
+
+    @property
+    def _entry(self) -> Entry | None:
+        return None if self.table.current is None else self._queue.entries[self.table.current]
+
+    def _describe(self) -> None:
+        entry = self._entry
+        self._opener.setEnabled(entry is not None)
+        self._details.setText(text.shortened(f"{entry.path}\n{entry.message}") if entry else "")
+        self._details.setVisible(entry is not None)
+
+    def _open(self) -> None:
+        if entry := self._entry:
+            self._desk.opening.model(entry.path)
+
+    def _export(self) -> None:
+        entries = [self._queue.entries[row] for row in self.table.order]
+        plain = [
+            [cell.text if cell.number is None else cell.number for cell in _cells(each)] for each in entries
+        ]
+        self._desk.saving.table("verdicts.csv", dict(zip(_HEADERS, np.array(plain, object).T, strict=True)))
+
+
+def _cells(entry: Entry) -> list[Cell]:
+    outcome, tone = entry.outcome, _TONES.get(entry.stage)
+    facts = [Cell("")] * 4
+    if outcome is not None:
+        facts = [
+            Cell(outcome.format),
+            Cell(f"{outcome.trees:,}", outcome.trees),
+            Cell(", ".join(dict.fromkeys(outcome.strategies))),
+            Cell.of_size(outcome.size),
+        ]
+    return [
+        Cell(entry.path.name, tip=str(entry.path)),
+        Cell(entry.stage.value, tone=tone, muted=tone is None and entry.stage is not Stage.RUNNING),
+        *facts,
+        Cell(entry.saved_as.name, tip=str(entry.saved_as)) if entry.saved_as else Cell(""),
+        Cell(entry.message),
+    ]

@@ -1,0 +1,60 @@
+"""The conversion's state in one sentence, with the next step beside it."""
+
+from tensorwood.model.phrases import size_text
+from tensorwood_gui.flows.context import CONVERT, VERIFY
+from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.state.navigation import Page
+from tensorwood_gui.state.notices import Notice, Offer, Tone
+from tensorwood_gui.state.workspace import Converted
+from tensorwood_gui.tasks import cautions
+from tensorwood_gui.views.banner import Banner
+from tensorwood_gui.views.verify.report import verdict_tone
+
+
+class VerdictBar(Banner):
+    """It shows above the Inspect tab only, since the others lead with verdicts of their own."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__("Verdict on the conversion")
+        self._desk, self._c = desk, desk.context
+        self._details = Offer("Details", desk.converting.show_conversion)
+        self._verify = Offer("Verify", desk.converting.verify_conversion)
+        self._save = Offer("Save…", desk.saving.conversion)
+        for signal in (self._c.workspace.changed, self._c.jobs.changed, self._c.navigation.changed):
+            signal.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        self.display(self._notice() if self._c.navigation.page is Page.INSPECT else None)
+
+    def _notice(self) -> Notice | None:
+        space, converted = self._c.workspace, self._c.workspace.converted
+        if self._c.jobs.running(CONVERT):
+            return Notice(Tone.INFO, "Converting…", "The result will then be checked against the original.")
+        if converted is None:
+            return None
+        facts = self._facts(converted)
+        if self._c.jobs.running(VERIFY) and space.comparison.file is None:
+            return Notice(Tone.INFO, "Converted. Checking it against the original…", facts)
+        if converted.checked is None:
+            return Notice(Tone.WARNING, "Converted, but not checked.", facts, (self._verify, self._save))
+        report = converted.checked.report
+        tone = Tone.WARNING if report.equivalent and converted.failure else verdict_tone(report)
+        return Notice(tone, report.verdict, facts, (self._details, self._save))
+
+    def _facts(self, converted: Converted) -> str:
+        space, conversion, checked = self._c.workspace, converted.conversion, converted.checked
+        assert space.model is not None
+        parts = [
+            f"{', '.join(dict.fromkeys(conversion.strategies))}, {converted.options.summary}",
+            size_text(conversion.size),
+            f"saved as {converted.saved_as.name}" if converted.saved_as else "not saved yet",
+        ]
+        if converted.options != space.options:
+            parts.append("convert again to use the new options")
+        elif checked is not None and checked.device != space.device:
+            parts.append("verify again to use the new device")
+        if converted.failure and (checked is None or checked.report.equivalent):
+            parts.append("it failed an earlier check")
+        # The model's own warnings are in its panel.
+        lines = [line for line in cautions(conversion) if line not in space.model.warnings]
+        return "\n".join(["  ·  ".join(parts), *lines])

@@ -1,0 +1,1 @@
+"""The Verify tab, and the same view of a report that was opened from a file."""

@@ -1,0 +1,76 @@
+"""A report's words and figures, as one selectable column of text."""
+
+from collections.abc import Iterable
+from pathlib import PureWindowsPath
+
+from PySide6.QtWidgets import QTextBrowser
+from tensorwood.verification.tables import figures
+
+from tensorwood.verification.report import Check, FileFacts, Report
+from tensorwood_gui.text import counted, markup
+from tensorwood_gui.theme import theme
+
+_SHORT_HASH = 12
+
+
+def file_name(file: FileFacts) -> str:
+    # The report may come from another system, and this path type reads both kinds of separator.
+    return PureWindowsPath(file.path).name
+
+
+class Facts(QTextBrowser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.setAccessibleName("Details of the check")
+        self.document().setDocumentMargin(9)
+        self._shown: tuple[Report, Check | None] | None = None
+        theme.changed.connect(self._write)
+
+    def display(self, report: Report, check: Check | None) -> None:
+        self._shown = report, check
+        self._write()
+
+    def _write(self) -> None:
+        if self._shown is None:
+            return
+        report, check = self._shown
+        found = check.findings if check else ()
+        files = [("Model", report.source), ("Converted", report.converted), ("Data", report.data)]
+        parts = [
+            _section("Problems", report.problems),
+            _section(
+                "Why rows differ",
+                (f"{counted(each.rows, 'row')}: {each.cause.value}." for each in found),
+            ),
+            _section("Reference", [report.reference]),
+            _section("Device", [report.placement or report.device]),
+            _section("Coverage", [report.coverage.summary]),
+            _figures(figures(report, check)) if check else "",
+            _section("Warnings", report.warnings),
+            _section("Not tested", report.not_tested),
+            _section("Files", (_file(role, file) for role, file in files if file)),
+            _section("To repeat it", [report.command]),
+        ]
+        self.setHtml(
+            "<style>h4 { margin: 9px 0 1px 0 } p { margin: 0 0 3px 0 }"
+            f".muted {{ color: {theme.colours.muted} }}</style>{''.join(parts)}"
+        )
+
+
+def _section(title: str, lines: Iterable[str]) -> str:
+    body = "".join(f"<p>{markup(line)}</p>" for line in lines if line)
+    return body and f"<h4>{title}</h4>{body}"
+
+
+def _figures(pairs: Iterable[tuple[str, str]]) -> str:
+    rows = "".join(
+        f'<tr><td class="muted">{markup(name)}</td><td align="right">{markup(value)}</td></tr>'
+        for name, value in pairs
+    )
+    return f'<h4>Figures</h4><table width="100%" cellspacing="0" cellpadding="1">{rows}</table>'
+
+
+def _file(role: str, file: FileFacts) -> str:
+    words = [file_name(file), file.description, file.sha256 and f"SHA-256 {file.sha256[:_SHORT_HASH]}…"]
+    return f"{role}: {', '.join(filter(None, words))}"

@@ -1,0 +1,133 @@
+"""The Verify tab: what to compare, and the report on exactly that."""
+
+import math
+from pathlib import Path
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QHBoxLayout,
+    QLineEdit,
+    QStackedWidget,
+    QVBoxLayout,
+    QWidget,
+)
+
+from tensorwood_gui import text
+from tensorwood_gui.flows.context import CONVERT, VERIFY
+from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.state.notices import Notice, Tone
+from tensorwood_gui.views.controls import combo, offer
+from tensorwood_gui.views.placeholder import Placeholder
+from tensorwood_gui.views.verify.report import ReportView
+from tensorwood_gui.views.verify.splits import Splits
+
+_OURS, _SAME, _OTHER = "ours", "same", "other"
+
+
+class VerifyPage(QWidget):
+    def __init__(self, desk: Desk, verify: QAction, splits: Splits) -> None:
+        super().__init__()
+        self._desk, self._workspace = desk, desk.context.workspace
+        self._placeholder = Placeholder(verify)
+        self.view = ReportView(desk.saving, splits.exists)
+        self.view.split_requested.connect(splits.show)
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self._placeholder)
+        self._stack.addWidget(self.view)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 0, 0, 0)
+        layout.addLayout(self._controls())
+        layout.addWidget(self._stack, 1)
+        self._workspace.changed.connect(self._refresh)
+        desk.context.jobs.changed.connect(self._refresh)
+        self._refresh()
+
+    def _controls(self) -> QHBoxLayout:
+        compare = self._desk.converting.compare
+        self._subject: QComboBox = combo(
+            "What to check", "A file from Tensorwood, or another tool's export.", 18
+        )
+        self._subject.activated.connect(self._choose_subject)
+        self._reference = combo(
+            "Reference", "The model's own library, or predictions in a column of your data.", 18
+        )
+        self._reference.activated.connect(lambda: compare(column=self._reference.currentData()))
+        self._cutoff = QLineEdit()
+        self._cutoff.setAccessibleName("Cut-off")
+        self._cutoff.setPlaceholderText("none")
+        self._cutoff.setToolTip("Count the rows whose score moves to the other side of this value.")
+        self._cutoff.setMaximumWidth(self.fontMetrics().averageCharWidth() * 11)
+        self._cutoff.editingFinished.connect(self._set_cutoff)
+        self._exhaustive = QCheckBox("Exhaustive")
+        self._exhaustive.setToolTip(
+            "Probe every leaf and split of a very large model, however long it takes."
+        )
+        self._exhaustive.clicked.connect(lambda on: compare(exhaustive=on))
+        row = QHBoxLayout()
+        for name, control in (
+            ("Compare", self._subject),
+            ("with", self._reference),
+            ("  Cut-off", self._cutoff),
+        ):
+            row.addWidget(label := text.label(name))
+            label.setBuddy(control)
+            row.addWidget(control)
+        row.addSpacing(8)
+        row.addWidget(self._exhaustive)
+        row.addStretch()
+        return row
+
+    def _choose_subject(self) -> None:
+        choice = self._subject.currentData()
+        self._refresh()
+        if choice == _OTHER:
+            self._desk.converting.choose_file()
+        elif choice == _OURS:
+            self._desk.converting.compare(file=None)
+
+    def _set_cutoff(self) -> None:
+        typed = self._cutoff.text().strip()
+        self._cutoff.setModified(False)
+        try:
+            self._desk.converting.compare(cutoff=_cutoff(typed) if typed else None)
+        except ValueError:
+            remedy = "Type a plain number, such as 0.5 or 1500, with no separator between thousands."
+            self._desk.context.notices.show(Notice(Tone.WARNING, f"“{typed}” is not a clear cut-off", remedy))
+            self._refresh()
+
+    def _refresh(self) -> None:
+        space, jobs = self._workspace, self._desk.context.jobs
+        comparison = space.comparison
+        file: Path | None = comparison.file
+        subjects = {_OURS: "this conversion"} | ({_SAME: file.name} if file else {})
+        offer(self._subject, subjects | {_OTHER: "another ONNX file…"}, _SAME if file else _OURS)
+        columns = {name: f"column {name}" for name in (space.rows.extra if space.rows else ())}
+        offer(self._reference, {None: "the original model", **columns}, comparison.column)
+        if not self._cutoff.isModified():
+            self._cutoff.setText("" if comparison.cutoff is None else f"{comparison.cutoff:.15g}")
+        self._exhaustive.setChecked(comparison.exhaustive)
+
+        busy = jobs.running(CONVERT) or jobs.running(VERIFY)
+        if space.checked is not None and not busy:
+            self.view.display(space.checked.report)
+            self._stack.setCurrentWidget(self.view)
+            return
+        rows = f"{space.data_path.name} and on " if space.data_path else ""
+        how = f"Both versions are run on {rows}rows made to reach every leaf and to sit on every threshold."
+        if busy:
+            self._placeholder.say("Converting…" if jobs.running(CONVERT) else "Verifying…", how)
+        else:
+            button = "Verify" if file or space.converted else "Convert and verify"
+            self._placeholder.say("Does the converted model predict the same?", how, button)
+        self._stack.setCurrentWidget(self._placeholder)
+
+
+def _cutoff(typed: str) -> float:
+    """A decimal comma is read as a point, unless it could as well be separating thousands."""
+    whole, comma, rest = typed.partition(",")
+    ambiguous = comma and len(rest) == 3 and whole.strip("+-0")
+    if ambiguous or not math.isfinite(value := float(typed.replace(",", "."))):
+        raise ValueError(typed)
+    return value

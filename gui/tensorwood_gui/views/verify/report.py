@@ -1,0 +1,194 @@
+"""One report: its verdict, details, plots and worst rows."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QTabBar, QVBoxLayout, QWidget
+from tensorwood.verification.tables import worst_columns
+
+from tensorwood.model.phrases import number
+from tensorwood.verification.report import Check, Diagnosis, Report, WorstRow
+from tensorwood_gui import text
+from tensorwood_gui.flows.saving import Saving
+from tensorwood_gui.state.notices import Notice, Offer, Tone
+from tensorwood_gui.views.banner import Banner
+from tensorwood_gui.views.grid import Cell, Grid
+from tensorwood_gui.views.plot import Plot
+from tensorwood_gui.views.verify.facts import Facts, file_name
+from tensorwood_gui.views.verify.plots import draw_histogram, draw_scatter
+
+_MOST_EXTRA_COLUMNS = 2
+
+
+def verdict_tone(report: Report) -> Tone:
+    return Tone.GOOD if report.equivalent else Tone.BAD
+
+
+class ReportView(QWidget):
+    split_requested = Signal(Diagnosis)
+
+    def __init__(self, saving: Saving, can_open: Callable[[Diagnosis], bool]) -> None:
+        super().__init__()
+        self.report: Report | None = None
+        self._saving, self._can_open = saving, can_open
+        self.banner = Banner("Verdict")
+        self._checks = QTabBar()
+        self._checks.setAccessibleName("Which rows")
+        self._checks.setDrawBase(False)
+        self._checks.setExpanding(False)
+        self._checks.currentChanged.connect(self._show_check)
+        self._facts = Facts()
+        self._histogram = Plot("Differences", "largest difference in a row", "rows")
+        self._scatter = Plot("Converted against reference", "reference", "converted", zoomable=True)
+        self._plots = _row(self._histogram, self._scatter)
+        self._below = self._worst_rows()
+        self._results = QSplitter(Qt.Orientation.Vertical)
+        self._results.addWidget(self._plots)
+        self._results.addWidget(self._below)
+        self._results.setSizes([1000, 1000])
+        right = QWidget()
+        column = QVBoxLayout(right)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self._checks)
+        column.addWidget(self._results, 1)
+        across = QSplitter()
+        across.addWidget(right)
+        across.addWidget(self._facts)
+        across.setSizes([7200, 2800])
+        for splitter in (across, self._results):
+            splitter.setChildrenCollapsible(False)
+            splitter.setHandleWidth(8)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.banner)
+        layout.addWidget(across, 1)
+
+    def _worst_rows(self) -> QWidget:
+        self.table = Grid("Rows that differ most")
+        self.table.clicked.connect(self._open_split)
+        self.table.entered_row.connect(self._open_split)
+        self.table.moved.connect(self.refresh_hint)
+        self._hint = text.label(muted=True)
+        self._hint.setMinimumWidth(1)
+        self._why = text.label(wrap=True, selectable=True)
+        self._export = QPushButton("Export…")
+        self._export.setAccessibleName("Export the rows that differ most")
+        self._export.clicked.connect(self._export_rows)
+        top = QHBoxLayout()
+        top.addWidget(text.heading("Rows that differ most"))
+        top.addWidget(self._hint, 1)
+        top.addWidget(self._export)
+        holder = QWidget()
+        layout = QVBoxLayout(holder)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        layout.addLayout(top)
+        layout.addWidget(self.table, 1)
+        layout.addWidget(self._why)
+        return holder
+
+    def display(self, report: Report) -> None:
+        if report is self.report:
+            return
+        self.report = report
+        converted = file_name(report.converted) or "its conversion"
+        offers = (
+            Offer("Save report…", lambda: self._saving.report(report, "html")),
+            Offer("Save JSON…", lambda: self._saving.report(report, "json")),
+        )
+        about = f"{file_name(report.source)} against {converted}, on {report.device}"
+        self.banner.display(Notice(verdict_tone(report), report.verdict, about, offers))
+        self._checks.blockSignals(True)
+        while self._checks.count():
+            self._checks.removeTab(0)
+        for check in report.checks:
+            faults = f"{check.faulty_rows:,} of " if check.faulty_rows else ""
+            self._checks.addTab(
+                text.menu_text(f"{check.title} ({faults}{check.rows:,}{' differ' if faults else ''})")
+            )
+            if check is report.main_check:
+                self._checks.setCurrentIndex(self._checks.count() - 1)
+        self._checks.blockSignals(False)
+        self._show_check()
+
+    @property
+    def check(self) -> Check | None:
+        return self.report.checks[self._checks.currentIndex()] if self.report and self.report.checks else None
+
+    def refresh_hint(self) -> None:
+        worst = self.check.worst if self.check else ()
+        if any(self._can_open(row.diagnosis) for row in worst):
+            self._hint.setText("Click one to see where its two paths part.")
+        elif any(row.diagnosis.tree is not None for row in worst):
+            self._hint.setText("Open the report's model to see where their paths part.")
+        else:
+            self._hint.setText("" if worst else "There are none: every score is identical.")
+        row = self._current
+        self._why.setText(row.diagnosis.text if row else "")
+        self._why.setVisible(row is not None)
+
+    @property
+    def _current(self) -> WorstRow | None:
+        row = self.table.current
+        return None if row is None or self.check is None else self.check.worst[row]
+
+    def _show_check(self) -> None:
+        assert self.report is not None
+        check = self.check
+        self._facts.display(self.report, check)
+        self._results.setVisible(check is not None)
+        if check is None:
+            return
+        self._histogram.show_drawing(lambda plot: draw_histogram(plot, check.histogram))
+        self._scatter.show_drawing(lambda plot: draw_scatter(plot, check.scatter))
+        extra = list(check.worst[0].extra)[:_MOST_EXTRA_COLUMNS] if check.worst else []
+        labels = any(row.reference_label != row.converted_label for row in check.worst)
+        headers = [
+            "Row",
+            "Cause",
+            "Where",
+            "Reference",
+            "Converted",
+            "Difference",
+            *["Label"] * labels,
+            *extra,
+        ]
+        self.table.fill([*headers, "Output"], [_cells(row, labels, extra) for row in check.worst])
+        self._export.setEnabled(bool(check.worst))
+
+    def _open_split(self) -> None:
+        if (row := self._current) and self._can_open(row.diagnosis):
+            self.split_requested.emit(row.diagnosis)
+
+    def _export_rows(self) -> None:
+        assert self.report is not None and self.check is not None
+        columns = {name: column[self.table.order] for name, column in worst_columns(self.check).items()}
+        self._saving.table(f"{Path(file_name(self.report.source)).stem}.worst-rows.csv", columns)
+
+
+def _row(*widgets: QWidget) -> QWidget:
+    holder = QWidget()
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(8)
+    for widget in widgets:
+        layout.addWidget(widget, 1)
+    return holder
+
+
+def _cells(row: WorstRow, labels: bool, extra: list[str]) -> list[Cell]:
+    why = row.diagnosis
+    where = "" if why.tree is None else ": ".join(filter(None, (f"tree {why.tree}", why.feature)))
+    changed = row.reference_label != row.converted_label
+    label = Cell(f"{row.reference_label} → {row.converted_label}" if changed else row.reference_label or "")
+    return [
+        Cell(f"{row.number:,}", row.number),
+        Cell(why.cause.value, tip=why.text, tone=Tone.BAD if why.cause.is_fault else None),
+        Cell(where, tip=why.text),
+        *(Cell(f"{value:.7g}", value, number(value, exact=True)) for value in (row.reference, row.converted)),
+        Cell(f"{row.difference:.2g}", row.difference, f"Rounding can explain up to {row.bound:.2g}."),
+        *[label] * labels,
+        *(Cell(row.extra.get(name, "")) for name in extra),
+        Cell(row.output, muted=True),
+    ]
