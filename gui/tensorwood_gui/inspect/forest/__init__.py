@@ -1,0 +1,1 @@
+"""The model as a whole: its ensembles, trees, features and graph."""

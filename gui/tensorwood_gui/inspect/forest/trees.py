@@ -1,0 +1,63 @@
+"""The table of trees."""
+
+import numpy as np
+
+from tensorwood.model.analysis_row import contributions
+from tensorwood.model.analysis_words import output_names, signed
+from tensorwood_gui.inspect.listing import Column, Listing, counts
+from tensorwood_gui.inspect.selection import Change, Selection
+from tensorwood_gui.inspect.shades import extent
+from tensorwood_gui.inspect.state import Inspection
+from tensorwood_gui.jobs import Jobs
+
+
+class TreesTable(Listing):
+    def __init__(self, inspection: Inspection, jobs: Jobs) -> None:
+        super().__init__("Trees", jobs)
+        self._inspection = inspection
+        self._shares, self._largest = np.zeros(0), 1.0
+        self.chosen.connect(inspection.select_tree)
+        self.chosen.connect(inspection.wants_page)
+        inspection.changed.connect(self._follow)
+
+    def _follow(self, change: Change) -> None:
+        if (selection := self._inspection.selection) is None:
+            self.clear()
+            return
+        anew = Change.ROW in change or (Change.OUTPUT in change and Change.TREE not in change)
+        if anew:
+            self._shares = contributions(selection.forest, selection.explanation, selection.output)
+            self._largest = max(map(abs, extent(self._shares))) or 1.0
+        if Change.ENSEMBLE in change:
+            self.fill(self._columns(selection), np.arange(selection.forest.n_trees))
+        elif anew:
+            self.refresh(self.model().columnCount() - 1)
+        if Change.TREE in change:
+            self.mark(selection.tree)
+
+    def _columns(self, selection: Selection) -> list[Column]:
+        forest, names = selection.forest, output_names(selection.ensemble)
+        output = Column(
+            "Output",
+            lambda tree: names[forest.tree_output[tree]],
+            forest.tree_output.__getitem__,
+            about="The output that it feeds",
+        )
+        several = forest.width < forest.n_outputs
+        return [
+            counts("Tree", np.arange(forest.n_trees)),
+            counts("Depth", forest.tree_depth),
+            counts("Leaves", forest.tree_leaves),
+            *[output] * several,
+            Column(
+                "This row",
+                lambda tree: signed(float(f"{self._shares[tree]:.3g}")),
+                lambda trees: self._shares[trees],
+                numeric=True,
+                sample="-0.0000" if several else None,
+                about="What the tree contributes to this row's score"
+                + ", for the output that the score plot shows" * (forest.width > 1),
+                tip=lambda tree: signed(self._shares[tree]),
+                bar=lambda tree: float(np.nan_to_num(self._shares[tree] / self._largest)),
+            ),
+        ]

@@ -1,0 +1,1 @@
+"""The selected tree as tensors."""

@@ -1,0 +1,1 @@
+"""The selected row: its values, its path in words, and its score."""

@@ -1,0 +1,74 @@
+"""The selected row, a feature to a line."""
+
+import numpy as np
+
+from tensorwood.model.analysis_row import edited_features
+from tensorwood.model.forest import NONE
+from tensorwood.model.phrases import value_text
+from tensorwood_gui.inspect.listing import Column, Listing
+from tensorwood_gui.inspect.row.editing import Editor
+from tensorwood_gui.inspect.searching import feature_column
+from tensorwood_gui.inspect.selection import Change, Selection
+from tensorwood_gui.inspect.state import Inspection
+from tensorwood_gui.jobs import Jobs
+from tensorwood_gui.theme import theme
+
+VALUE = 1
+"""The column that can be edited."""
+
+
+class ValuesTable(Listing):
+    def __init__(self, inspection: Inspection, jobs: Jobs, editor: Editor) -> None:
+        super().__init__("Values of this row", jobs)
+        self._inspection, self._editor = inspection, editor
+        self._edited = self._on_path = np.zeros(0, bool)
+        self.entry_column = VALUE
+        inspection.changed.connect(self._follow)
+
+    def edit_feature(self, feature: int) -> None:
+        self.mark(feature)
+        self.setCurrentIndex(self.currentIndex().siblingAtColumn(VALUE))
+        self.setFocus()
+        self.edit(self.currentIndex())
+
+    def _follow(self, change: Change) -> None:
+        if (selection := self._inspection.selection) is None:
+            self.clear()
+            return
+        forest = selection.forest
+        if change & (Change.ROW | Change.TREE):
+            self._edited = edited_features(selection.unedited, selection.explanation)
+            self._on_path = np.bincount(forest.feature[selection.path[:-1]], minlength=forest.n_features) > 0
+            self.refresh()
+        if Change.ENSEMBLE in change:
+            self.fill(self._columns(selection), np.arange(forest.n_features))
+        if Change.NODE in change and selection.node != NONE and not forest.is_leaf[selection.node]:
+            self.mark(int(forest.feature[selection.node]))
+
+    def _columns(self, selection: Selection) -> list[Column]:
+        return [
+            feature_column(selection.ensemble),
+            Column(
+                "Value",
+                self._editor.text,
+                numeric=True,
+                sample="-0.000000000",
+                about="Type another value to see what it would change. Delete makes it missing.",
+                tint=lambda item: theme.colours.accent if self._edited[item] else None,
+                editing=self._editor.editing(int),
+            ),
+            Column(
+                "Note",
+                self._note,
+                lambda items: ~(self._edited | self._on_path)[items],
+                sample="on the path",
+                about="Click to bring the edited features, and those on the row's path, to the top.",
+                muted=True,
+            ),
+        ]
+
+    def _note(self, feature: int) -> str:
+        selection = self._inspection.selection
+        if selection is not None and self._edited[feature]:
+            return f"was {value_text(selection.ensemble.features, feature, float(selection.unedited.row[feature]))}"
+        return "on the path" * bool(self._on_path[feature])

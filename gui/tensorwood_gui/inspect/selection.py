@@ -1,0 +1,74 @@
+"""What is selected, as one value that views can draw from."""
+
+import enum
+from dataclasses import dataclass
+
+from tensorwood.model.analysis_forest import Usage
+from tensorwood.model.analysis_matrices import Worked
+from tensorwood.model.analysis_row import Explanation
+from tensorwood.model.analysis_traffic import Traffic
+from tensorwood.model.arrays import Ints
+from tensorwood.model.forest import NONE, Forest
+from tensorwood.model.model import Ensemble
+
+
+class Change(enum.Flag):
+    MODEL = enum.auto()
+    ENSEMBLE = enum.auto()
+    TREE = enum.auto()
+    NODE = enum.auto()
+    ROW = enum.auto()
+    OUTPUT = enum.auto()
+    DATA = enum.auto()
+    TRAFFIC = enum.auto()
+    CONVERSION = enum.auto()
+    BELOW_MODEL = ENSEMBLE | TREE | NODE | ROW | OUTPUT | DATA | TRAFFIC
+
+
+@dataclass(frozen=True, eq=False)
+class Divergence:
+    """One row's two ways through the selected tree, as node ids from the root."""
+
+    split: int
+    """Where they part; NONE when they do not."""
+    reference: Ints
+    converted: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    index: int
+    """Into `Model.ensembles`."""
+    ensemble: Ensemble
+    usage: Usage
+    tree: int
+    output: int
+    explanation: Explanation
+    unedited: Explanation
+    """The row as it was picked, to which edits are compared."""
+    worked: Worked
+    path: Ints
+    """The row's node ids in the tree, from the root."""
+    node: int = NONE
+    data_row: int | None = None
+    """Which of the rows that reach the ensemble was picked; None for one that is in no table."""
+    traffic: Traffic | None = None
+    divergence: Divergence | None = None
+
+    @property
+    def forest(self) -> Forest:
+        return self.ensemble.forest
+
+    @property
+    def root(self) -> int:
+        return int(self.path[0])
+
+    @property
+    def focus(self) -> int:
+        """The selected node, or the root when there is none."""
+        return self.root if self.node == NONE else self.node
+
+    @property
+    def column(self) -> int:
+        """The selected output's place in a leaf."""
+        return self.output if self.forest.width > 1 else 0

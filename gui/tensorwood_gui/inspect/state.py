@@ -1,0 +1,261 @@
+"""The one selection that every view shares. It knows no widget."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QObject, Signal
+
+from tensorwood.base.errors import TensorwoodError
+from tensorwood.base.progress import Progress, silent
+from tensorwood.model.analysis_forest import Usage, prepare, usage
+from tensorwood.model.analysis_matrices import work_through
+from tensorwood.model.analysis_row import Explanation, explain, leading_output, typical_row
+from tensorwood.model.analysis_traffic import Traffic, traffic
+from tensorwood.model.arrays import Array
+from tensorwood.model.evaluate import path_to
+from tensorwood.model.forest import NONE
+from tensorwood.model.model import Model
+from tensorwood_gui.inspect.selection import Change, Divergence, Selection
+from tensorwood_gui.jobs import Jobs
+
+if TYPE_CHECKING:
+    from tensorwood.conversion.convert import Conversion
+    from tensorwood.data.match import Rows
+    from tensorwood.runtime.ensemble_rows import EnsembleRows
+    from tensorwood.runtime.session import Placement
+
+_PREPARE, _ROWS, _TRAFFIC = "inspect-prepare", "inspect-rows", "inspect-traffic"
+# Work this small takes a few milliseconds, and doing it at once spares the views a flicker.
+_NODES_AT_ONCE = 30_000
+_STEPS_AT_ONCE = 100_000
+
+
+class Inspection(QObject):
+    changed = Signal(object)
+    """With the `Change` flags of all that differs, once everything is consistent."""
+    wants_page = Signal()
+    """Something was chosen elsewhere that only the Inspect tab can show."""
+
+    def __init__(self, jobs: Jobs, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._jobs = jobs
+        self.model: Model | None = None
+        self.selection: Selection | None = None
+        """None with no model, with no ensemble in it, and while a large one is being prepared."""
+        self.rows: Rows | None = None
+        self.data: EnsembleRows | None = None
+        """What `rows` have become by the time that they reach the selected ensemble."""
+        self.data_fault = ""
+        self.source_row = 0
+        """The picked row's place in `rows`. It stays when another ensemble is selected."""
+        self.conversion: Conversion | None = None
+        self.placement: Placement | None = None
+
+    @property
+    def busy(self) -> bool:
+        return any(map(self._jobs.running, (_PREPARE, _ROWS, _TRAFFIC)))
+
+    def set_model(self, model: Model | None) -> None:
+        """Show another model, with no rows and no conversion."""
+        self._jobs.cancel(_PREPARE, _ROWS, _TRAFFIC)
+        self.model, self.data_fault = model, ""
+        self.selection = self.rows = self.data = self.conversion = self.placement = None
+        self.changed.emit(~Change(0))
+        if model is not None and model.ensembles:
+            self.select_ensemble(0)
+
+    def set_rows(self, rows: Rows | None) -> None:
+        self.rows, self.source_row = rows, 0
+        self._drop_data()
+        if self.selection is not None:
+            self.selection = replace(self.selection, data_row=None, traffic=None, divergence=None)
+        self.changed.emit(Change.DATA | Change.TRAFFIC | Change.ROW)
+        self._fetch_data(any_row=True)
+
+    def set_conversion(self, conversion: Conversion | None, placement: Placement | None = None) -> None:
+        self.conversion, self.placement = conversion, placement
+        self.changed.emit(Change.CONVERSION)
+
+    def show_divergence(
+        self,
+        ensemble: int,
+        tree: int,
+        split_node: int | None,
+        row_values: ArrayLike,
+        reference_leaf_node: int | None,
+        converted_leaf_node: int | None,
+    ) -> None:
+        """Open a tree at the split where the original and the conversion part, with both paths drawn."""
+
+        def show() -> None:
+            assert self.selection is not None
+            forest = self.selection.forest
+            row = explain(forest, np.asarray(row_values, np.float64))
+            reference, converted = (
+                path_to(forest, int(row.reached[tree]) if leaf in (None, NONE) else int(leaf or 0))
+                for leaf in (reference_leaf_node, converted_leaf_node)
+            )
+            split = NONE if split_node is None else int(split_node)
+            self._update(
+                Change.TREE | Change.ROW | Change.NODE | Change.OUTPUT,
+                **self._about_tree(tree),
+                explanation=row,
+                unedited=row,
+                data_row=None,
+                node=int(reference[-1]) if split == NONE else split,
+                divergence=Divergence(split, reference, converted),
+            )
+            self.wants_page.emit()
+
+        self.select_ensemble(ensemble, show)
+
+    def select_ensemble(self, index: int, then: Callable[[], None] = lambda: None) -> None:
+        assert self.model is not None
+        self._jobs.cancel(_PREPARE)
+        if self.selection is not None and self.selection.index == index:
+            then()
+            return
+        ensemble = self.model.ensembles[index]
+        forest = ensemble.forest
+
+        def work(progress: Progress) -> tuple[Usage, Explanation]:
+            prepare(forest)
+            progress(0.5, "Counting splits")
+            return usage(forest), explain(forest, typical_row(forest))
+
+        def done(found: tuple[Usage, Explanation]) -> None:
+            used, row = found
+            self._drop_data()
+            worked, path = work_through(forest, 0, row.row), path_to(forest, int(row.reached[0]))
+            output = leading_output(forest, row) or 0
+            self.selection = Selection(index, ensemble, used, 0, output, row, row, worked, path)
+            self.changed.emit(Change.BELOW_MODEL)
+            then()
+            self._fetch_data(any_row=False)
+
+        if forest.n_nodes <= _NODES_AT_ONCE:
+            done(work(silent))
+        else:
+            self._jobs.quietly(_PREPARE, work, done)
+
+    def select_tree(self, tree: int) -> None:
+        if self.selection is not None and tree != self.selection.tree:
+            self._update(Change.TREE | Change.NODE | Change.OUTPUT, **self._about_tree(tree), node=NONE)
+
+    def select_node(self, node: int) -> None:
+        """Select a node, with its tree; NONE selects none."""
+        if (selection := self.selection) is None or node == selection.node:
+            return
+        if node != NONE and (tree := int(selection.forest.tree[node])) != selection.tree:
+            self._update(Change.TREE | Change.NODE | Change.OUTPUT, **self._about_tree(tree), node=node)
+        else:
+            self._update(Change.NODE, node=node)
+
+    def select_output(self, output: int) -> None:
+        if self.selection is not None and output != self.selection.output:
+            self._update(Change.OUTPUT, output=output)
+
+    def select_row(self, data_row: int) -> None:
+        """Pick one of the rows in `data`, forgetting any edits."""
+        if (selection := self.selection) is None or self.data is None:
+            return
+        self.source_row = int(self.data.source_row[data_row])
+        row = explain(selection.forest, self.data.rows[data_row])
+        leading = leading_output(selection.forest, row)
+        output = selection.output if leading is None else leading
+        self._update(
+            Change.ROW | Change.OUTPUT, explanation=row, unedited=row, data_row=data_row, output=output
+        )
+
+    def edit(self, feature: int, value: float) -> None:
+        """Ask what would happen with another value. The table of rows stays as it is."""
+        if self.selection is not None:
+            row = self.selection.explanation.row.copy()
+            row[feature] = value
+            self._update(Change.ROW, explanation=explain(self.selection.forest, row))
+
+    def undo_edits(self) -> None:
+        if self.selection is not None and self.selection.explanation is not self.selection.unedited:
+            self._update(Change.ROW, explanation=self.selection.unedited)
+
+    def step(self, by: int) -> None:
+        """Move the selected node along the row's path. From a node off the path, go to the root."""
+        if (selection := self.selection) is not None:
+            place = np.flatnonzero(selection.path == selection.node)
+            self.select_node(
+                int(selection.path[np.clip(place[0] + by, 0, len(selection.path) - 1) if len(place) else 0])
+            )
+
+    def _about_tree(self, tree: int) -> dict[str, int]:
+        assert self.selection is not None
+        forest = self.selection.forest
+        return {
+            "tree": tree,
+            "output": self.selection.output if forest.width > 1 else int(forest.tree_output[tree]),
+        }
+
+    def _update(self, change: Change, **fields: Any) -> None:
+        assert self.selection is not None
+        if change & (Change.TREE | Change.ROW):
+            fields.setdefault("divergence", None)
+            forest, tree = self.selection.forest, fields.get("tree", self.selection.tree)
+            row: Explanation = fields.get("explanation", self.selection.explanation)
+            fields["worked"] = work_through(forest, tree, row.row)
+            fields["path"] = path_to(forest, int(row.reached[tree]))
+        if Change.TREE in change:
+            fields["traffic"] = self._traffic_now(fields["tree"])
+            change |= Change.TRAFFIC
+        self.selection = replace(self.selection, **fields)
+        self.changed.emit(change)
+
+    def _drop_data(self) -> None:
+        self._jobs.cancel(_ROWS, _TRAFFIC)
+        self.data, self.data_fault = None, ""
+
+    def _fetch_data(self, any_row: bool) -> None:
+        """Find what reaches the ensemble; pick the same row as before or, if `any_row`, else the first."""
+        model, rows, selection = self.model, self.rows, self.selection
+        if model is None or rows is None or selection is None:
+            return
+
+        def work(progress: Progress) -> EnsembleRows:
+            from tensorwood.runtime.ensemble_rows import ensemble_rows
+
+            return ensemble_rows(model, rows.feeds, selection.index, progress=progress)
+
+        def done(data: EnsembleRows) -> None:
+            assert self.selection is not None
+            self.data = data
+            self._update(Change.DATA | Change.TRAFFIC, traffic=self._traffic_now(self.selection.tree))
+            same = np.flatnonzero(data.source_row == self.source_row)
+            if self.selection.divergence is None and (len(same) or (any_row and len(data.rows))):
+                self.select_row(int(same[0]) if len(same) else 0)
+
+        def failed(error: Exception) -> None:
+            if not isinstance(error, TensorwoodError):
+                self._jobs.failed.emit(error)
+            self.data_fault = str(error)
+            self.changed.emit(Change.DATA)
+
+        self._jobs.quietly(_ROWS, work, done, failed)
+
+    def _traffic_now(self, tree: int) -> Traffic | None:
+        """The tree's traffic if it is quick to find. If not, it follows in a change of its own."""
+        self._jobs.cancel(_TRAFFIC)
+        if self.data is None or self.selection is None or not len(self.data.rows):
+            return None
+        forest = self.selection.forest
+        rows: Array = self.data.rows
+        if len(rows) * (int(forest.tree_depth[tree]) + rows.shape[1] // 10 + 1) <= _STEPS_AT_ONCE:
+            return traffic(forest, tree, rows)
+        self._jobs.quietly(
+            _TRAFFIC,
+            lambda progress: traffic(forest, tree, rows, progress),
+            lambda found: self._update(Change.TRAFFIC, traffic=found),
+        )
+        return None

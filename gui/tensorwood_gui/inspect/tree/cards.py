@@ -1,0 +1,183 @@
+"""The cards that show single nodes, and their sizes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen
+
+from tensorwood.model.analysis_words import output_names, step
+from tensorwood.model.arrays import Bools, Floats
+from tensorwood.model.forest import Rule
+from tensorwood.model.model import feature_name
+from tensorwood.model.phrases import number
+from tensorwood_gui.inspect import shades
+from tensorwood_gui.inspect.bars import draw_bars
+from tensorwood_gui.inspect.selection import Selection
+from tensorwood_gui.text import counted
+from tensorwood_gui.theme import Colours
+
+_PAD = 5.0
+_MOST_BARS = 24
+_CENTRED = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextSingleLine
+
+
+class Sizes:
+    """Everything follows the font, so a large one overlaps no more than a small one."""
+
+    def __init__(self, font: QFont, with_data: bool) -> None:
+        self.font = font
+        self.dots_per_inch = round(QFontMetricsF(font).fontDpi())
+        self.metrics = QFontMetricsF(font)
+        self.line = self.metrics.height()
+        self.chart = self.line * 1.1
+        self.tight_pitch = self.line * 2
+        self.pitch = self.line * (6.5 if with_data else 5)
+        self.margin = self.line * 2.1
+
+    def of(self, text: str) -> float:
+        return self.metrics.horizontalAdvance(text) + 2 * _PAD + 1
+
+    def widths(self, selection: Selection, folded: Bools) -> Floats:
+        """[nodes of the tree] the width of each card at the natural size."""
+        forest = selection.forest
+        nodes = slice(selection.root, selection.root + len(folded))
+        used, which = np.unique(forest.feature[nodes], return_inverse=True)
+        names = np.array(
+            [self.of(feature_name(selection.ensemble.features, max(each, 0))) for each in used.tolist()]
+        )
+        widest = self.of("0" * 22)
+        splits = np.where(
+            forest.rule[nodes] >= Rule.IN, widest, np.clip(names[which], self.of("≤ -0.00000"), widest)
+        )
+        return np.where(forest.is_leaf[nodes] | folded, self.of("-0.000000"), splits)
+
+
+@dataclass(frozen=True)
+class Card:
+    node: int
+    rect: QRectF
+    lines: tuple[str, ...]
+    folded: bool
+    chart: bool
+
+
+class Cards:
+    """Makes and draws the cards of one selection."""
+
+    def __init__(self, selection: Selection, sizes: Sizes, colours: Colours) -> None:
+        self._selection, self._sizes, self._colours = selection, sizes, colours
+        self._names = output_names(selection.ensemble)
+        self._votes = shades.votes(selection.forest)
+        V = selection.worked.V
+        self.shades = (
+            shades.by_class(colours, V) if self._votes else shades.by_value(colours, V[:, selection.column])
+        )
+        # Classes share a scale; separate targets may be in quite different units.
+        largest = np.abs(V[:, :_MOST_BARS]).max(axis=None if self._votes else 0)
+        self._bar_scale, self._bars_signed = np.where(largest > 0, largest, 1), bool((V < 0).any())
+
+    def make(self, node: int, folded: bool, middle: QPointF, room: float, pitch: float) -> Card | None:
+        """The fullest card that fits this much room and this pitch of levels, if any does."""
+        selection, sizes = self._selection, self._sizes
+        tall = pitch >= sizes.line * 3.3
+        if folded:
+            leaves = int(selection.forest.leaves_below[node])
+            choices, chart = [(counted(leaves, "leaf", "leaves"),), (f"{leaves:,}",)], False
+        elif selection.forest.is_leaf[node]:
+            choices = self._leaf_lines(node, room, tall)
+            chart = selection.forest.width > 1 and pitch >= sizes.line * 2.6
+        else:
+            choices = self._split_lines(node, room, tall)
+            chart = selection.traffic is not None and pitch >= sizes.line * 4.6
+        for lines in choices:
+            if (width := max(map(sizes.of, lines))) <= room:
+                width = max(width, min(room, sizes.line * 5)) if chart else width
+                height = len(lines) * sizes.line + chart * sizes.chart + _PAD
+                rect = QRectF(middle.x() - width / 2, middle.y() - height / 2, width, height)
+                return Card(node, rect, lines, folded, chart)
+        return None
+
+    def draw(self, painter: QPainter, card: Card, outline: QPen) -> None:
+        selection, sizes, colours = self._selection, self._sizes, self._colours
+        forest, rect = selection.forest, card.rect
+        leaf = bool(forest.is_leaf[card.node])
+        fill = QColor(colours.window if card.folded else colours.surface)
+        if leaf:
+            fill = self.shades.colour(
+                colours, int(self.shades.code[forest.leaf_id[card.node]]), behind_text=True
+            )
+        painter.setPen(outline)
+        painter.setBrush(fill)
+        if card.folded:
+            painter.drawRoundedRect(rect.translated(2.5, 2.5), 4, 4)
+        radius = 8 if leaf else 4
+        painter.drawRoundedRect(rect, radius, radius)
+        for index, line in enumerate(card.lines):
+            painter.setPen(QColor(colours.muted if card.folded else colours.text))
+            top = rect.top() + _PAD / 2 + index * sizes.line
+            painter.drawText(QRectF(rect.left(), top, rect.width(), sizes.line), _CENTRED, line)
+        area = QRectF(
+            rect.left() + _PAD, rect.bottom() - sizes.chart - 2, rect.width() - 2 * _PAD, sizes.chart - 2
+        )
+        if card.chart and leaf:
+            self._draw_vector(painter, area, selection.worked.V[forest.leaf_id[card.node]])
+        elif card.chart and selection.traffic is not None:
+            histogram = selection.traffic.histogram(card.node, bins=20, most_rows=2000)
+            draw_bars(painter, area, histogram, float(forest.threshold[card.node]), colours)
+        if not leaf and not card.folded:
+            x = rect.left() + 7 if forest.missing_left[card.node] else rect.right() - 7
+            draw_missing_mark(painter, QPointF(x, rect.bottom()), colours)
+
+    def _shortened(self, text: str, room: float, least: int = 4) -> list[str]:
+        """The text, cut to the room, unless too little of it would be left."""
+        room = min(room, self._sizes.of("0" * 30)) - 2 * _PAD - 1
+        cut = self._sizes.metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)
+        return [cut] if cut == text or len(cut) > least + 1 else []
+
+    def _split_lines(self, node: int, room: float, tall: bool) -> list[tuple[str, ...]]:
+        selection = self._selection
+        taken = step(selection.ensemble, node, selection.explanation.row)
+        # A number is never cut, since a part of one reads as another.
+        is_set = selection.forest.rule[node] >= Rule.IN
+        tests = self._shortened(taken.test, room if tall else room * 0.6, least=9) if is_set else [taken.test]
+        if tall:
+            return [(name, test) for test in tests for name in self._shortened(taken.feature, room)]
+        return [
+            (f"{name} {test}",)
+            for test in tests
+            for name in self._shortened(
+                taken.feature, room - self._sizes.metrics.horizontalAdvance(f" {test}") - 1
+            )
+        ]
+
+    def _leaf_lines(self, node: int, room: float, tall: bool) -> list[tuple[str, ...]]:
+        selection = self._selection
+        values = selection.worked.V[selection.forest.leaf_id[node]]
+        value = float(values[selection.column])
+        if self._votes:
+            titles = self._shortened(self._names[int(values.argmax())], room, least=2)
+        else:
+            titles = [number(value), number(float(f"{value:.3g}")), number(float(f"{value:.2g}"))]
+        plain: list[tuple[str, ...]] = [(title,) for title in titles]
+        if selection.traffic is None or not tall or selection.forest.width > 1:
+            return plain
+        return [(title, counted(selection.traffic.count(node), "row")) for title in titles] + plain
+
+    def _draw_vector(self, painter: QPainter, area: QRectF, values: Floats) -> None:
+        shares = values[:_MOST_BARS] / self._bar_scale
+        pitch = min(area.width() / len(shares), 12.0)
+        left = area.center().x() - pitch * len(shares) / 2
+        base, reach = (
+            (area.center().y(), area.height() / 2) if self._bars_signed else (area.bottom(), area.height())
+        )
+        for index, share in enumerate(shares.tolist()):
+            height = max(abs(share) * reach, 1.0)
+            bar = QRectF(left + index * pitch, base - height * (share >= 0), pitch * 0.8, height)
+            painter.fillRect(bar, QColor(self._colours.of_series(index)))
+
+
+def draw_missing_mark(painter: QPainter, middle: QPointF, colours: Colours) -> None:
+    painter.setPen(QPen(QColor(colours.muted), 1.2))
+    painter.setBrush(QColor(colours.surface))
+    painter.drawEllipse(middle, 3.0, 3.0)

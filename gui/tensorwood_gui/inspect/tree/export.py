@@ -1,0 +1,57 @@
+"""The tree as a file: all of it, folded as on screen, at its natural size."""
+
+from typing import BinaryIO
+
+import numpy as np
+from PySide6.QtCore import QBuffer, QRectF, QSize, QSizeF
+from PySide6.QtGui import QColor, QImage, QImageWriter, QPaintDevice, QPainter
+from PySide6.QtSvg import QSvgGenerator
+
+from tensorwood_gui.inspect.legend import draw_legend
+from tensorwood_gui.inspect.tree.camera import Camera
+from tensorwood_gui.inspect.tree.key import key_of
+from tensorwood_gui.inspect.tree.picture import Picture
+from tensorwood_gui.inspect.tree.view import Scene
+from tensorwood_gui.theme import Colours
+
+_LARGEST_PNG = QSize(12_000, 4_000)
+"""A larger tree is drawn closer together, with less detail, as on screen."""
+_LEAST_WIDTH = 520
+_LEGEND = 26
+
+
+def write_svg(scene: Scene, colours: Colours, stream: BinaryIO) -> None:
+    size, buffer, drawing = _natural_size(scene), QBuffer(), QSvgGenerator()
+    drawing.setOutputDevice(buffer)
+    drawing.setResolution(scene.sizes.dots_per_inch)
+    drawing.setSize(size)
+    drawing.setViewBox(QRectF(0, 0, size.width(), size.height()))
+    drawing.setTitle(f"Tree {scene.selection.tree}")
+    drawing.setDescription("Drawn by Tensorwood")
+    _paint(drawing, scene, size, colours)
+    stream.write(buffer.data().data())
+
+
+def write_png(scene: Scene, colours: Colours, stream: BinaryIO) -> None:
+    size, buffer = _natural_size(scene).boundedTo(_LARGEST_PNG), QBuffer()
+    sharpness = 2 if _LARGEST_PNG.boundedTo(size * 2) == size * 2 else 1
+    image = QImage(size * sharpness, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(sharpness)
+    _paint(image, scene, size, colours)
+    QImageWriter(buffer, b"png").write(image)
+    stream.write(buffer.data().data())
+
+
+def _natural_size(scene: Scene) -> QSize:
+    layout, sizes = scene.layout, scene.sizes
+    width = max(float(np.ptp(layout.x) + layout.width.max()) + 20, _LEAST_WIDTH)
+    return QSize(int(width), int(layout.depth * sizes.pitch + 2 * sizes.margin) + 1 + _LEGEND)
+
+
+def _paint(device: QPaintDevice, scene: Scene, size: QSize, colours: Colours) -> None:
+    camera = Camera(scene.layout, scene.sizes, QSizeF(size.width(), size.height() - _LEGEND))
+    with QPainter(device) as painter:
+        painter.fillRect(0, 0, size.width(), size.height(), QColor(colours.surface))
+        Picture(scene.selection, scene.layout, camera, scene.sizes, colours).paint(painter)
+        strip = QRectF(0, size.height() - _LEGEND, size.width(), _LEGEND)
+        draw_legend(painter, strip, key_of(scene.selection, colours), colours)

@@ -1,0 +1,34 @@
+"""What the colours and marks of a drawn tree mean."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+
+from tensorwood.model.analysis_words import output_names
+from tensorwood.model.phrases import number
+from tensorwood_gui.inspect import shades
+from tensorwood_gui.inspect.legend import Entry, stroke, swatch
+from tensorwood_gui.inspect.selection import Selection
+from tensorwood_gui.inspect.tree.cards import draw_missing_mark
+from tensorwood_gui.theme import Colours
+
+
+def key_of(selection: Selection, colours: Colours) -> list[Entry]:
+    entries = [Entry("this row", stroke(colours.path))]
+    if selection.divergence is not None:
+        entries = [
+            Entry("original", stroke(colours.path)),
+            Entry("converted", stroke(shades.converted_colour(colours), Qt.PenStyle.DashLine)),
+        ]
+    entries += [
+        Entry("left is yes"),
+        Entry("missing goes", lambda painter, box: draw_missing_mark(painter, box.center(), colours)),
+    ]
+    if selection.forest.width > 1:
+        names = output_names(selection.ensemble)[: len(colours.series)]
+        return entries + [Entry(name, swatch(colours.of_series(index))) for index, name in enumerate(names)]
+    ends = np.unique(shades.extent(selection.worked.V))
+    scale = shades.by_value(colours, ends)
+    return entries + [
+        Entry(number(float(f"{end:.3g}")), swatch(scale.colour(colours, int(code))))
+        for end, code in zip(ends, scale.code, strict=True)
+    ]
