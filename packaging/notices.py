@@ -11,6 +11,9 @@ from pathlib import Path
 
 from product import PACKAGING
 
+Files = list[tuple[str, str, str]]
+"""As PyInstaller lists them: the place in the bundle, the source and the kind."""
+
 _LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
 _CODE = {".py", ".pyc", ".pyi"}
 _STANDARD_TEXTS = {"Apache-2.0": ["Apache-2.0"], "LGPL-3.0": ["LGPL-3.0", "GPL-3.0"]}
@@ -26,15 +29,11 @@ https://doc.qt.io/qt-6/licenses-used-in-qt.html.
 """
 
 
-def gather(files: Iterable[tuple[str, str, str]]) -> str:
-    """The notices for PyInstaller's list of (place in the bundle, source, kind)."""
-    entries = [(Path(place), Path(source)) for place, source, kind in files if kind != "SYMLINK"]
+def gather(files: Files) -> str:
     sections = [
-        *_distributions(
-            {place.parts[0].partition(".")[0] for place, _ in entries}, {source for _, source in entries}
-        ),
+        *((f"{each.name} {each.version}", licence_text(each)) for each in distributions(files)),
         (f"Python {platform.python_version()}", _python_licence().read_text(encoding="utf-8")),
-        *_system_libraries(source for _, source in entries),
+        *_system_libraries(Path(source) for _, source, _ in files),
     ]
     rule = "=" * 100
     return _PREFACE + "".join(f"\n\n{rule}\n{title}\n{rule}\n\n{text}" for title, text in sections)
@@ -60,21 +59,18 @@ def licence_text(distribution: metadata.Distribution) -> str:
     return "\n\n".join(path.read_text(encoding="utf-8", errors="replace") for path in paths)
 
 
-def _distributions(top_names: set[str], sources: set[Path]) -> Iterator[tuple[str, str]]:
-    """Modules, being compiled copies, are known by their top-level name; other files by their source."""
-    names = {
-        name
-        for top, owners in metadata.packages_distributions().items()
-        if top in top_names
-        for name in owners
-    }
+def distributions(files: Files) -> list[metadata.Distribution]:
+    """Other people's. Modules, being compiled copies, are known by top-level name; other files by source."""
+    sources = {Path(source) for _, source, _ in files}
+    owners = metadata.packages_distributions()
+    names = {name for place, _, _ in files for name in owners.get(Path(Path(place).parts[0]).stem, ())}
     names.add("pyinstaller")  # Each program starts in its boot loader.
-    for distribution in sorted(metadata.distributions(), key=lambda found: found.name.lower()):
-        used = distribution.name in names or any(
-            file.locate() in sources for file in distribution.files or ()
-        )
-        if used and distribution.name != "tensorwood":
-            yield f"{distribution.name} {distribution.version}", licence_text(distribution)
+    return [
+        each
+        for each in sorted(metadata.distributions(), key=lambda each: each.name.lower())
+        if each.name != "tensorwood"
+        and (each.name in names or any(file.locate() in sources for file in each.files or ()))
+    ]
 
 
 def _python_licence() -> Path:

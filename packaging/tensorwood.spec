@@ -7,12 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import (
-    collect_data_files,
-    collect_dynamic_libs,
-    collect_submodules,
-    copy_metadata,
-)
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules
 
 sys.path.insert(0, SPECPATH)
 import notices
@@ -40,13 +35,10 @@ CARRIED += [f"libxcb-{part}.*" for part in ("cursor", "icccm", "image", "keysyms
 
 modules = [name for top in WHOLE for name in collect_submodules(top, lambda name: not NEVER_RUN.search(name))]
 datas = [*collect_data_files("tensorwood_resources"), *collect_data_files("xgboost", includes=["VERSION"])]
-for distribution in ("tensorwood", "lightgbm", "scikit-learn", "skops", "onnxruntime-ep-webgpu"):
-    datas += copy_metadata(distribution)
 binaries = [*collect_dynamic_libs("onnxruntime_ep_webgpu"), *collect_dynamic_libs("xgboost")]
 if importlib.util.find_spec("nvidia"):
-    # onnxruntime looks for these at their place in site-packages, and only if it finds its own metadata.
+    # onnxruntime looks for these at their place in site-packages.
     binaries += collect_dynamic_libs("nvidia", search_patterns=["*.dll", "lib*.so*"])
-    datas += copy_metadata("onnxruntime-gpu")
 
 analysis = Analysis(
     [str(PACKAGING / "launcher.py")],
@@ -65,6 +57,11 @@ files = [
 ]
 
 (work / NOTICES).write_text(notices.gather(files), encoding="utf-8")
+# Reports and diagnostics name each library's version.
+for distribution in notices.distributions(files):
+    files += [
+        (str(file), str(file.locate()), "DATA") for file in distribution.files if file.name == "METADATA"
+    ]
 files.append((NOTICES, str(work / NOTICES), "DATA"))
 suffix = {"win32": "ico", "darwin": "icns"}.get(sys.platform)
 icon = str(write_icon(work / f"tensorwood.{suffix}")) if suffix else None
