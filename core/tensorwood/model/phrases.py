@@ -66,3 +66,8 @@ def size_text(count: float) -> str:
         if count >= size:
             return f"{count / size:,.1f} {unit}"
     return f"{count:.0f} B"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 tree`, `5,000 trees`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.files import StrPath, refuse_overwrite, replacing
+from tensorwood.model.phrases import counted
+from tensorwood.runtime.placement import PlacedNode
 from tensorwood.verification.plain import from_plain, to_plain
 
 FORMAT = "tensorwood-report"
@@ -223,6 +225,7 @@ class Report:
     placement: str
     providers: dict[str, int]
     """How many nodes each provider ran."""
+    nodes: tuple[PlacedNode, ...]
     versions: dict[str, str]
     cutoff: float | None
     coverage: Coverage
@@ -281,11 +284,6 @@ class Report:
             return cls.from_json(Path(path).read_bytes())
         except OSError as error:
             raise TensorwoodError(f"Cannot read {path}: {error.strerror or error}.") from error
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    """`1 row`, `2,000 rows`"""
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def share(part: int, whole: int) -> str:

@@ -1,0 +1,133 @@
+"""`tensorwood verify`: is a converted file equivalent to its model?"""
+
+import argparse
+import shutil
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tensorwood.cli import console, options
+
+if TYPE_CHECKING:
+    from tensorwood.model.model import Model
+    from tensorwood.verification.report import Report
+
+
+def add(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands, "verify", "check that a converted file predicts what its model does"
+    )
+    options.add_model(parser)
+    parser.add_argument(
+        "converted", metavar="CONVERTED", type=Path, help="an ONNX file, from Tensorwood or from another tool"
+    )
+    parser.add_argument("--data", metavar="FILE", type=Path, help="also compare on the rows of this table")
+    parser.add_argument(
+        "--reference-column",
+        metavar="NAME",
+        help="a column of the data with your own predictions; for several scores, their names with commas",
+    )
+    parser.add_argument(
+        "--cutoff", metavar="SCORE", type=float, help="count the decisions that flip at this score"
+    )
+    parser.add_argument(
+        "--exhaustive", action="store_true", help="lift the budget on rows made from a very large model"
+    )
+    options.add_device(parser)
+    options.add_json(parser)
+    parser.add_argument(
+        "--report",
+        metavar="OUT.html",
+        type=Path,
+        action="append",
+        default=[],
+        help="write the report, as JSON if the name ends in .json; may be given twice",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from tensorwood.base.errors import TensorwoodError
+    from tensorwood.base.files import refuse_overwrite
+    from tensorwood.data.match import load_rows
+    from tensorwood.verification.column import column_names
+    from tensorwood.verification.verify import verify
+
+    # Refused now, not after a long check.
+    for path in arguments.report:
+        refuse_overwrite(path, [arguments.model, arguments.converted, arguments.data])
+        if not path.parent.is_dir():
+            raise TensorwoodError(
+                f"Cannot save {path}: there is no folder {path.parent}. Choose another place."
+            )
+    model = _model_as_converted(arguments)
+    aside = column_names(arguments.reference_column) if arguments.reference_column else []
+    rows = (
+        arguments.data and model.ensembles and load_rows(arguments.data, model, console.progress, aside=aside)
+    )
+    report = verify(
+        model,
+        arguments.converted,
+        rows=rows or None,
+        device=arguments.device,
+        reference_column=arguments.reference_column,
+        cutoff=arguments.cutoff,
+        exhaustive=arguments.exhaustive,
+        progress=console.progress,
+    )
+    for path in arguments.report:
+        report.save(path)
+    console.warn(report.warnings)
+    if arguments.json:
+        console.say(report.to_json())
+    else:
+        _describe(report)
+    return 0 if report.equivalent else 1
+
+
+def _model_as_converted(arguments: argparse.Namespace) -> "Model":
+    """An early-stopped model keeps all its trees if the converted file says that it was given them."""
+    from tensorwood.graph import files, metadata
+
+    model = options.load_model(arguments)
+    if model.rounds is not None:
+        record = metadata.read(files.open_graph(arguments.converted))
+        if record and record.source_sha256 == model.sha256 and record.rounds is None:
+            console.note("The file was converted with --all-trees, so it is checked against all the trees.")
+            return options.load_model(argparse.Namespace(**vars(arguments) | {"all_trees": True}))
+    return model
+
+
+def _describe(report: "Report") -> None:
+    from tensorwood.verification.tables import figures, finding_heads
+
+    _paragraph(report.verdict)
+    for problem in report.problems:
+        _paragraph(problem, "  - ")
+    for check in report.checks:
+        console.say(f"\n{check.title}")
+        console.say_table([(f"  {label}", text) for label, text in figures(report, check)])
+        for head, found in zip(finding_heads(check), check.findings, strict=True):
+            console.say(f"  {head}")
+            _paragraph(found.example.text, "    ")
+    console.say()
+    facts = {
+        "Reference": report.reference,
+        "Device": report.placement,
+        "Data": report.data.description if report.data else "",
+        "Coverage": report.coverage.summary if report.coverage.leaves else "",
+    }
+    for label, text in facts.items():
+        _paragraph(text, f"{label:11}")
+    if report.not_tested:
+        console.say("\nNot tested")
+    for note in report.not_tested:
+        _paragraph(note, "  - ")
+
+
+def _paragraph(text: str, lead: str = "") -> None:
+    """Wrapped only on a terminal, so that a script can search for a whole sentence."""
+    width = shutil.get_terminal_size((10**6, 0)).columns
+    for line in textwrap.wrap(
+        text, max(40, width), initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
+    ):
+        console.say(line)
