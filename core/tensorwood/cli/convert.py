@@ -6,7 +6,7 @@ from pathlib import Path
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.files import refuse_overwrite
 from tensorwood.cli import console, options
-from tensorwood.encode.groups import Strategy
+from tensorwood.encode.strategy import Strategy
 
 _TUNING_BATCH = 2048
 

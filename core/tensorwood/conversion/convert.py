@@ -13,8 +13,8 @@ from tensorwood.conversion.estimate import AUTO, named, refusal, row_type, targe
 from tensorwood.encode.costs import Target
 from tensorwood.encode.encoder import encode
 from tensorwood.encode.fragment import Fragment, Socket
-from tensorwood.encode.groups import Strategy
 from tensorwood.encode.plan import Plan, Planner
+from tensorwood.encode.strategy import Strategy
 from tensorwood.graph import files, metadata, walk
 from tensorwood.graph.splice import splice
 from tensorwood.model.model import Feature, Format, Model
@@ -122,8 +122,11 @@ def convert(
 
 
 def _rows_for_cache(plan: Plan) -> int | None:
-    """Rows whose working memory stays in a CPU's cache; None when the model is too small for it to matter."""
-    rows = _CACHE_BYTES // plan.row_bytes
+    """Rows whose working memory stays in a CPU's cache; None when the model is too small for it to matter.
+
+    Tables too large for the cache are fetched again for every chunk, so they call for larger chunks.
+    """
+    rows = max(_CACHE_BYTES, plan.cost.table_bytes) // plan.row_bytes
     return max(rows, _FEWEST_CHUNK_ROWS) if rows <= _MOST_CHUNK_ROWS else None
 
 

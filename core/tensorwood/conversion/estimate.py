@@ -7,9 +7,9 @@ import numpy as np
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.encode.costs import Target
-from tensorwood.encode.groups import DESCRIPTIONS, Strategy
 from tensorwood.encode.plan import MOST_TENSOR_BYTES, Plan, Planner
 from tensorwood.encode.splits import FloatType
+from tensorwood.encode.strategy import DESCRIPTIONS, Strategy
 from tensorwood.model.model import Format, Model
 
 AUTO = "auto"

@@ -23,8 +23,7 @@ def isolate(graph: onnx.ModelProto, index: int, leaf_values: bool = False) -> on
         return None
     home, taps = found
     opset = walk.opsets(graph)[""]
-    b = Builder(taps.prefix, opset)
-    b.stage = "tap"
+    b = Builder(f"{taps.prefix}tap/", opset)
     try:
         results = _results(b, taps, leaf_values)
         own = [node for node in walk.all_nodes(home.node) if node.output[0].startswith(taps.prefix)]

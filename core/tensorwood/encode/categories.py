@@ -1,4 +1,4 @@
-"""Set and equality splits as flags: code each categorical feature once, then read one bit per set."""
+"""Set and equality splits: code each categorical feature once, and hold each set as a bit per code."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from tensorwood.base.errors import ModelError
 from tensorwood.encode.builder import Builder
 from tensorwood.encode.search import count_below, padded
-from tensorwood.model.arrays import Floats, Ints, offsets, runs
+from tensorwood.model.arrays import Bools, Floats, Ints, offsets, runs
 from tensorwood.model.forest import Forest, Rule
 
 WORD_BITS = 24
@@ -18,30 +18,38 @@ _MOST_WORDS = 2**28
 
 
 @dataclass(frozen=True, eq=False)
-class SetFlags:
+class SetTests:
     """A source is a feature under one rounding. Its codes are: missing, unlisted, then its members."""
 
     feature: Ints  # [sources]
     rule: Ints  # [sources] one of the IN rules, ascending
     members: list[Floats]  # per source, sorted
-    words: list[Floats]  # per source, [flags, words]: bit `code` is set when the flag holds
+    source: Ints  # [tests]
+    first_word: Ints  # [tests + 1]
+    words: Ints  # in a test's words, bit `code` is set when it holds
 
     def __len__(self) -> int:
-        return sum(map(len, self.words))
+        return len(self.source)
 
     @property
-    def many_words(self) -> bool:
-        return any(words.shape[1] > 1 for words in self.words)
+    def n_codes(self) -> Ints:
+        """[sources]"""
+        return np.array([len(members) + _FIRST_MEMBER for members in self.members], np.int64)
+
+    def holds(self, tests: Ints, codes: Ints) -> Bools:
+        word = self.words[self.first_word[tests] + codes // WORD_BITS]
+        held: Bools = word >> codes % WORD_BITS & 1 == 1
+        return held
 
 
-def set_flags(forest: Forest, splits: Ints, dtype: type[np.floating]) -> tuple[SetFlags, Ints]:
-    """The distinct flags that these splits need, and the flag of each. It holds for members."""
+def set_tests(forest: Forest, splits: Ints, dtype: type[np.floating]) -> tuple[SetTests, Ints]:
+    """The distinct tests that these splits ask, and the test of each. It holds for members."""
     source = np.maximum(forest.rule[splits], Rule.IN).astype(np.int64) * forest.n_features
     sources, source = np.unique(source + forest.feature[splits], return_inverse=True)
     order, start = np.argsort(source, kind="stable"), offsets(np.bincount(source))
     pool = np.concatenate([forest.sets.members, forest.threshold[splits]])
-    flag = np.zeros(len(splits), np.int64)
-    all_members, all_words, n_flags = [], [], 0
+    test = np.zeros(len(splits), np.int64)
+    all_members, all_words, n_tests = [], [], 0
     for index in range(len(sources)):
         at = order[start[index] : start[index + 1]]
         nodes = splits[at]
@@ -60,49 +68,35 @@ def set_flags(forest: Forest, splits: Ints, dtype: type[np.floating]) -> tuple[S
             len(members) + _FIRST_MEMBER,
         )
         words, distinct = np.unique(words, axis=0, return_inverse=True)
-        flag[at] = n_flags + distinct.ravel()
-        n_flags += len(words)
+        test[at] = n_tests + distinct.ravel()
+        n_tests += len(words)
         all_members.append(members.astype(dtype))
         all_words.append(words)
-    return SetFlags(sources % forest.n_features, sources // forest.n_features, all_members, all_words), flag
+    counts, widths = np.array([words.shape for words in all_words], np.int64).reshape(-1, 2).T
+    return SetTests(
+        feature=sources % forest.n_features,
+        rule=sources // forest.n_features,
+        members=all_members,
+        source=np.repeat(np.arange(len(sources)), counts),
+        first_word=offsets(np.repeat(widths, counts)),
+        words=np.concatenate([np.zeros(0, np.int32), *all_words], axis=None),
+    ), test
 
 
-def _pack(owner: Ints, code: Ints, n_sets: int, n_codes: int) -> Floats:
+def _pack(owner: Ints, code: Ints, n_sets: int, n_codes: int) -> Ints:
     width = -(-n_codes // WORD_BITS)
     if n_sets * width > _MOST_WORDS:
         raise ModelError(
             f"One feature has {n_codes:,} categories in {n_sets:,} splits, whose table would take "
             f"{n_sets * width * 4 / 1e9:.1f} GB. Train with fewer categories."
         )
-    words = np.zeros((n_sets, width), np.float32)
-    np.add.at(words, (owner, code // WORD_BITS), np.exp2(code % WORD_BITS).astype(np.float32))
+    words = np.zeros((n_sets, width), np.int32)
+    np.bitwise_or.at(words, (owner, code // WORD_BITS), (1 << code % WORD_BITS).astype(np.int32))
     return words
 
 
-def emit_flags(b: Builder, sets: SetFlags, features: str, dtype: type[np.floating]) -> str:
-    """[features, rows] -> [flags, rows] bool"""
-    code = _codes(b, sets, features, dtype)  # [sources, rows] int32
-    codes = np.arange(max(map(len, sets.members)) + _FIRST_MEMBER)
-    source = np.repeat(np.arange(len(sets.words)), [len(words) for words in sets.words])
-    words = np.concatenate([words.ravel() for words in sets.words])
-
-    def for_each_flag(word: str, by_code: str) -> str:
-        return b.select(b.op("Gather", by_code, code), word, source)  # [flags, rows]
-
-    if sets.many_words:
-        first = offsets(np.array([words.shape[1] for words in sets.words])[source])[:-1]
-        within = for_each_flag("source", b.table("word_of_code", codes // WORD_BITS, np.int32))
-        at = b.op("Add", within, b.table("first_word", first[:, None], np.int32))
-        word = b.pick_flat(b.table("set_words", words), at, len(source), -1)
-    else:
-        word = b.table("set_words", words[:, None])
-    # Scaling by a power of two moves the wanted bit to just after the point, exactly.
-    scale = for_each_flag("source", b.table("scale_of_code", np.exp2(-1.0 - codes % WORD_BITS)))
-    shifted = b.op("Mul", word, scale)
-    return b.op("GreaterOrEqual", b.op("Sub", shifted, b.op("Floor", shifted)), b.constant(0.5))
-
-
-def _codes(b: Builder, sets: SetFlags, features: str, dtype: type[np.floating]) -> str:
+def emit_codes(b: Builder, sets: SetTests, features: str, dtype: type[np.floating]) -> str:
+    """[features, rows] -> [sources, rows] float32"""
     parts = []
     for rule in np.unique(sets.rule):
         values = b.select(features, "category_feature", sets.feature[sets.rule == rule])
@@ -112,9 +106,33 @@ def _codes(b: Builder, sets: SetFlags, features: str, dtype: type[np.floating]) 
             negative = b.op("Less", values, b.constant(0, dtype))
             values = b.op("Where", negative, b.op("Ceil", values), b.op("Floor", values))
         parts.append(values)
-    values = b.concat(parts)  # [sources, rows]
+    values = b.concat(parts)
     rank = count_below(b, values, sets.members, dtype)
     nearest = b.pick(b.table("members", padded(sets.members, np.nan), dtype), b.cast(rank, np.int32), 1)
     missing_or_unlisted = b.cast(b.present(values, dtype), np.float32)
     member = b.op("Add", rank, b.constant(_FIRST_MEMBER))
-    return b.cast(b.op("Where", b.op("Equal", values, nearest), member, missing_or_unlisted), np.int32)
+    return b.op("Where", b.op("Equal", values, nearest), member, missing_or_unlisted)
+
+
+def emit_flags(b: Builder, sets: SetTests, tests: Ints, codes: str) -> str:
+    """[sources, rows] -> [tests, rows] bool"""
+    code = b.cast(codes, np.int32)
+    every_code = np.arange(sets.n_codes.max())
+    source = b.table("set_source", sets.source[tests], np.int32)
+    widths = np.diff(sets.first_word)[tests]
+    words = sets.words[runs(sets.first_word[tests], widths)]
+
+    def for_each_test(by_code: str) -> str:
+        return b.op("Gather", b.op("Gather", by_code, code), source)
+
+    if widths.max() > 1:
+        within = for_each_test(b.table("word_of_code", every_code // WORD_BITS, np.int32))
+        at = b.op("Add", within, b.table("first_word", offsets(widths)[:-1, None], np.int32))
+        word = b.pick_flat(b.table("set_words", words), at, len(tests), -1)
+    else:
+        word = b.table("set_words", words[:, None])
+    # Scaling by a power of two moves the wanted bit to just after the point, exactly.
+    shifted = b.op(
+        "Mul", word, for_each_test(b.table("scale_of_code", np.exp2(-1.0 - every_code % WORD_BITS)))
+    )
+    return b.op("GreaterOrEqual", b.op("Sub", shifted, b.op("Floor", shifted)), b.constant(0.5))

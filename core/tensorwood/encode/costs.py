@@ -3,9 +3,6 @@
 import enum
 from dataclasses import dataclass
 
-from tensorwood.encode.search import steps_for
-from tensorwood.encode.splits import Splits
-
 
 @dataclass(frozen=True)
 class Cost:
@@ -49,6 +46,7 @@ SET_FLAG = Work(1.7, 78, 10, 16)
 SEARCH_STEP = Work(1.2, 54, 6, 20)
 TEST = Work(0.42, 22, 4, 9)
 PLAIN_STEP = Work(3.7, 74, 9, 24)
+BRANCHING_STEP = Work(4.5, 92, 11, 32)
 RANKED_STEP = Work(2.1, 52, 6, 16)
 INVERSION = Work(0.25, 16, 2, 12)
 MATCH = Work(0.35, 18, 4, 13)
@@ -68,14 +66,3 @@ class Target(enum.Enum):
             return cost.nanoseconds + 2 * cost.kernels + 4e-4 * cost.table_bytes
         # A launch of 5 µs is 10 MB of traffic at 2 TB/s, here over 16,000 rows.
         return cost.traffic + 600 * cost.kernels + 0.01 * cost.table_bytes
-
-
-def deciding(splits: Splits, n_features: int) -> Cost:
-    cost = COLUMN.over(max(n_features, splits.n_columns), table_bytes=8 * splits.n_columns)
-    if sets := splits.sets:
-        steps = steps_for(max(map(len, sets.members)))
-        cost += SEARCH_STEP.over(len(sets.members), steps + 2, table_bytes=8 * len(sets.members) << steps)
-        cost += SET_FLAG.over(
-            len(sets), table_bytes=sum(words.nbytes + 8 * len(words) for words in sets.words)
-        )
-    return cost

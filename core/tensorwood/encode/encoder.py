@@ -7,13 +7,13 @@ from tensorwood.encode.builder import Builder, element_type
 from tensorwood.encode.chunks import ChunkLoop, Result
 from tensorwood.encode.decide import emit_columns
 from tensorwood.encode.fragment import Fragment, Socket
-from tensorwood.encode.groups import Strategy
 from tensorwood.encode.head import HeadWriter
 from tensorwood.encode.plan import Plan
 from tensorwood.encode.routes import gemm, lookup, walk
 from tensorwood.encode.routes.ranked import emit_ranks
 from tensorwood.encode.routes.routed import Routed
 from tensorwood.encode.score import emit_margins, emit_slots
+from tensorwood.encode.strategy import Strategy
 from tensorwood.encode.taps import Taps, emit_leaf_ids
 from tensorwood.model.head import Decision
 
@@ -25,18 +25,18 @@ def encode(
     leaf_ids: bool = False,
     progress: Progress = silent,
 ) -> Fragment:
-    forest, dtype = plan.forest, socket.dtype
+    forest, dtype, seen_as = plan.layout.forest, socket.dtype, plan.layout.splits.dtype
     b = Builder(socket.prefix, socket.opset)
     loop = ChunkLoop(b, socket.rows, chunk_rows) if chunk_rows else None
 
     b.stage = "decide"
     features = b.op("Transpose", loop.block if loop else socket.rows, perm=[1, 0])  # [features, rows]
-    if plan.splits.dtype is not dtype:
-        features = b.cast(features, plan.splits.dtype)
+    if seen_as is not dtype:
+        features = b.cast(features, seen_as)
     routed = _route(b, plan, features, progress)
 
     b.stage = "score"
-    if forest.linear and plan.splits.dtype is not dtype:
+    if forest.linear and seen_as is not dtype:
         features = b.cast(features, dtype)
     slots = emit_slots(b, forest, routed)
     margins = emit_margins(b, forest, slots, features, dtype)
@@ -70,22 +70,21 @@ def encode(
 
 
 def _route(b: Builder, plan: Plan, features: str, progress: Progress) -> list[Routed]:
-    forest = plan.forest
-    columns = emit_columns(b, plan.splits, features)
-    ranked: walk.Stepper | None = None
+    layout, forest = plan.layout, plan.layout.forest
+    columns = emit_columns(b, layout.splits, plan.set_tests, features)
+    steppers: dict[bool, walk.Stepper] = {}
     routed = []
     for number, group in enumerate(plan.groups):
         progress(number / len(plan.groups), "Encoding the trees")
         strategy, top_levels = group.route.strategy, group.route.top_levels
-        steps = int(forest.tree_depth[group.trees].max()) - top_levels
-        if strategy is Strategy.RANKED and steps > 0 and not ranked:
-            b.stage = "rank"
-            ranked = emit_ranks(b, columns)
+        steps, ranked = int(forest.tree_depth[group.trees].max()) - top_levels, strategy is Strategy.RANKED
+        if steps > 0 and ranked not in steppers:
+            b.stage = "rank" if ranked else "decide"
+            steppers[ranked] = (emit_ranks if ranked else walk.emit_plain)(b, layout, columns)
         b.stage = f"group{number}_{strategy.value}"
         if strategy is Strategy.GEMM:
             routed.append(gemm.route(b, forest, columns, group.trees))
             continue
         top = lookup.route(b, forest, columns, group.trees, top_levels)
-        stepper = ranked if strategy is Strategy.RANKED and ranked else walk.Plain(columns)
-        routed.append(walk.route(b, forest, plan.splits, top, steps, stepper) if steps > 0 else top)
+        routed.append(walk.route(b, layout, top, steps, steppers[ranked]) if steps > 0 else top)
     return routed

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tensorwood.encode.categories import SetFlags, set_flags
+from tensorwood.encode.categories import SetTests, set_tests
 from tensorwood.model.arrays import Bools, Floats, Ints
 from tensorwood.model.forest import Forest, Rule
 
@@ -28,7 +28,7 @@ class Splits:
     zero_missing: Bools  # [numeric columns]
     floor_column: Ints  # [floor flags] the flag is `numeric column >= floor`
     floor: Floats  # [floor flags]
-    sets: SetFlags
+    sets: SetTests
     column: Ints  # [nodes] 0 at a leaf
     cut: Floats  # [nodes] +inf at a leaf, so that its test never holds
     holds_left: Bools  # [nodes] a row that passes the test goes left
@@ -38,8 +38,13 @@ class Splits:
         return len(self.feature)
 
     @property
+    def n_ordered(self) -> int:
+        """The columns before the set flags."""
+        return self.n_numeric + len(self.floor)
+
+    @property
     def n_columns(self) -> int:
-        return self.n_numeric + len(self.floor) + len(self.sets)
+        return self.n_ordered + len(self.sets)
 
     @cached_property
     def distinct(self) -> tuple[Ints, Ints, Floats]:
@@ -72,7 +77,7 @@ def restate(forest: Forest, input_type: FloatType) -> Splits:
     column[ordered[floored]] = len(kinds) + floor_id.ravel()
 
     by_set = np.flatnonzero(forest.rule >= Rule.EQ)
-    sets, flag = set_flags(forest, by_set, dtype)
+    sets, flag = set_tests(forest, by_set, dtype)
     column[by_set] = len(kinds) + len(floors) + flag
     holds_left[by_set] = forest.rule[by_set] != Rule.NE
     cut[column >= len(kinds)] = FLAG_CUT
