@@ -54,7 +54,7 @@ class Coder:
     def finish(self, indices: Floats) -> tuple[Floats, list[str]]:
         """[rows] codes, with NaN for missing, and any warnings."""
         texts, index = list(self._seen), indices.astype(np.intp)
-        codes = np.array([self._code(text) for text in texts])
+        codes = np.array([self._code(text) for text in texts], np.float64)
         unseen = np.flatnonzero(codes == _UNSEEN)
         if len(unseen) and (given := self._as_codes(texts, codes)) is not None:
             return given[index], [

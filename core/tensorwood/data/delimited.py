@@ -1,6 +1,7 @@
 """CSV and its kin. DuckDB parses a piece at a time, so memory is bounded and Cancel is quick."""
 
 import csv
+import io
 import itertools
 import re
 import tempfile
@@ -14,19 +15,18 @@ import numpy as np
 
 from tensorwood.base.errors import DataError
 from tensorwood.data import query
+from tensorwood.data.charset import find_encoding
 from tensorwood.data.numbers import is_number
 from tensorwood.data.sheet import HEAD_ROWS, Block, Sheet
 from tensorwood.model.arrays import Ints
 
 # In order of precedence: a file with both semicolons and commas on every row has decimal commas.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_ENCODINGS += ["cp1250", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
-_SAMPLE_BYTES = 1 << 18
 _FIRST_PIECE, _PIECE = 1 << 16, 1 << 24
 _LONGEST_LINE = 1 << 24
 _BLANK = "\x1f"
 """Put on blank lines, which DuckDB would otherwise skip without counting."""
+_END = "\x1e"
 _SOURCE = (
     "read_csv($path, columns = $columns, delim = $separator, quote = $quote, escape = $quote,"
     " header = false, auto_detect = false, hive_partitioning = false, null_padding = true,"
@@ -39,7 +39,9 @@ class DelimitedSheet(Sheet):
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._encoding = _encoding(path)
+        self._encoding = find_encoding(path)
+        if not self._encoding.startswith("utf"):
+            self.remark = f" The text is not UTF-8, and was read as {self._encoding}."
         with self._open() as stream:
             lines = list(itertools.islice(iter(lambda: self._line(stream), ""), 2 * HEAD_ROWS))
         self._separator = max(_SEPARATORS, key=lambda separator: _fit(lines, separator))
@@ -64,6 +66,7 @@ class DelimitedSheet(Sheet):
             _SOURCE,
             f"{names[width - 1]} IS NULL AS short",
             f"trim(concat({', '.join(names[width:])})) <> '' AS long",
+            f"c0 = chr({ord(_END)}) AS end",
         )
         done = start
         with tempfile.TemporaryDirectory(prefix="tensorwood-") as folder, query.connect() as connection:
@@ -78,11 +81,16 @@ class DelimitedSheet(Sheet):
                 "buffer": 2 * _LONGEST_LINE,
             }
             for piece, share in self._pieces(start):
-                scratch.write_bytes(piece.encode())
+                # DuckDB drops all that follows an unclosed quote, so a last line shows that it got through.
+                scratch.write_bytes(f"{piece}{_END}\n".encode())
                 try:
                     result = connection.execute(sql, options).fetchnumpy()
                 except duckdb.InvalidInputException as error:
-                    self._refuse_syntax(str(error), done, width)
+                    _refuse_syntax(str(error), done, width)
+                if not result["end"][-1:].any():
+                    rows = sum(1 for _ in csv.reader(io.StringIO(piece), delimiter=self._separator))
+                    _refuse_quote(f"Row {done + rows}")
+                result = {name: column[:-1] for name, column in result.items()}
                 lines = done + 1 + np.arange(len(result["short"]))
                 done += len(lines)
                 block = Block(lines, query.fetched_cells(result, width), share)
@@ -103,7 +111,7 @@ class DelimitedSheet(Sheet):
                     parts.append(line)
                     length += len(line)
                     quoted ^= line.count('"') % 2 == 1
-                piece = "".join(parts)
+                piece = "".join(parts).removesuffix("\n") + "\n"
                 if self._separator == " ":
                     piece = "\n".join(map(_single_spaced, piece.split("\n")))
                 if piece.startswith("\n") or "\n\n" in piece:
@@ -129,15 +137,20 @@ class DelimitedSheet(Sheet):
             )
         return line
 
-    def _refuse_syntax(self, message: str, done: int, width: int) -> NoReturn:
-        found = re.search(r"on Line: (\d+)", message)
-        row = done + (int(found[1]) if found else 1)
-        if "Expected Number of Columns" in message:
-            _refuse_ragged(np.array([row]), "more", width)
-        raise DataError(
-            f"Row {row}{'' if found else ' or a later one'} has a quotation mark that is not closed, or "
-            'text after a closing one. Put the whole cell in quotes, and write a quote inside it as "".'
-        )
+
+def _refuse_syntax(message: str, done: int, width: int) -> NoReturn:
+    if not (found := re.search(r"on Line: (\d+)", message)):
+        _refuse_quote(f"Row {done + 1} or a later one")
+    if "Expected Number of Columns" in message:
+        _refuse_ragged(np.array([done + int(found[1])]), "more", width)
+    _refuse_quote(f"Row {done + int(found[1])}")
+
+
+def _refuse_quote(row: str) -> NoReturn:
+    raise DataError(
+        f"{row} has a quotation mark that is not closed, or text after a closing one. "
+        'Put the whole cell in quotes, and write a quote inside it as "".'
+    )
 
 
 def _refuse_ragged(lines: Ints, how: str, width: int) -> None:
@@ -147,25 +160,6 @@ def _refuse_ragged(lines: Ints, how: str, width: int) -> None:
             "fewer": "If the file is not cut off, complete or remove that row.",
         }
         raise DataError(f"Row {lines[0]} has {how} cells than the table's {width} columns. {remedy[how]}")
-
-
-def _encoding(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
-    with path.open("rb") as stream:
-        # ASCII says nothing about the rest of a file, so the sample is the first part that is not.
-        sample = first = stream.read(_SAMPLE_BYTES)
-        while sample and sample.isascii():
-            sample = stream.read(_SAMPLE_BYTES)
-        if sample and b"\0" not in sample:
-            sample += stream.readline(_SAMPLE_BYTES)
-    match = from_bytes(sample or first, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise DataError(
-            f"{path.name} is not a table that Tensorwood can read. "
-            "Save it as CSV in UTF-8, or as Excel, Parquet or .npy."
-        )
-    return "utf_8_sig" if match.encoding in ("ascii", "utf_8") else match.encoding
 
 
 def _single_spaced(line: str) -> str:

@@ -229,12 +229,11 @@ def _by_position(
     warnings = list(layout.warnings)
     used, first = columns[:needed], columns[0]
     counts_rows = _counts_rows(cells(first))
-    if (is_id(first) and layout.name(first).lower() != "y") or (
-        counts_rows and needed < max(sure, len(columns))
-    ):
+    suspects = [end for end in (first, used[-1]) if is_id(end) and layout.name(end).lower() != "y"]
+    if suspects or (counts_rows and needed < max(sure, len(columns))):
         raise DataError(
-            f"The {layout.label(first)} looks like an id, and by position it would be the model's first "
-            f"feature. {remedy}. If it is a feature, give it another name."
+            f"The {layout.label([*suspects, first][0])} looks like an id or a target, and by position it would "
+            f"be a feature. {remedy}. If it is a feature, give it a name that does not say otherwise."
         )
     if counts_rows:
         warnings.append(f"The {layout.label(first)} counts the rows like an id, but was used as a feature.")

@@ -162,9 +162,15 @@ class _Reader:
         self._parts: list[list[Array]] = [[] for _ in range(layout.width)]
 
     def _number_texts(self, progress: Progress) -> Iterator[tuple[int, str]]:
-        for block in self._sheet.blocks(self._layout.start, self._layout.width, self.numeric, None):
+        columns = [
+            column
+            for column, slot in zip(self._layout.columns, self._slots, strict=True)
+            if slot.dtype != "str"
+            and not any(isinstance(name, str) for name in slot.feature.categories or ())
+        ]
+        for block in self._sheet.blocks(self._layout.start, self._layout.width, columns, None):
             progress(0, _STEP)
-            for column in self.numeric:
+            for column in columns:
                 yield from _placed(block.columns[column], block.lines)
 
     def add(self, block: Block) -> None:
@@ -225,7 +231,7 @@ class _Reader:
         note += f" from sheet {quoted(sheet.title)}" if sheet.title else ""
         note += f", starting at row {layout.start + 1}" if layout.start > bool(layout.header) else ""
         note += " with decimal commas" if self.notation.mark == "," else ""
-        note += f". Columns were matched {layout.how}."
+        note += f". Columns were matched {layout.how}.{sheet.remark}"
         return note + (f" Not used as features: {listed(extra)}." if extra else "")
 
 

@@ -69,6 +69,8 @@ class Block:
 class Sheet(ABC):
     title: str = ""
     """A worksheet's name."""
+    remark: str = ""
+    """A sentence to add to the note on how it was read."""
     head: list[list[str]]
     """The first rows as text, in which to find the header."""
     width: int

@@ -48,6 +48,9 @@ def best_of(loaded: Any) -> Any:
 
 def library_rows(model: Any, rows: Array) -> Array:
     """[rows, features] as `model.predict` takes them: category codes become the categories themselves."""
+    if (categorical := getattr(model, "is_categorical_", None)) is not None:
+        # The encoder rejects infinity, which to the forest is one more unseen category.
+        rows = np.where(categorical & np.isinf(rows), np.nan, rows)
     if not (coded := coded_categories(model)):
         return rows
     given = rows.astype(object)

@@ -1,0 +1,9 @@
+"""Models that are only their inputs, for matching tables to."""
+
+from tensorwood.model.model import Feature, Format, Input, Model
+
+
+def model_reading(*features):
+    """Each feature is a name, None, or a `Feature`."""
+    features = tuple(feature if isinstance(feature, Feature) else Feature(feature) for feature in features)
+    return Model(Format.XGBOOST, (), (Input("features", "float32", (None, len(features)), features),))
