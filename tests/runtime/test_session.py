@@ -6,7 +6,7 @@ import onnx.parser
 import pytest
 
 from tensorwood.base.errors import Cancelled, DataError, DeviceError, ModelError
-from tensorwood.runtime import runner
+from tensorwood.runtime import batches
 from tensorwood.runtime import session as sessions
 from tensorwood.runtime.devices import CPU, Device
 from tensorwood.runtime.rowwise import rows_are_independent
@@ -35,7 +35,7 @@ def run(model, rows):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(runner, "_MOST_ROWS", 4)
+    monkeypatch.setattr(batches, "_MOST_ROWS", 4)
 
 
 @pytest.mark.parametrize("count", [0, 1, 3, 4, 8, 10])
@@ -82,7 +82,7 @@ def test_rows_are_split_only_where_the_result_cannot_change(monkeypatch, nodes, 
     model = graph(f"(float[n, 2] x) => (float[] y) {constants} {{ {nodes} }}")
     assert rows_are_independent(model.graph) is independent
     whole = run(model, ROWS / 7)
-    monkeypatch.setattr(runner, "_MOST_ROWS", 4)
+    monkeypatch.setattr(batches, "_MOST_ROWS", 4)
     np.testing.assert_allclose(run(model, ROWS / 7), whole, rtol=1e-6)
 
 

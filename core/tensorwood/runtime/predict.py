@@ -102,7 +102,7 @@ def _column_names(model: Model) -> dict[str, Sequence[object]]:
         return names
 
     from tensorwood.graph import files, metadata, walk
-    from tensorwood.runtime.runner import zipmap_classes
+    from tensorwood.runtime.batches import zipmap_classes
 
     host = files.parse(model.host)
     facts = metadata.read(host)

@@ -20,7 +20,7 @@ from tensorwood.runtime.session import Session, refuse_timing
 from tensorwood.runtime.timing import P99_SAMPLES, Timing
 from tensorwood.speed.result import BATCHES, SECONDS, Benchmark, Series
 
-_LONGEST_RUN = 6
+_LONGEST_RUN = 12
 """A batch is left out when one run of it would take this many times the seconds meant for timing it."""
 _MOST_VALUES = 100_000_000
 _SAMPLE_ROWS = 10_000
@@ -154,8 +154,9 @@ class _Race:
             nearest = run(10 * nearest.rows)
         if (expected := nearest.median * rows / nearest.rows) > longest:
             raise TensorwoodError(f"One run would take about {expected:,.1f} seconds.")
-        # Worth a little longer, if that is enough for a 99th percentile.
-        return run(rows, self.seconds, P99_SAMPLES if P99_SAMPLES * expected < 3 * self.seconds else 3)
+        if P99_SAMPLES * expected < 3 * self.seconds:
+            return run(rows, self.seconds, P99_SAMPLES)  # Worth a little longer, for a 99th percentile.
+        return run(rows, self.seconds, 3 if 3 * expected < longest else 1)
 
     def _fixed_batch(self) -> str:
         sizes = [given.shape[0] for given in self.model.inputs if given.shape and given.shape[0]]

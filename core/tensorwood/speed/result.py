@@ -102,7 +102,10 @@ class Benchmark:
             )
         if self.wins_from is None:
             sizes = ", ".join(f"{rows:,}" for rows in wins)
-            return f"On {where} the conversion wins only at batch size {sizes}, with up to {peak}."
+            return (
+                f"On {where} the conversion wins only at batch size {sizes}, with up to {peak}, "
+                f"and not at {_rows(max(speedups))}."
+            )
         reach = (
             "at every batch size timed" if len(wins) == len(speedups) else f"from {_rows(self.wins_from)} up"
         )

@@ -2,6 +2,7 @@
 
 import abc
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
@@ -62,11 +63,14 @@ class Adapter(abc.ABC):
 
     module: ClassVar[str]
     title: ClassVar[str]
+    needless: ClassVar[tuple[str, ...]] = ()
+    """What the library imports if it can, at a second's cost, and does not need for arrays."""
 
     def __init__(self, source: Source, threads: int | None) -> None:
         self.source, self.threads = source, threads
+        sys.modules.update(dict.fromkeys(self.needless))  # type: ignore[arg-type]
         self.memory = memory_gauge(self.module)
-        self.version: str = __import__(self.module).__version__
+        self.version: str = sys.modules[self.module].__version__
         if release(source.version) > release(self.version):
             raise LibraryUnavailable(
                 f"The file was written by {self.title} {source.version}, and the installed {self.version} "

@@ -6,6 +6,7 @@ from tensorwood.runtime.adapters.base import Adapter, both_classes
 
 class LightGBM(Adapter):
     module, title = "lightgbm", "LightGBM"
+    needless = ("pandas", "sklearn")
 
     def load(self) -> None:
         import lightgbm

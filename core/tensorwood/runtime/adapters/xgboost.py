@@ -11,6 +11,7 @@ _LARGEST = np.finfo(np.float32).max
 
 class XGBoost(Adapter):
     module, title = "xgboost", "XGBoost"
+    needless = ("pandas", "sklearn")
 
     def load(self) -> None:
         import xgboost
