@@ -30,10 +30,15 @@ def free_inputs(model: ModelProto, names: set[str]) -> None:
         for value, old in zip(inputs, before, strict=True):
             declare(value, [old.size(0) or batch, *(Tensor.of(value.type).dims or [])[1:]])
         survey = Survey(model)
-    free = any(Tensor.of(value.type).size(0) is None for value in model.graph.input)
+    correct_declarations(survey)
+
+
+def correct_declarations(survey: Survey) -> None:
+    """Give outputs the shapes that they really have, and drop the shapes of intermediate values."""
+    free = any(Tensor.of(value.type).size(0) is None for value in survey.top.graph.input)
     for scope in survey.scopes:
         for value in scope.graph.output:
-            _correct(value, scope.tensor(value.name), free, ranked=scope is survey.top)
+            _correct(value, scope.tensor(value.name), free)
         for value in scope.graph.value_info:
             if value.type.HasField("tensor_type"):
                 declare(value, None)
@@ -55,14 +60,11 @@ def _is_pinned(survey: Survey, sizes: set[int]) -> bool:
     return False
 
 
-def _correct(value: ValueInfoProto, real: Tensor, free_batch: bool, ranked: bool) -> None:
+def _correct(value: ValueInfoProto, real: Tensor, free_batch: bool) -> None:
     declared = Tensor.of(value.type).dims
     if declared is None:
         return
-    if real.dims is None and not ranked:
-        # Only the top graph's outputs must have a shape.
-        declare(value, None)
-    elif real.dims is not None and len(real.dims) != len(declared):
+    if real.dims is not None and len(real.dims) != len(declared):
         declare(value, real.dims)
     else:
         found: Dims = real.dims or [None] * len(declared)

@@ -10,12 +10,13 @@ import numpy as np
 
 from tensorwood.base import limits
 from tensorwood.formats.onnx.attributes import damaged
+from tensorwood.formats.onnx.structure import Warn
 from tensorwood.model.arrays import Ints, offsets
 from tensorwood.model.assemble import Nodes
 from tensorwood.model.forest import NONE, Rule, Sets
 
 
-def fold_chains(nodes: Nodes, roots: Ints) -> Nodes:
+def fold_chains(nodes: Nodes, roots: Ints, warn: Warn) -> Nodes:
     """The first node of each chain becomes a Rule.IN split; the others become unreachable."""
     rule, left, right, count = np.asarray(nodes.rule), nodes.left, nodes.right, len(nodes.left)
     equal = np.flatnonzero((rule == Rule.EQ) & (left >= 0) & (right >= 0))
@@ -46,7 +47,13 @@ def fold_chains(nodes: Nodes, roots: Ints) -> Nodes:
     set_id = np.broadcast_to(nodes.set_id, count).copy()
     rule[heads], set_id[heads] = Rule.IN, len(nodes.sets) + np.arange(len(heads))
     right[heads[chain[last]]] = nodes.right[member[last]]
-    missing_left[heads[chain[missing_left[member]]]] = True
+    tracking = heads[chain[missing_left[member]]]
+    if not missing_left[tracking].all():
+        warn(
+            "Mixed flags in a BRANCH_EQ chain: onnxruntime may heed only the first link's missing-value flag. "
+            "Tensorwood heeds all, as the specification says, so their predictions can differ on missing values."
+        )
+    missing_left[tracking] = True
     sets = Sets(
         offsets(np.concatenate([np.diff(nodes.sets.start), np.bincount(chain)])),
         np.concatenate([nodes.sets.members, nodes.threshold[member[np.argsort(chain, kind="stable")]]]),

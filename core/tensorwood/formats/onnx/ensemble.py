@@ -29,7 +29,7 @@ def read_forest(attributes: Attributes, rows: Tensor, warn: Warn) -> Forest:
         )
     precision = _precision(attributes, rows.element, warn)
     structure = (read_split_and_leaf if attributes.op_type == ENSEMBLE else read_listed)(attributes, warn)
-    nodes = fold_chains(structure.nodes, structure.roots)
+    nodes = fold_chains(structure.nodes, structure.roots, warn)
     shape = assemble(
         nodes, structure.roots, n_features=limits.FEATURES.most, base=np.zeros(1), precision=precision
     )

@@ -7,7 +7,7 @@ import onnx
 import onnx.inliner
 import onnx.version_converter
 from google.protobuf.message import Message
-from onnx import GraphProto, ModelProto, NodeProto
+from onnx import FunctionProto, GraphProto, ModelProto, NodeProto
 
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
@@ -18,6 +18,8 @@ from tensorwood.graph import walk
 FUNCTION_KEY = "tensorwood.function"
 """In a tree node's metadata: the local function that it came from."""
 
+_Key = tuple[str, str, str]
+"""A function's domain, name and overload."""
 _NEWEST_ML = 5
 _FAULTS = (
     onnx.checker.ValidationError,
@@ -63,7 +65,7 @@ def expanded(model: ModelProto) -> ModelProto:
 
 def _inline_functions(model: ModelProto) -> ModelProto:
     """The model with each call replaced by its function's nodes, after checking what that would come to."""
-    sizes: dict[tuple[str, str, str], Counter[str]] = {}
+    sizes: dict[_Key, Counter[str]] = {}
     functions = {(each.domain, each.name, each.overload): each for each in model.functions}
 
     def measure(nodes: list[NodeProto], depth: int) -> Counter[str]:
@@ -98,8 +100,26 @@ def _inline_functions(model: ModelProto) -> ModelProto:
             # As onnxruntime, which runs a function's nodes at the model's own versions.
             entry.version = versions.setdefault(entry.domain, entry.version)
     walk.set_opsets(model, versions)
+    del model.functions[:]
+    for _ in range(total["depth"]):
+        model = _inline_one_level(model, functions)
+    return model
+
+
+def _inline_one_level(model: ModelProto, functions: dict[_Key, FunctionProto]) -> ModelProto:
+    """onnx's inliner ignores the defaults of attributes, so each call is completed before it is expanded."""
+    numbers: dict[_Key, str] = {}
+    for node in walk.all_nodes(model.graph.node):
+        if (key := (node.domain, node.op_type, node.overload)) in functions:
+            passed = {entry.name for entry in node.attribute}
+            node.attribute.extend(each for each in functions[key].attribute_proto if each.name not in passed)
+            # Under a name of its own, so that the calls inside it wait for the next level.
+            node.overload = numbers.setdefault(key, f"{FUNCTION_KEY}{len(numbers)}")
+    for key, overload in numbers.items():
+        model.functions.append(functions[key])
+        model.functions[-1].overload = overload
     try:
-        return onnx.inliner.inline_local_functions(model)
+        return onnx.inliner.inline_local_functions(model) if numbers else model
     except _FAULTS as error:
         damaged(f"its functions cannot be expanded ({_brief(error)})")
 

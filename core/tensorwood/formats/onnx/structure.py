@@ -26,7 +26,7 @@ _MODES = {
 }
 _V5_RULES = np.array([Rule.LE, Rule.LT, Rule.GE, Rule.GT, Rule.EQ, Rule.NE, Rule.IN], np.int8)
 _DANGLING = -2
-_MASK_BITS = 32
+_SMALL_SET = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,14 +209,14 @@ def _member_sets(attributes: Attributes, rule: Ints, warn: Warn) -> tuple[Ints, 
         damaged(f"`membership_values` holds {len(ends):,} sets for {len(splits):,} BRANCH_MEMBER nodes")
     sizes = np.diff(ends, prepend=-1) - 1
     members, owner = listed[~np.isnan(listed)], np.repeat(splits, sizes)
-    truncating = np.setdiff1d(
-        owner[(members < 0) | (members >= _MASK_BITS)], owner[members != np.trunc(members)]
-    )
+    large = np.union1d(splits[sizes > _SMALL_SET], owner[(members < 0) | (members > _SMALL_SET)])
+    # onnxruntime refuses a large set of anything but 32-bit integers; the specification tests it exactly.
+    truncating = np.setdiff1d(large, owner[(members != np.trunc(members)) | (np.abs(members) >= 2**31)])
     if len(truncating):
         rule[truncating] = Rule.IN_TRUNC
         warn(
-            "BRANCH_MEMBER truncates: as in onnxruntime, a set with a negative member or one of 32 and up "
-            "drops the fraction of x first, so 1.5 matches 1."
+            f"BRANCH_MEMBER truncates: as in onnxruntime, a set with more than {_SMALL_SET} members, or one "
+            f"outside 0 to {_SMALL_SET}, drops the fraction of x first, so 1.5 matches 1."
         )
     set_id[splits] = np.arange(len(splits))
     return set_id, Sets(offsets(sizes), members)

@@ -1,0 +1,134 @@
+"""Making a converted graph fit strict runtimes: tensors only, standard operators, one rank for an If."""
+
+import itertools
+import json
+from collections import Counter
+from functools import partial
+
+import numpy as np
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+
+from tensorwood.graph import walk
+from tensorwood.graph.declarations import correct_declarations
+from tensorwood.graph.lowering import NotLowered, lower
+from tensorwood.graph.shapes import Dims, Scope, Survey, Tensor, declare
+
+
+def make_portable(graph: ModelProto) -> tuple[str, ...]:
+    """Change the graph in place. Returns a line for each kind of thing that had to stay."""
+    lowering = _Lowering(graph)
+    if any(node.domain or node.op_type == "If" for node in walk.all_nodes(graph.graph.node)):
+        for scope in Survey(graph).scopes:
+            walk.rewrite(scope.graph, partial(lowering.replace, scope))
+        survey = Survey(graph)
+        # An inner If's new rank can change that of the branch around it.
+        while any([lowering.even_ranks(node, survey) for node, _ in survey.sites if node.op_type == "If"]):  # noqa: C419
+            survey = Survey(graph)
+        lowering.declare_tensors(survey)
+        correct_declarations(survey)
+        walk.drop_unused_opsets(graph)
+    for role, values in [("input", graph.graph.input), ("output", graph.graph.output)]:
+        lowering.left.update(
+            f"The {role} “{each.name}”: it is not a tensor"
+            for each in values
+            if each.type.WhichOneof("value") not in (None, "tensor_type")
+        )
+    return tuple(line if count == 1 else f"{line} ({count:,} nodes)" for line, count in lowering.left.items())
+
+
+class _Lowering:
+    def __init__(self, model: ModelProto) -> None:
+        self.left = Counter[str]()
+        self._opset = walk.opsets(model)[""]
+        stem = walk.unused_stem(model.graph, "lowered")
+        self._prefixes = (f"{stem}{number}/" for number in itertools.count())
+        self._classes: dict[str, list[str] | list[int]] = {}
+        nodes = walk.all_nodes(model.graph.node)
+        self._consumed = {name for node in nodes if node.op_type != "Identity" for name in node.input}
+
+    def replace(self, scope: Scope, node: NodeProto) -> list[NodeProto] | None:
+        if not node.domain:
+            return None
+        try:
+            if node.op_type == "ZipMap" and node.output[0] in self._consumed:
+                raise NotLowered("other nodes read its maps")
+            nodes = lower(
+                node, [scope.tensor(name) for name in node.input], next(self._prefixes), self._opset
+            )
+        except NotLowered as reason:
+            self.left[f"{node.op_type} ({node.domain}): {reason}"] += 1
+            return None
+        if node.op_type == "ZipMap":
+            texts = [
+                text.decode(errors="replace") for text in walk.attribute(node, "classlabels_strings", ())
+            ]
+            self._classes[node.output[0]] = texts or walk.attribute(node, "classlabels_int64s", [])
+        return nodes
+
+    def declare_tensors(self, survey: Survey) -> None:
+        """What was a list of maps is now [rows, classes], and the output's description lists the classes."""
+        for node, _ in survey.sites:
+            if node.op_type == "Identity" and node.input[0] in self._classes:
+                self._classes[node.output[0]] = self._classes[node.input[0]]
+        for scope in survey.scopes:
+            for value in [*scope.graph.output, *scope.graph.value_info]:
+                real, classes = scope.tensor(value.name), self._classes.get(value.name)
+                if value.type.HasField("sequence_type") and real.element == TensorProto.FLOAT:
+                    value.type.CopyFrom(
+                        Tensor(real.element, [real.size(0), len(classes or ()) or real.size(1)]).proto
+                    )
+                    if classes:
+                        value.doc_string = (
+                            f"Classes, in column order: {json.dumps(classes, ensure_ascii=False)}"
+                        )
+
+    def even_ranks(self, node: NodeProto, survey: Survey) -> bool:
+        """Insert axes of size 1 into whichever branch gives the lower rank. True if any were."""
+        branches = [scope for _, body in walk.bodies(node) for scope in survey.scopes if scope.graph is body]
+        changed = False
+        for values in zip(*(scope.graph.output for scope in branches), strict=False):
+            shapes = [
+                real if (real := scope.tensor(value.name).dims) is not None else Tensor.of(value.type).dims
+                for scope, value in zip(branches, values, strict=True)
+            ]
+            if shapes[0] is None or shapes[1] is None or len(shapes[0]) == len(shapes[1]):
+                continue
+            low = int(len(shapes[1]) < len(shapes[0]))
+            dims, wanted = shapes[low] or [], shapes[1 - low] or []
+            axes, name = _new_axes(dims, wanted), next(self._prefixes)
+            branches[low].graph.node.extend(
+                [
+                    helper.make_node(
+                        "Constant",
+                        [],
+                        [f"{name}axes"],
+                        value=numpy_helper.from_array(np.array(axes, np.int64)),
+                    ),
+                    helper.make_node(
+                        "Unsqueeze", [values[low].name, f"{name}axes"], [f"{name}ranked"], f"{name}ranked"
+                    ),
+                ]
+            )
+            for axis in axes:
+                dims.insert(axis, 1)
+            values[low].name = f"{name}ranked"
+            declare(values[low], dims)
+            changed = True
+        return changed
+
+
+def _new_axes(low: Dims, high: Dims) -> list[int]:
+    """Where axes of size 1 make `low` most like `high`; at the end, when nothing tells."""
+
+    def likeness(axes: tuple[int, ...]) -> tuple[int, tuple[int, ...]]:
+        rest = iter(low)
+        padded = [1 if axis in axes else next(rest) for axis in range(len(high))]
+        same = sum(
+            one == other or not (isinstance(one, int) or isinstance(other, int))
+            for one, other in zip(padded, high, strict=True)
+        )
+        return same, axes
+
+    # From the end, and only so many, since ranks have no limit.
+    choices = itertools.combinations(reversed(range(len(high))), len(high) - len(low))
+    return sorted(max(itertools.islice(choices, 1000), key=likeness))

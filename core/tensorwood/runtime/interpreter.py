@@ -1,0 +1,47 @@
+"""Predictions without onnxruntime: our evaluator for the trees, NumPy for the nodes around them."""
+
+from onnx import ModelProto
+
+from tensorwood.base.errors import DataError
+from tensorwood.base.progress import Progress, silent
+from tensorwood.formats.onnx import normalise
+from tensorwood.graph.files import host_graph
+from tensorwood.graph.shapes import Tensor, declare
+from tensorwood.model.arrays import Array
+from tensorwood.model.evaluate import evaluate
+from tensorwood.model.model import FEATURES, LABEL, PREDICTION, PROBABILITIES, Feeds, Model
+from tensorwood.runtime.batches import Batcher
+from tensorwood.runtime.kernels import numpy_kernel
+from tensorwood.runtime.machine import Machine, Ticker
+from tensorwood.runtime.rowwise import rows_are_independent
+
+
+def interpret(model: Model, feeds: Feeds, progress: Progress = silent) -> dict[str, Array]:
+    """The outputs of any model, source or converted, by the names that its converted graph has."""
+    if model.host is None:
+        if FEATURES not in feeds:
+            raise DataError(f"No values were given for the model's input {FEATURES!r}.")
+        forest = model.ensembles[0].forest
+        result = evaluate(forest, feeds[FEATURES], progress)
+        if result.labels is None:
+            return {PREDICTION: result.scores}
+        return {LABEL: result.labels, PROBABILITIES: result.scores}
+    host, ticker = runnable_host(model), Ticker(progress)
+    machine = Machine(host, model.ensembles, numpy_kernel, ticker)
+    return Batcher(host).run(machine.run, feeds, None, ticker.report)
+
+
+def runnable_host(model: Model) -> ModelProto:
+    """The host graph, declaring the batches in which the source itself must be run."""
+    host = host_graph(model)
+    if not model.ensembles:
+        # A graph without trees is kept just as its file has it.
+        host = normalise.expanded(host)
+        normalise.check_nodes(host)
+        normalise.lift(host)
+    elif not rows_are_independent(host.graph):
+        batches = {each.name: each.shape[0] for each in model.inputs if each.shape and each.shape[0]}
+        for value in host.graph.input:
+            if value.name in batches and (dims := Tensor.of(value.type).dims):
+                declare(value, [batches[value.name], *dims[1:]])
+    return host
