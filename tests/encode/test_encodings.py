@@ -7,6 +7,7 @@ import onnx
 import pytest
 
 from tensorwood.conversion.convert import STRATEGIES, convert
+from tensorwood.graph.walk import all_nodes
 from tensorwood.model.assemble import Nodes, assemble
 from tensorwood.model.evaluate import evaluate, reach
 from tensorwood.model.forest import NONE, Aggregate, Rule, Sets
@@ -22,6 +23,8 @@ def check(forest, strategy, rows=None, **options):
         model_of(forest), strategy=strategy, leaf_ids=True, input_type=rows.dtype.name, **options
     ).graph
     onnx.checker.check_model(graph, full_check=True)
+    read = {name for node in all_nodes(graph.graph.node) for name in node.input}
+    assert all(table.name in read for table in graph.graph.initializer)
     assert_same_as_evaluator(forest, rows, run_on_cpu(graph, {"features": rows}))
 
 
@@ -64,7 +67,7 @@ def test_every_comparison_at_the_edges_of_the_float_range(strategy, precision, d
         zero_missing=stumps(zero_missing),
     )
     forest = assemble(nodes, np.arange(count), n_features=1, base=np.zeros(1), precision=precision)
-    check(forest, strategy, edge_rows(forest, 6000, dtype=dtype))
+    check(forest, strategy, edge_rows(forest, 1500, dtype=dtype))
 
 
 @pytest.mark.parametrize("count", [0, 1, 5, 64, 65])

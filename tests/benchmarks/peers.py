@@ -1,0 +1,69 @@
+"""What we are measured against, other than the tree operator and the libraries themselves."""
+
+import subprocess
+import venv
+from pathlib import Path
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from tensorwood.encode.builder import Builder
+from tensorwood.model.forest import Rule
+from tensorwood.model.matrices import matrices
+
+HUMMINGBIRD = ["hummingbird-ml==0.4.12", "torch==2.13.0", "xgboost-cpu<3.1", "lightgbm", "onnxruntime"]
+NO_HUMMINGBIRD = ("catboost_depth6", "lgbm_nan_categories")
+"""It reads neither CatBoost models nor categorical splits."""
+_COMPARISONS = {Rule.LE: "LessOrEqual", Rule.LT: "Less", Rule.GT: "Greater"}
+_MOST_LEAVES = 1024
+
+
+def gemm_per_tree(forest):
+    """The textbook form, five operators and a sum for each tree. None for what it cannot state or hold."""
+    rules = set(forest.rule[~forest.is_leaf])
+    if len(rules) > 1 or forest.tree_leaves.max() > _MOST_LEAVES:
+        return None
+    b, comparison = Builder("", 17), _COMPARISONS[rules.pop()]
+    total = b.table("base", forest.base)
+    for tree in range(forest.n_trees):
+        m = matrices(forest, tree)
+        V = np.zeros((len(m.leaves), forest.n_outputs))
+        V[:, forest.tree_output[tree] :][:, : forest.width] = m.V
+        values = b.select("features", "feature", forest.feature[m.splits], axis=1)
+        P = b.flag(comparison, values, b.table("threshold", forest.threshold[m.splits]))
+        E = b.flag("Equal", b.op("MatMul", P, b.table("C", m.C)), b.table("D", m.D))
+        total = b.op("Add", total, b.op("MatMul", E, b.table("V", V)))
+    inputs = [helper.make_tensor_value_info("features", TensorProto.FLOAT, [None, forest.n_features])]
+    outputs = [helper.make_tensor_value_info(total, TensorProto.FLOAT, [None, forest.n_outputs])]
+    graph = helper.make_graph(b.nodes, "gemm_per_tree", inputs, outputs, b.initializers)
+    return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+
+
+def library_file(folder, name):
+    return next(
+        path for suffix in (".json", ".txt", ".pickle") if (path := folder / (name + suffix)).exists()
+    )
+
+
+def hummingbird_files(folder, name):
+    return sorted((folder / "hummingbird" / name).glob("*.onnx"))
+
+
+def make_hummingbird_files(folder, name, rows, depth):
+    """Export with Hummingbird, in an environment of its own, unless that has been done."""
+    if name in NO_HUMMINGBIRD or hummingbird_files(folder, name):
+        return
+    import sklearn
+
+    environment = folder / "hummingbird" / "environment"
+    python = environment / "bin" / "python"
+    if not python.exists():
+        venv.create(environment, with_pip=True)
+    same_sklearn = f"scikit-learn=={sklearn.__version__}"  # It must unpickle the random forest.
+    subprocess.run([python, "-m", "pip", "install", "-q", *HUMMINGBIRD, same_sklearn], check=True)
+    target = folder / "hummingbird" / name
+    target.mkdir(exist_ok=True)
+    np.save(target / "rows.npy", rows)
+    script = Path(__file__).with_name("hummingbird_export.py")
+    arguments = [library_file(folder, name), target / "rows.npy", target, str(depth)]
+    subprocess.run([python, "-W", "ignore", script, *arguments], check=True)
