@@ -9,11 +9,10 @@ import pytest
 
 from tensorwood.conversion.convert import STRATEGIES, convert
 from tensorwood.formats.load import load
-from tensorwood.graph import walk
 from tensorwood.runtime.interpreter import interpret
 from tensorwood.runtime.samples import sample_feeds
 from tests.support.forests import edge_rows
-from tests.support.onnx_trees import assert_same, run
+from tests.support.onnx_trees import assert_same, op_types, run
 
 CORPUS = os.environ.get("TENSORWOOD_CORPUS")
 FILES = sorted(Path(CORPUS, "models").glob("onnx_*")) if CORPUS else []
@@ -39,6 +38,10 @@ def with_free_batch(content):
     return graph
 
 
+def first_rows(arrays, count):
+    return {name: values[:count] for name, values in arrays.items()}
+
+
 def rounding(forest):
     """One rounding of the largest possible sum for each tree, adding up like a random walk."""
     largest = (
@@ -56,14 +59,15 @@ def test_every_strategy_matches(path):
     model = load(path)
     feeds, source = hard_feeds(model), with_free_batch(model.content)
     tolerance = rounding(model.ensembles[0].forest)
-    batches = [{name: values[:count] for name, values in feeds.items()} for count in (1000, 1, 0)]
-    expected = [run(source, batch) for batch in batches]
-    assert_same(interpret(model, feeds), expected[0], tolerance)
+    expected = run(source, feeds)
+    assert_same(interpret(model, feeds), expected, tolerance)
     for options in [*({"strategy": name} for name in STRATEGIES), {"portable": True}]:
         graph = convert(model, **options).graph
-        assert not any(map(walk.is_tree, walk.all_nodes(graph.graph.node)))
+        kinds = op_types(graph)
+        assert not any(kind.startswith("TreeEnsemble") for kind in kinds)
         onnx.checker.check_model(graph)
         if model.ensembles[0].direct_input is None and model.inputs[0].shape[0]:
             graph = with_free_batch(graph.SerializeToString())
-        for batch, wanted in zip(batches, expected, strict=True):
-            assert_same(run(graph, batch), wanted, tolerance)
+        # With no rows, these two fail in onnxruntime whatever follows them; the first aborts the process.
+        for count in (1000, 1) if {"FeatureVectorizer", "Tokenizer"}.intersection(kinds) else (1000, 1, 0):
+            assert_same(run(graph, first_rows(feeds, count)), first_rows(expected, count), tolerance)

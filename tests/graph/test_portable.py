@@ -33,7 +33,7 @@ def portable(graph, **options):
 
 def test_tract_lacks_the_tree_regressor(tmp_path):
     with pytest.raises(tract.TractError, match="TreeEnsembleRegressor"):
-        by_tract(host([stump()]), {"x": ROWS}, tmp_path)
+        by_tract(host([stump()], shape=(5, 2)), {"x": ROWS}, tmp_path)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -71,7 +71,7 @@ def test_real_exports(name, tmp_path):
 
 def test_a_zipmap_becomes_a_matrix_that_names_its_classes():
     output = portable(exported("decision tree")[0]).graph.output[1]
-    assert Tensor.of(output.type).dims == ["batch", 3]
+    assert Tensor.of(output.type).dims == [None, 3]
     assert output.doc_string.endswith('["high", "low", "middle"]')
 
 
@@ -80,7 +80,7 @@ def test_branches_get_one_rank(sign, tmp_path):
     flat = [stump("x", ["s"], weights=(10.0, 20.0)), node("Reshape", ["s", "flat"], ["r"])]
     inner = graphs.branches("c", "r0", [stump("x", ["r"])], flat, shapes=([1, 1], [1]))
     other = [stump("x", ["t"], weights=(5.0, 6.0)), node("Reshape", ["t", "flat"], ["r"])]
-    outer = graphs.branches("c", "y", [inner, node("Identity", ["r0"], ["r"])], other, shapes=(None, [1]))
+    outer = graphs.branches("c", "y", [inner, node("Identity", ["r0"], ["r1"])], other, shapes=(None, [1]))
     source = host(
         [*graphs.is_positive("x", "c"), outer],
         [*graphs.DECIDING, constant("flat", [-1], np.int64)],

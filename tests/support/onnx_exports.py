@@ -94,7 +94,9 @@ EXPORTS = {
     "pipeline": lambda: _pipeline(with_text=False),
     "pipeline with text": lambda: _pipeline(with_text=True),
     "xgboost": lambda: _booster("xgboost", "XGBClassifier", THREE),
-    "lightgbm": lambda: _booster("lightgbm", "LGBMClassifier", TWO, categorical_feature=[3]),
+    "lightgbm": lambda: _booster(
+        "lightgbm", "LGBMClassifier", (X[:, 0] + 0.5 < Y) * 1, categorical_feature=[3]
+    ),
     "catboost": lambda: _catboost("CatBoostClassifier", 3 + 2 * TWO),
     "catboost regressor": lambda: _catboost("CatBoostRegressor", Y),
 }

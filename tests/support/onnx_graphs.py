@@ -19,9 +19,9 @@ def host(nodes, constants=(), shape=(None, 2), result=(None, 1), **options):
 
 
 def branches(condition, output, then, otherwise, name="", shapes=([None, 1], [None, 1])):
-    """Both branches call their result `r`, as separate scopes may."""
+    """Each branch gives what its last node does."""
     then, otherwise = (
-        body(nodes, [], [value("r", FLOAT, shape)])
+        body(nodes, [], [value(nodes[-1].output[0], FLOAT, shape)])
         for nodes, shape in zip((then, otherwise), shapes, strict=True)
     )
     return node("If", [condition], [output], name, then_branch=then, else_branch=otherwise)

@@ -81,7 +81,7 @@ def run(graph, feeds):
 def assert_same(found, expected, tolerance=0.0):
     assert list(found) == list(expected)
     for name, wanted in expected.items():
-        if wanted.shape == (0,) and not len(found[name]):
+        if (0,) in (wanted.shape, found[name].shape) and len(wanted) == len(found[name]):
             continue  # An empty list of maps has no width.
         assert (found[name].shape, found[name].dtype) == (wanted.shape, wanted.dtype), name
         if wanted.dtype.kind == "f":

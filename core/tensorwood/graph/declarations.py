@@ -1,5 +1,7 @@
 """Making a host graph's declared shapes true, since strict runtimes hold a graph to them."""
 
+import itertools
+
 from onnx import ModelProto, ValueInfoProto
 
 from tensorwood.graph import walk
@@ -42,6 +44,24 @@ def correct_declarations(survey: Survey) -> None:
         for value in scope.graph.value_info:
             if value.type.HasField("tensor_type"):
                 declare(value, None)
+
+
+def name_free_axes(model: ModelProto) -> None:
+    """Strict runtimes need a name for each free axis of an input, and cannot solve for any other name."""
+    inputs = [(value, dims) for value in model.graph.input if (dims := Tensor.of(value.type).dims)]
+    names = {dim for _, dims in inputs for dim in dims if isinstance(dim, str) and dim.isidentifier()}
+    batch = next((dims[0] for _, dims in inputs if dims[0] in names), None) or _fresh("batch", {*names})
+    others = (f"{_fresh('axis', {*names})}_{number}" for number in itertools.count())
+    for value, dims in inputs:
+        named = [
+            dim if isinstance(dim, int) or dim in names else next(others) if axis else batch
+            for axis, dim in enumerate(dims)
+        ]
+        declare(value, named)
+    for value in (value for graph in walk.all_graphs(model.graph) for value in graph.output):
+        for dim in value.type.tensor_type.shape.dim:
+            if dim.dim_value < 0 or (dim.dim_param and dim.dim_param not in {*names, batch}):
+                dim.Clear()
 
 
 def _fresh(name: str, taken: set[int | str | None]) -> str:

@@ -13,7 +13,7 @@ from tensorwood.graph.shapes import Tensor
 from tensorwood.graph.walk import ML, attribute
 from tensorwood.model.arrays import Array
 
-FLOAT, DOUBLE, INT64, STRING = TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.INT64, TensorProto.STRING
+FLOAT, INT32, INT64, STRING = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64, TensorProto.STRING
 _END = np.iinfo(np.int64).max
 _MOST_KEYS = 10_000
 """Each value is compared with every key, so memory grows with their number."""
@@ -24,10 +24,10 @@ class NotLowered(Exception):
 
 
 class _Writer:
-    def __init__(self, node: NodeProto, inputs: list[Tensor], prefix: str, opset: int) -> None:
+    def __init__(self, node: NodeProto, inputs: list[Tensor], prefix: str, opsets: dict[str, int]) -> None:
         self.node, self.inputs, self.nodes = node, inputs, list[NodeProto]()
         self.x, self.element = node.input[0], inputs[0].element
-        self._prefix, self._opset = prefix, opset
+        self._prefix, self.opsets = prefix, opsets
 
     def get(self, name: str, default: Any = None) -> Any:
         return attribute(self.node, name, default)
@@ -53,7 +53,7 @@ class _Writer:
 
     def largest(self, values: str, keep: bool) -> str:
         """The maximum over the last axis."""
-        if self._opset < 18:
+        if self.opsets[""] < 18:
             return self.op("ReduceMax", values, axes=[-1], keepdims=int(keep))
         return self.op("ReduceMax", values, _ints(-1), keepdims=int(keep))
 
@@ -65,13 +65,13 @@ class _Writer:
         return values if rank == 2 else self.op("Flatten", values, axis=min(1, rank - 1))
 
 
-def lower(node: NodeProto, inputs: list[Tensor], prefix: str, opset: int) -> list[NodeProto]:
+def lower(node: NodeProto, inputs: list[Tensor], prefix: str, opsets: dict[str, int]) -> list[NodeProto]:
     """Standard nodes with the same outputs, all named from `prefix`. Raises `NotLowered`."""
     if node.domain != ML or node.op_type not in _RULES:
         raise NotLowered("it has no form in standard operators")
     if inputs[0].element == STRING and node.op_type != "ArrayFeatureExtractor":
         raise NotLowered("it works on text")
-    writer = _Writer(node, inputs, prefix, opset)
+    writer = _Writer(node, inputs, prefix, opsets)
     results = _RULES[node.op_type](writer)
     for result, name in zip([results] if isinstance(results, str) else results, node.output, strict=True):
         writer.op("Identity", result)
@@ -163,11 +163,11 @@ def _one_hot(w: _Writer) -> str:
     if w.get("zeros", 1):
         return hot
     # An unknown category must stop the run, so it looks up an entry that is not there.
-    unknown = w.op("Cast", w.op("Equal", w.largest(hot, keep=True), _floats(0)), to=INT64)
+    unknown = w.op("Cast", w.op("Equal", w.largest(hot, keep=True), _floats(0)), to=INT32)
     return w.op("Mul", hot, w.op("Gather", _floats([1]), unknown))
 
 
-def label_table(node: NodeProto, reads_text: bool) -> tuple[Array, Array]:
+def label_table(node: NodeProto, reads_text: bool, version: int) -> tuple[Array, Array]:
     """A LabelEncoder's or CategoryMapper's distinct keys, and its default followed by their values."""
 
     def listed(stem: str) -> Array | None:
@@ -191,6 +191,9 @@ def label_table(node: NodeProto, reads_text: bool) -> tuple[Array, Array]:
         raise NotLowered("its keys and values differ in number")
     if (default := listed("default")) is None:
         default = np.array([_default(node, values.dtype.kind)], values.dtype)
+    if version < 4:
+        # Until then a NaN key matches nothing in onnxruntime.
+        values = np.where(keys == keys, values, default[:1])
     keys, first = np.unique(keys, return_index=True)
     return keys, np.concatenate([default[:1].astype(values.dtype), values[first]])
 
@@ -202,7 +205,7 @@ def _default(node: NodeProto, kind: str) -> Any:
 
 
 def _label_encoder(w: _Writer) -> str:
-    keys, values = label_table(w.node, reads_text=False)
+    keys, values = label_table(w.node, False, w.opsets[ML])
     if keys.dtype == object:
         raise NotLowered("it works on text")
     if len(keys) > _MOST_KEYS:
@@ -215,7 +218,7 @@ def _label_encoder(w: _Writer) -> str:
     place = w.largest(w.op("Where", matches, places, _floats(0)), keep=False)
     if np.isnan(keys[-1]):
         place = w.op("Where", w.op("IsNaN", x), _floats(len(keys)), place)
-    return w.op("Gather", values, w.op("Cast", place, to=INT64))
+    return w.op("Gather", values, w.op("Cast", place, to=INT32))
 
 
 def _linear(w: _Writer, count: int) -> str:

@@ -9,15 +9,16 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from tensorwood.graph import walk
-from tensorwood.graph.declarations import correct_declarations
+from tensorwood.graph.declarations import correct_declarations, name_free_axes
 from tensorwood.graph.lowering import NotLowered, lower
 from tensorwood.graph.shapes import Dims, Scope, Survey, Tensor, declare
 
 
 def make_portable(graph: ModelProto) -> tuple[str, ...]:
     """Change the graph in place. Returns a line for each kind of thing that had to stay."""
+    name_free_axes(graph)
     lowering = _Lowering(graph)
-    if any(node.domain or node.op_type == "If" for node in walk.all_nodes(graph.graph.node)):
+    if any(node.domain or node.op_type in ("If", "Cast") for node in walk.all_nodes(graph.graph.node)):
         for scope in Survey(graph).scopes:
             walk.rewrite(scope.graph, partial(lowering.replace, scope))
         survey = Survey(graph)
@@ -39,7 +40,7 @@ def make_portable(graph: ModelProto) -> tuple[str, ...]:
 class _Lowering:
     def __init__(self, model: ModelProto) -> None:
         self.left = Counter[str]()
-        self._opset = walk.opsets(model)[""]
+        self._opsets = walk.opsets(model)
         stem = walk.unused_stem(model.graph, "lowered")
         self._prefixes = (f"{stem}{number}/" for number in itertools.count())
         self._classes: dict[str, list[str] | list[int]] = {}
@@ -48,12 +49,12 @@ class _Lowering:
 
     def replace(self, scope: Scope, node: NodeProto) -> list[NodeProto] | None:
         if not node.domain:
-            return None
+            return self._without_cast(scope, node) if node.op_type == "Cast" else None
         try:
             if node.op_type == "ZipMap" and node.output[0] in self._consumed:
                 raise NotLowered("other nodes read its maps")
             nodes = lower(
-                node, [scope.tensor(name) for name in node.input], next(self._prefixes), self._opset
+                node, [scope.tensor(name) for name in node.input], next(self._prefixes), self._opsets
             )
         except NotLowered as reason:
             self.left[f"{node.op_type} ({node.domain}): {reason}"] += 1
@@ -64,6 +65,24 @@ class _Lowering:
             ]
             self._classes[node.output[0]] = texts or walk.attribute(node, "classlabels_int64s", [])
         return nodes
+
+    def _without_cast(self, scope: Scope, node: NodeProto) -> list[NodeProto] | None:
+        """Exporters end labels with a cast to int64, which tract takes for a shape and cannot hand back."""
+        source = scope.tensor(node.input[0]).element
+        if walk.attribute(node, "to") != TensorProto.INT64 or source not in (
+            TensorProto.INT64,
+            TensorProto.BOOL,
+        ):
+            return None
+        if source == TensorProto.INT64:
+            return [helper.make_node("Identity", node.input, node.output, node.name)]
+        prefix = next(self._prefixes)
+        one, zero = _constant(f"{prefix}one", 1), _constant(f"{prefix}zero", 0)
+        return [
+            one,
+            zero,
+            helper.make_node("Where", [*node.input, *one.output, *zero.output], node.output, node.name),
+        ]
 
     def declare_tensors(self, survey: Survey) -> None:
         """What was a list of maps is now [rows, classes], and the output's description lists the classes."""
@@ -98,12 +117,7 @@ class _Lowering:
             axes, name = _new_axes(dims, wanted), next(self._prefixes)
             branches[low].graph.node.extend(
                 [
-                    helper.make_node(
-                        "Constant",
-                        [],
-                        [f"{name}axes"],
-                        value=numpy_helper.from_array(np.array(axes, np.int64)),
-                    ),
+                    _constant(f"{name}axes", axes),
                     helper.make_node(
                         "Unsqueeze", [values[low].name, f"{name}axes"], [f"{name}ranked"], f"{name}ranked"
                     ),
@@ -115,6 +129,10 @@ class _Lowering:
             declare(values[low], dims)
             changed = True
         return changed
+
+
+def _constant(name: str, values: int | list[int]) -> NodeProto:
+    return helper.make_node("Constant", [], [name], value=numpy_helper.from_array(np.array(values, np.int64)))
 
 
 def _new_axes(low: Dims, high: Dims) -> list[int]:

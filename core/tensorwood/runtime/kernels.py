@@ -11,7 +11,7 @@ import onnx
 from onnx import NodeProto, TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
-from tensorwood.encode.fragment import IR_VERSION, OPSET
+from tensorwood.encode.fragment import IR_VERSION
 from tensorwood.graph.lowering import NotLowered, label_table, lower
 from tensorwood.graph.shapes import Tensor
 from tensorwood.graph.walk import ML, attribute
@@ -60,7 +60,11 @@ def onnxruntime_kernel(node: NodeProto, opsets: dict[str, int], inputs: list[Any
             entry.type.CopyFrom(Tensor(_tensor(value).element).proto)
     imports = [helper.make_opsetid(*entry) for entry in opsets.items() if entry[0] in ("", node.domain)]
     model = helper.make_model(graph, ir_version=IR_VERSION, opset_imports=imports)
-    return _bound(node, open_session(model.SerializeToString(), CPU_PROVIDER, threads=1).run)
+    kernel = _bound(node, open_session(model.SerializeToString(), CPU_PROVIDER, threads=1).run)
+    if node.op_type == "FeatureVectorizer":
+        # Given no rows, onnxruntime's kernel aborts the process.
+        return lambda *values: (kernel if len(values[0]) else numpy_kernel(node, opsets, [*values]))(*values)
+    return kernel
 
 
 def numpy_kernel(node: NodeProto, opsets: dict[str, int], inputs: list[Any]) -> Kernel:
@@ -74,9 +78,9 @@ def numpy_kernel(node: NodeProto, opsets: dict[str, int], inputs: list[Any]) -> 
     if own:
         return lambda *values: [own(node, *values)]
     if node.domain == ML and node.op_type in ("LabelEncoder", "CategoryMapper"):
-        return partial(_look_up, *label_table(node, reads_text))
+        return partial(_look_up, *label_table(node, reads_text, opsets[ML]))
     try:
-        nodes, opsets = lower(node, list(map(_tensor, inputs)), f"{node.output[0]}/", OPSET), {"": OPSET}
+        nodes = lower(node, list(map(_tensor, inputs)), f"{node.output[0]}/", opsets)
     except NotLowered:
         nodes = [node]
     return _bound(node, ReferenceEvaluator(_graph(nodes, node), opsets=opsets).run)

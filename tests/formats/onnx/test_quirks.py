@@ -154,18 +154,24 @@ def test_undefined_results_are_refused(changes, cause):
 
 def chains(depth, links, flags=None):
     """At each level, `x[0]` in 0 … links − 1 leads on, through a chain whose links share that child."""
-    count = depth * links
+    count, leaves = depth * links, depth + 1
     at = np.arange(count)
     return stump(
-        nodes_treeids=[0] * (count + 2),
-        nodes_nodeids=range(count + 2),
-        nodes_modes=["BRANCH_EQ"] * count + ["LEAF"] * 2,
-        nodes_featureids=[0] * (count + 2),
-        nodes_values=[*(at % links).astype(float), 0.0, 0.0],
-        nodes_truenodeids=[*(at // links + 1) * links, 0, 0],
-        nodes_falsenodeids=[*np.where(at % links == links - 1, count + 1, at + 1), 0, 0],
+        nodes_treeids=[0] * (count + leaves),
+        nodes_nodeids=range(count + leaves),
+        nodes_modes=["BRANCH_EQ"] * count + ["LEAF"] * leaves,
+        nodes_featureids=[0] * (count + leaves),
+        nodes_values=[*(at % links).astype(float), *[0.0] * leaves],
+        nodes_truenodeids=[*(at // links + 1) * links, *[0] * leaves],
+        nodes_falsenodeids=[
+            *np.where(at % links == links - 1, count + 1 + at // links, at + 1),
+            *[0] * leaves,
+        ],
         nodes_missing_value_tracks_true=flags,
-        target_nodeids=[count, count + 1],
+        target_nodeids=range(count, count + leaves),
+        target_treeids=[0] * leaves,
+        target_ids=[0] * leaves,
+        weights=np.arange(1.0, leaves + 1),
     )
 
 
