@@ -42,9 +42,8 @@ def race(rivals):
 
 def verdict(measure, value, limit, at_least=False):
     met = value >= limit if at_least else value <= limit
-    print(
-        f"{measure}: {value:.2f} (target: at {'least' if at_least else 'most'} {limit:g}) {'met' if met else 'MISSED'}"
-    )
+    target = f"at {'least' if at_least else 'most'} {limit:g}"
+    print(f"{measure}: {value:.2f} (target: {target}) {'met' if met else 'MISSED'}")
 
 
 def print_table(header, rows):

@@ -1,5 +1,6 @@
 """The score stage: from the slots reached to leaf values, and on to margins."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,8 @@ from tensorwood.model.arrays import Array, Ints, offsets
 from tensorwood.model.forest import NONE, Aggregate, Forest, LinearLeaves
 
 _REDUCTIONS = {Aggregate.MIN: ("ReduceMin", 1), Aggregate.MAX: ("ReduceMax", -1)}
+_PURE_SHARE = 0.1
+"""With fewer pure leaves than this, next to no row reaches pure ones alone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +68,10 @@ def emit_margins(b: Builder, forest: Forest, slots: Slots, features: str, dtype:
     if forest.linear:
         leaf_values = _linear(b, forest.linear, slots, features, leaf_values, dtype)
 
-    margins = _reduce(b, forest, slots, reduction, leaf_values)
+    if vote := _vote(forest):
+        margins = _count_votes(b, forest, slots, leaf_values, dtype(vote))
+    else:
+        margins = _reduce(b, forest, slots, reduction, leaf_values)
     if forest.aggregate is Aggregate.AVERAGE:
         margins = b.op("Div", margins, b.table("n_trees", forest.n_trees, dtype))
     if forest.base.any():
@@ -101,6 +107,31 @@ def _reduce(b: Builder, forest: Forest, slots: Slots, reduction: str, values: st
         return b.reshape(b.reduce(reduction, values, 0), -1, 1)
     by_output = b.reshape(values, forest.n_outputs, slots.n_lines // forest.n_outputs, -1)
     return b.op("Transpose", b.reduce(reduction, by_output, 1), perm=[1, 0])
+
+
+def _vote(forest: Forest) -> float | None:
+    """The value of a pure leaf, in a classifier whose trees vote by adding a fraction such as 0.01."""
+    if forest.head.labels is None or forest.aggregate is not Aggregate.SUM or forest.linear:
+        return None
+    vote = float(forest.value.max())
+    pure = np.count_nonzero(forest.value == vote)
+    common = pure > 1 and pure >= _PURE_SHARE * np.count_nonzero(forest.value)
+    return vote if common and forest.value.min() >= 0 and math.frexp(vote)[0] != 0.5 else None
+
+
+def _count_votes(b: Builder, forest: Forest, slots: Slots, values: str, vote: np.floating) -> str:
+    """A sum in which pure leaves are counted, and their total read from a table of running sums.
+
+    Votes often tie exactly. Fifty times 0.01 rounds to either side of 0.5 by the order of adding, which
+    differs between providers and batch sizes; the table holds the source's order.
+    """
+    dtype = type(vote)
+    weight = b.table("vote", vote, dtype)
+    pure = b.flag("Equal", values, weight, dtype)
+    count = b.cast(_reduce(b, forest, slots, "ReduceSum", pure), np.int32)
+    totals = np.cumsum(np.append(dtype(0), np.full(forest.n_trees, vote)), dtype=dtype)
+    rest = _reduce(b, forest, slots, "ReduceSum", b.op("Sub", values, b.op("Mul", pure, weight)))
+    return b.op("Add", b.op("Gather", b.table("vote_totals", totals, dtype), count), rest)
 
 
 def _linear(
