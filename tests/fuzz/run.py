@@ -75,7 +75,8 @@ def main():
             content = target.mutate(content, chance)
         return content[:most]
 
-    options = ["-max_len=20000", "-timeout=600", "-rss_limit_mb=4000", f"-artifact_prefix={folder}/"]
+    # The process grows by a few copies of each input, so the memory limit is a loose one.
+    options = ["-max_len=20000", "-timeout=600", "-rss_limit_mb=8000", f"-artifact_prefix={folder}/"]
     atheris.Setup([sys.argv[0], *options, str(corpus)], test_one, custom_mutator=mutate)
     atheris.Fuzz()
 

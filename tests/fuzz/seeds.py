@@ -1,10 +1,16 @@
 """Small valid files to start fuzzing from, written by the real libraries."""
 
+import json
 import re
+import tempfile
+from pathlib import Path
 
+import catboost
 import xgboost
 
-from tests.support.boosters import category_frame, saved, train_lightgbm, train_xgboost
+from tests.support import onnx_graphs
+from tests.support.boosters import category_frame, saved, target, train_lightgbm, train_xgboost, training_data
+from tests.support.onnx_trees import RandomTrees
 
 
 def xgboost_files(kind):
@@ -32,3 +38,31 @@ def lightgbm_files():
     return [
         re.sub(rb"\[(?!categorical_feature|boosting)\w+: .*\n", b"", saved(booster)) for booster in boosters
     ]
+
+
+def catboost_files():
+    X, signal = training_data(40)
+    files = []
+    for kind, loss, growth in [
+        ("binary", "Logloss", "SymmetricTree"),
+        ("classes", "MultiClass", "Depthwise"),
+        ("real", "RMSEWithUncertainty", "SymmetricTree"),
+    ]:
+        settings = {"loss_function": loss, "grow_policy": growth, "iterations": 2, "depth": 2}
+        quiet = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "model.json")
+            catboost.CatBoost(settings | quiet).fit(X, target(signal, kind)).save_model(str(path), "json")
+            document = json.loads(path.read_bytes())
+        about = document["model_info"]
+        kept = {key: about[key] for key in ("class_params",) if key in about}
+        document["model_info"] = kept | {"params": {"loss_function": about["params"]["loss_function"]}}
+        files.append(json.dumps(document).encode())
+    return files
+
+
+def onnx_files():
+    kinds = ["regressor", "two classes", "many classes", "ensemble"]
+    graphs = [RandomTrees(seed).model(kind) for seed in (0, 1) for kind in kinds]
+    graphs += [onnx_graphs.loop_graph(), onnx_graphs.function_graph()]
+    return [graph.SerializeToString() for graph in graphs]

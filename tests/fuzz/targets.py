@@ -3,6 +3,7 @@
 A target passes when the file is refused with a `ModelError`, or opens as a model that can score rows.
 """
 
+import contextlib
 import re
 import struct
 import warnings
@@ -10,6 +11,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
 
 from tensorwood.base.errors import ModelError
 from tensorwood.formats.load import read
@@ -31,6 +34,19 @@ _VALUES = [
     b'"\\ud800"',
     b'["a"]',
     b"[null]",
+]
+_NAMES = [
+    "",
+    "x",
+    "y",
+    "LEAF",
+    "BRANCH_EQ",
+    "BRANCH_MEMBER",
+    "SOFTMAX",
+    "MAX",
+    "base_values",
+    "TreeEnsemble",
+    "If",
 ]
 _NUMBER = rb"-?\d[\d.eE+-]*"
 _JSON_VALUE = rb'(?<=:)\s*(?:"[^"]*"|\[[^][]*\]|\{[^{}]*\}|[\w.+-]+)'
@@ -108,6 +124,49 @@ def mutate_ubjson(content, random):
     return content[:at] + random.choice(words) + content[at + 4 :]
 
 
+def mutate_onnx(content, random):
+    """Change one field, most often of an attribute or of a tensor in one."""
+    try:
+        graph = onnx.load_from_string(content)
+    except DecodeError:
+        return content
+    messages = list(_messages(graph))
+    tables = [each for each in messages if isinstance(each, onnx.AttributeProto | onnx.TensorProto)]
+    message = random.choice(tables if tables and random.random() < 0.7 else messages)
+    present = [field for field, _ in message.ListFields()]
+    field = random.choice(present if present and random.random() < 0.9 else list(message.DESCRIPTOR.fields))
+    with contextlib.suppress(TypeError, ValueError):  # The new value may not fit the field.
+        _mutate_field(message, field, random)
+    return graph.SerializeToString()
+
+
+def _messages(message):
+    yield message
+    for field, value in message.ListFields():
+        if field.message_type:
+            for inner in value if field.is_repeated else [value]:
+                yield from _messages(inner)
+
+
+def _mutate_field(message, field, random):
+    old = getattr(message, field.name)
+    choices = {field.TYPE_STRING: _NAMES, field.TYPE_FLOAT: FLOATS, field.TYPE_DOUBLE: FLOATS}
+    new = random.choice(choices.get(field.type, INTEGERS))
+    if field.type == field.TYPE_BYTES:
+        word = random.choice(_NAMES).encode()
+        new = random.choice([word, b"\xff", word if field.is_repeated else mutate_bytes(old, random)])
+    if (roll := random.random()) < 0.15 or (field.message_type and not field.is_repeated):
+        message.ClearField(field.name)
+    elif not field.is_repeated:
+        setattr(message, field.name, new)
+    elif old and roll < 0.3:
+        del old[random.randrange(len(old))]
+    elif old and not field.message_type and roll < 0.9:
+        old[random.randrange(len(old))] = random.choice([new, random.choice(old)])
+    else:
+        old.append(random.choice(old) if old else new)
+
+
 @dataclass(frozen=True)
 class Target:
     seeds: Callable
@@ -118,4 +177,6 @@ TARGETS = {
     "ubjson": Target(lambda: seeds.xgboost_files("ubj"), mutate_ubjson),
     "xgboost-json": Target(lambda: seeds.xgboost_files("json"), mutate_json),
     "lightgbm-text": Target(seeds.lightgbm_files, mutate_lines),
+    "catboost-json": Target(seeds.catboost_files, mutate_json),
+    "onnx-attributes": Target(seeds.onnx_files, mutate_onnx),
 }

@@ -56,7 +56,7 @@ def read(content: bytes) -> Model:
         damaged(f"its {len(trees):,} trees do not make whole rounds for {n_outputs:,} outputs")
 
     objective = header.text("objective") if "objective" in header else "custom"
-    head, averaged = _head(objective, n_outputs), "average_output" in header
+    head, averaged = _head(objective, n_outputs), header.has_flag("average_output")
     if averaged and n_outputs > 1:
         # Aggregate.AVERAGE would divide by the trees of all classes together.
         head = replace(head, steps=(Mix.scaling(n_outputs / len(trees), n_outputs), *head.steps))

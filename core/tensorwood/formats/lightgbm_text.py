@@ -14,7 +14,6 @@ _TREE = b"\nTree="
 # The earliest v2 files have no "end of trees" line.
 _END = re.compile(rb"\n(?:end of trees|feature[ _]importances:)")
 _TREE_SIZES = re.compile(rb"\ntree_sizes=[^\n]*")
-_LINE = re.compile(rb"\n([a-z_]+)(?:=([^\n]*)|[ \t]*(?=\n|$))")
 PANDAS_LINE = b"\npandas_categorical:"
 
 
@@ -26,13 +25,16 @@ class Block:
     """The lines of the header, or of one tree. A line without a default must be there."""
 
     def __init__(self, content: bytes, start: int, end: int, name: str) -> None:
-        # Only places are kept: copies of the lines would double the memory that the file takes.
-        self._lines = {line[1].decode(): line.span(2) for line in _LINE.finditer(content, start, end)}
-        self._content = content
+        # Lines are looked up in place: copies of them would double the memory that the file takes.
+        self._content, self._start, self._end = content, start, end
         self.name = name
 
     def __contains__(self, key: str) -> bool:
-        return key in self._lines
+        return self._find(key) >= 0
+
+    def has_flag(self, word: str) -> bool:
+        """Whether a line is this word alone."""
+        return bool(re.search(rb"\n%s\s" % word.encode(), self._content[self._start : self._end + 1]))
 
     def text(self, key: str) -> str:
         return self._line(key).decode(errors="replace")
@@ -61,10 +63,13 @@ class Block:
             damaged(f"`{key}` of {self.name} has {len(numbers):,} entries where {length:,} are needed")
         return numbers
 
+    def _find(self, key: str) -> int:
+        return self._content.rfind(b"\n%s=" % key.encode(), self._start, self._end)
+
     def _line(self, key: str) -> bytes:
-        if key not in self:
+        if (start := self._find(key)) < 0:
             damaged(f"{self.name} has no `{key}` line")
-        return self._content[slice(*self._lines[key])].strip(b" \t")
+        return self._content[start + len(key) + 2 : self._content.index(b"\n", start + 1)].strip()
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,7 @@ def parse(content: bytes) -> Document:
     starts = [match.start() for match in re.compile(_TREE).finditer(content, 0, end)]
     edges = [*starts, end]
     # A line is found by the line break before it, which the first line of the file lacks.
-    header = Block(b"\n" + content[: edges[0]], 0, edges[0] + 1, "the header")
+    header = Block(b"\n" + content[: edges[0] + 1], 0, edges[0] + 1, "the header")
     trees = [Block(content, start, edges[index + 1], f"tree {index}") for index, start in enumerate(starts)]
     edited = False
     if "tree_sizes" in header:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import hashlib
+import io
 import re
 import stat
 from pathlib import Path
@@ -13,7 +14,7 @@ from tensorwood.base.files import StrPath
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.formats import lightgbm, refusals
 from tensorwood.formats.json_text import parse_json
-from tensorwood.formats.recognise import START_BYTES, Kind, as_utf8, recognise
+from tensorwood.formats.recognise import Kind, as_utf8, recognise
 from tensorwood.formats.xgboost.read import read as read_xgboost
 from tensorwood.model.model import Model
 
@@ -31,7 +32,7 @@ def load(
     path = Path(path)
     try:
         progress(0.0, "Reading the file")
-        content = _read_file(path)
+        content = _read_file(path, trust_pickle)
         progress(0.1, "Reading the model")
         model = read(
             content,
@@ -56,7 +57,9 @@ def read(
     progress: Progress = silent,
 ) -> Model:
     """As `load`, from the file's bytes. ONNX external data is looked for in `folder`."""
-    match kind := recognise(content):
+    kind = recognise(io.BytesIO(content))
+    refusals.check(kind, trust_pickle)
+    match kind:
         case Kind.UBJSON:
             return read_xgboost(content, all_trees)
         case Kind.JSON:
@@ -75,13 +78,11 @@ def read(
             from tensorwood.formats.sklearn.read import read_skops
 
             return read_skops(content, progress)
-        case Kind.PICKLE:
-            if not trust_pickle:
-                raise refusals.needs_consent()
+        case _:
+            assert kind is Kind.PICKLE
             from tensorwood.formats import pickled
 
             return pickled.read(content, all_trees, progress)
-    raise refusals.not_a_model(kind)
 
 
 def is_table(path: Path) -> bool:
@@ -89,11 +90,11 @@ def is_table(path: Path) -> bool:
     with contextlib.suppress(OSError, ValueError):
         if path.is_file():
             with path.open("rb") as stream:
-                return recognise(stream.read(START_BYTES), stream) is Kind.TABLE
+                return recognise(stream) is Kind.TABLE
     return False
 
 
-def _read_file(path: Path) -> bytes:
+def _read_file(path: Path, trust_pickle: bool) -> bytes:
     try:
         # Looked at before it is opened, because opening a pipe waits for a writer.
         status = path.stat()
@@ -101,15 +102,17 @@ def _read_file(path: Path) -> bytes:
             raise ModelError(f"{path} is a folder. Choose the model file inside it.")
         if not stat.S_ISREG(status.st_mode):
             raise ModelError(f"{path} is a pipe or a device. Save the model as a file, and open that.")
-        limits.FILE_BYTES.check(status.st_size)
+        if not status.st_size:
+            raise ModelError(f"{path} is empty. Save or download the model again.")
         with path.open("rb") as stream:
-            content = stream.read(status.st_size)
+            # A huge file that is no model is turned away by its start, before it takes any memory.
+            refusals.check(recognise(stream), trust_pickle)
+            limits.FILE_BYTES.check(status.st_size)
+            stream.seek(0)
+            return stream.read(status.st_size)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ModelError(f"Cannot open {path}: {cause}. Check its name, and that you may read it.") from error
-    if not content:
-        raise ModelError(f"{path} is empty. Save or download the model again.")
-    return content
 
 
 def _read_json(content: bytes, all_trees: bool) -> Model:

@@ -1,7 +1,6 @@
 """What kind of file this is, judged by its content alone."""
 
 import enum
-import io
 import json
 import re
 import zipfile
@@ -10,8 +9,9 @@ from typing import BinaryIO
 
 from tensorwood.formats.unpickle import is_pickle
 
-START_BYTES = 8192
-"""How much of a text file is looked at."""
+_START_BYTES = 1 << 21
+"""bzip2 unpacks nothing until it has a whole block."""
+_TEXT_BYTES = 8192
 
 
 class Kind(enum.Enum):
@@ -22,7 +22,6 @@ class Kind(enum.Enum):
     CBM = enum.auto()
     SKOPS = enum.auto()
     PICKLE = enum.auto()
-    # None of the rest holds a model that can be read.
     LEGACY_XGBOOST = enum.auto()
     XGBOOST_DUMP = enum.auto()
     ORT = enum.auto()
@@ -59,17 +58,18 @@ _TEXT = {
 _WIDE_ROW = 20
 
 
-def recognise(content: bytes, whole: BinaryIO | None = None) -> Kind:
-    """`content` may be only the file's start if `whole` is given, since a zip lists its files last."""
+def recognise(stream: BinaryIO) -> Kind:
+    """Reads only the file's start and, for a zip, its list of files."""
+    content = stream.read(_START_BYTES)
     if kind := _first_match(_BINARY, content):
         return kind
     if content.startswith(b"PK\x03\x04"):
-        return _zip_kind(whole or io.BytesIO(content))
+        return _zip_kind(stream)
     if is_pickle(content):
         return Kind.PICKLE
     if re.match(_COMPRESSED, content, re.DOTALL):
         return Kind.ARCHIVE
-    text = as_utf8(content[:START_BYTES]).lstrip()
+    text = as_utf8(content[:_TEXT_BYTES]).lstrip()
     return _first_match(_TEXT, text) or (Kind.TABLE if _is_delimited(text) else Kind.UNKNOWN)
 
 

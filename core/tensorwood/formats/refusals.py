@@ -48,22 +48,22 @@ def damaged(library: str, fault: str, export: str) -> ModelError:
     )
 
 
-def not_a_model(kind: Kind) -> ModelError:
-    return ModelError(_MESSAGES[kind])
-
-
-def needs_consent() -> ConsentError:
-    return ConsentError(
-        "This is a pickle, and opening a pickle runs whatever code its author put in it. If you trust where "
-        f"it came from, open it with --trust-pickle. Otherwise ask for a safe file: {SKLEARN_EXPORT}, "
-        "or the booster's own save_model()."
-    )
+def check(kind: Kind, trust_pickle: bool) -> None:
+    """Refuse every kind of file that no reader should be given."""
+    if kind in _MESSAGES:
+        raise ModelError(_MESSAGES[kind])
+    if kind is Kind.PICKLE and not trust_pickle:
+        raise ConsentError(
+            "This is a pickle, and opening a pickle runs whatever code its author put in it. If you trust "
+            "where it came from, open it with --trust-pickle. Otherwise ask for a safe file: "
+            f"{SKLEARN_EXPORT}, or the booster's own save_model()."
+        )
 
 
 def unknown_json(document: Any) -> ModelError:
     first = document[0] if isinstance(document, list) and document else document
     if isinstance(first, dict | str) and ("nodeid" in first or "leaf" in first):
-        return not_a_model(Kind.XGBOOST_DUMP)
+        return ModelError(_MESSAGES[Kind.XGBOOST_DUMP])
     if isinstance(document, dict) and "tree_info" in document:
         return ModelError(
             "This is a LightGBM dump, from dump_model(), which LightGBM itself cannot load. "

@@ -157,7 +157,9 @@ def test_a_negative_fraction_or_a_huge_value_is_in_no_category_set():
     document = document_of(train_xgboost(rounds=1, categories=True, max_depth=2))
     tree = tree_model(document)["trees"][0]
     count = len(tree["categories_nodes"])
-    tree.update(categories=[0, 5, 2**24 - 1], categories_segments=[0] * count, categories_sizes=[3] * count)
+    tree.update(
+        categories=[0, 5, 2**24 - 1] * count, categories_segments=[0] * count, categories_sizes=[3] * count
+    )
     rows = np.zeros((9, 4), np.float32)
     rows[:, 3] = [-0.5, -0.0, 0.5, 5.9, -5, 2**24 - 1, 2**24, np.inf, np.nan]
     expected = load_xgboost(encoded(document)).inplace_predict(rows)
@@ -205,6 +207,8 @@ def test_early_stopping_counts_whole_forests_in_files_that_do_not_state_their_si
     single = train_xgboost(rounds=4, num_parallel_tree=3)
     single.set_attr(best_iteration="1", best_ntree_limit="6")
     assert read(encoded(as_before_1_6(single))).ensembles[0].forest.n_trees == 6
+    single.set_attr(best_ntree_limit=None)
+    assert "num_parallel_tree" in read(encoded(as_before_1_6(single) | {"version": [1, 3, 3]})).warnings[1]
 
 
 def test_class_names_saved_by_old_wrappers_are_the_labels():

@@ -66,7 +66,9 @@ def read(content: bytes, all_trees: bool = False) -> Model:
         head=head,
     )
     features, warnings = read_features(learner, model, n_features, version)
-    facts = {"Objective": objective, "Booster": "DART" if holder else "gradient boosting"}
+    in_forests = edges[1] > outputs.max() + 1
+    kind = "DART" if holder else "random forest" if in_forests and n_rounds == 1 else "gradient boosting"
+    facts = {"Objective": objective, "Booster": kind}
     if best < n_rounds:
         facts["Early stopping"] = f"best after {edges[best]:,} of {len(trees):,} trees"
     if rounds < n_rounds:
@@ -74,6 +76,11 @@ def read(content: bytes, all_trees: bool = False) -> Model:
             f"The model stopped early, so the first {used:,} of its {len(trees):,} trees are used, as "
             "XGBoost's scikit-learn classes do. Booster.predict uses them all, and so does --all-trees."
         )
+        if version < (1, 4) and n_outputs == 1 and not wrapper:
+            warnings.append(
+                "This old file does not say how many trees a round has, and one is assumed. If it was "
+                "trained with num_parallel_tree, use --all-trees."
+            )
     return Model(
         Format.XGBOOST,
         *single_forest(forest, features),

@@ -101,7 +101,8 @@ def _category_sets(trees: list[Section], start: Ints) -> tuple[Ints, Sets]:
         # XGBoost reads the list in step with the nodes, and would pass over one that is out of order.
         if nodes.min() < 0 or nodes.max() >= start[index + 1] - start[index] or (np.diff(nodes) <= 0).any():
             damaged(f"`categories_nodes` of {tree.name} does not list its nodes in order")
-        if min(first.min(), size.min()) < 0 or (size > len(listed) - first).any():
+        outside = min(first.min(), size.min()) < 0 or (size > len(listed) - first).any()
+        if outside or size.sum() > len(listed):
             damaged(f"a category set of {tree.name} lies outside its list of categories")
         n_members += int(size.sum())
         limits.SET_MEMBERS.check(n_members)

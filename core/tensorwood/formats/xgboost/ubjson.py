@@ -1,16 +1,19 @@
 """A decoder for Universal Binary JSON, draft 12. A typed array becomes a view of the file's bytes."""
 
+import re
 import struct
 from typing import Any
 
 import numpy as np
 
 from tensorwood.base import limits
+from tensorwood.model.arrays import Array
 
 _NUMBERS = {ord(marker): struct.Struct(f">{code}") for marker, code in zip("iUIlLdD", "bBhiqfd", strict=True)}
 _CONSTANTS = {ord("Z"): None, ord("T"): True, ord("F"): False}
 _LENGTHS = b"iUIlL"
 _ARRAY, _ARRAY_END, _OBJECT, _OBJECT_END, _TYPE, _COUNT, _STRING, _CHAR, _NOTHING = b"[]{}$#SCN"
+_USUAL_FIELD = re.compile(rb"L\0{7}(.)(\w{1,40})\[\$([iUIlLdD])#L(.{8})", re.DOTALL)
 _DEEPEST = 32
 
 
@@ -76,6 +79,17 @@ class _Decoder:
         self.at += found
         return found
 
+    def _usual_field(self) -> tuple[str, Array] | None:
+        """A key and a typed array in one step, when spelled as in nearly all of XGBoost's fields."""
+        found = _USUAL_FIELD.match(self.content, self.at)
+        if not found or found[1][0] != len(found[2]):
+            return None
+        number, count = _NUMBERS[found[3][0]], int.from_bytes(found[4])
+        if count * number.size > len(self.content) - found.end():
+            return None
+        self.at, self.values = found.end() + count * number.size, self.values + 1
+        return found[2].decode(), np.frombuffer(self.content, number.format, count, found.end())
+
     def _container(self, keyed: bool, depth: int) -> Any:
         if depth > _DEEPEST:
             raise Malformed("it nests far deeper than any model")
@@ -95,6 +109,10 @@ class _Decoder:
         keys: list[str] = []
         items: list[Any] = []
         while not self._next_is(end) if count is None else len(items) < count:
+            if keyed and (field := self._usual_field()):
+                keys.append(field[0])
+                items.append(field[1])
+                continue
             if keyed:
                 keys.append(self._text(self._length(self.marker())))
             items.append(self.value(self.marker() if kind is None else kind, depth))
