@@ -16,11 +16,16 @@ from tests.support.onnx_graphs import ROWS, host
 from tests.support.onnx_trees import assert_same, constant, opened, run, stump
 
 
+def as_array(tensor):
+    """tract types the result of a cast from int32 to int64 as a dimension, which must be converted to be read."""
+    return (tensor.convert_to(tract.DatumType.I64) if "TDim" in str(tensor) else tensor).to_numpy()
+
+
 def by_tract(graph, feeds, folder):
     onnx.save(graph, folder / "model.onnx")
     runnable = tract.onnx().load(str(folder / "model.onnx")).into_model().into_runnable()
     results = runnable.run([np.ascontiguousarray(feeds[each.name]) for each in graph.graph.input])
-    return {each.name: result.to_numpy() for each, result in zip(graph.graph.output, results, strict=True)}
+    return {each.name: as_array(result) for each, result in zip(graph.graph.output, results, strict=True)}
 
 
 def portable(graph, **options):

@@ -97,12 +97,7 @@ class Machine:
         """`tick` is called between steps, so that the caller can cancel."""
         self._ensembles, self._make_kernel, self._tick = ensembles, make_kernel, tick
         self._opsets, self._watched = walk.opsets(host), set(watched or ())
-        try:
-            self._program = _whole(host.graph) if watched is None else _leading_to(host.graph, self._watched)
-        except (ValueError, TypeError, KeyError) as error:
-            raise ModelError(
-                f"A constant in the graph is damaged ({reason(error)}). Export it again."
-            ) from error
+        self._program = _whole(host.graph) if watched is None else _leading_to(host.graph, self._watched)
         self._read = {
             name for node in walk.all_nodes(step.node for step in self._program.steps) for name in node.input
         }

@@ -7,7 +7,7 @@ import onnx
 import onnx.inliner
 import onnx.version_converter
 from google.protobuf.message import Message
-from onnx import FunctionProto, GraphProto, ModelProto, NodeProto
+from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TensorProto, numpy_helper
 
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
@@ -33,17 +33,17 @@ _FAULTS = (
 
 def check_text(message: Message) -> None:
     """Refuse names that are not UTF-8, which protobuf hands over as bytes."""
-    for field, value in message.ListFields():
+    # Listing a tensor's fields would copy its data.
+    texts, fields = ([message.name], []) if isinstance(message, TensorProto) else ([], message.ListFields())
+    for field, value in fields:
         values = value if field.is_repeated else [value]
-        if (
-            field.type == field.TYPE_STRING
-            and field.name != "doc_string"
-            and not all(isinstance(text, str) for text in values)
-        ):
-            damaged("a name in it is not UTF-8 text")
-        if field.type == field.TYPE_MESSAGE and field.message_type.name != "TensorProto":
+        if field.type == field.TYPE_STRING and field.name != "doc_string":
+            texts += values
+        elif field.type == field.TYPE_MESSAGE:
             for inner in values:
                 check_text(inner)
+    if not all(isinstance(text, str) for text in texts):
+        damaged("a name in it is not UTF-8 text")
 
 
 def own_nodes(model: ModelProto) -> list[NodeProto]:
@@ -180,6 +180,7 @@ def check_nodes(model: ModelProto) -> None:
     if not all(0 < version < 2**31 for version in versions.values()):
         damaged("it imports an opset that cannot exist")
     walk.set_opsets(model, versions)
+    _check_constants(model)
     context = onnx.checker.C.CheckerContext()
     context.ir_version, context.opset_imports = IR_VERSION, versions
     for node in walk.all_nodes(model.graph.node):
@@ -195,6 +196,18 @@ def check_nodes(model: ModelProto) -> None:
                 onnx.checker.check_node(alone, context)
             except _FAULTS as error:
                 damaged(f"a {node.op_type} node is not valid ({_brief(error)})")
+
+
+def _check_constants(model: ModelProto) -> None:
+    tensors = [tensor for graph in walk.all_graphs(model.graph) for tensor in graph.initializer]
+    tensors += [
+        each.t for node in walk.all_nodes(model.graph.node) for each in node.attribute if each.HasField("t")
+    ]
+    for tensor in tensors:
+        try:
+            numpy_helper.to_array(tensor)
+        except (ValueError, TypeError, KeyError, OverflowError):
+            damaged(f"the constant “{tensor.name}” does not hold what it declares")
 
 
 def _brief(error: Exception) -> str:
