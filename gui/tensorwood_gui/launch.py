@@ -7,12 +7,10 @@ import sys
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QEvent, QStandardPaths, QTimer, Signal
-from PySide6.QtGui import QFileOpenEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import QStandardPaths, QTimer
 
 from tensorwood.runtime.diagnostics import start_logging
-from tensorwood_gui import icons
+from tensorwood_gui.application import Application
 from tensorwood_gui.screenshot import take_screenshot
 from tensorwood_gui.state.notices import Notices
 from tensorwood_gui.state.settings import Settings
@@ -21,38 +19,12 @@ from tensorwood_gui.views.window import Window
 from tensorwood_gui.workers import Workers
 
 _COLLECT_MS = 500
-_GATHER_MS = 100
 _log = logging.getLogger(__name__)
-
-
-class Application(QApplication):
-    files_given = Signal(list)
-    """macOS hands over files by event, not as arguments."""
-
-    def __init__(self) -> None:
-        super().__init__(sys.argv[:1])
-        self.setApplicationName("Tensorwood")
-        self.setDesktopFileName("tensorwood")
-        self.setWindowIcon(icons.icon(icons.APP))
-        self._given: list[Path] = []
-
-    def event(self, event: QEvent) -> bool:
-        if not isinstance(event, QFileOpenEvent):
-            return super().event(event)
-        # Files that were chosen together arrive one by one.
-        if not self._given:
-            QTimer.singleShot(_GATHER_MS, self._hand_over)
-        self._given.append(Path(event.file()))
-        return True
-
-    def _hand_over(self) -> None:
-        given, self._given = self._given, []
-        self.files_given.emit(given)
 
 
 def launch(files: list[Path], screenshot: Path | None, workers: Workers) -> int:
     start_logging("tensorwood-gui")
-    application = Application()
+    application = Application(sys.argv[:1])
     folder = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppConfigLocation)
     settings = Settings(None if screenshot else Path(folder, "settings.json"))
     theme.apply(settings.now.scheme)

@@ -13,6 +13,7 @@ class Options:
     leaf_ids: bool = False
     tune: bool = False
     """Applies only under `auto`."""
+    tune_rows: int = 2048
     all_trees: bool = False
     """Applies when a model is read, so changing it reads the open one again."""
 
@@ -25,7 +26,7 @@ class Options:
         """The target, and whatever else is not the default."""
         words = {
             f"for a {self.target.upper()}": True,
-            "tuned": self.tuning,
+            f"tuned for {self.tune_rows:,} rows": self.tuning,
             "portable": self.portable,
             f"{self.input_type} input": self.input_type != Options.input_type,
             f"chunks of {self.chunk_rows or 0:,} rows": self.chunk_rows is not None,

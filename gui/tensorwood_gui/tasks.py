@@ -11,9 +11,7 @@ from tensorwood.conversion.tune import tune
 from tensorwood.formats.load import load
 from tensorwood.graph.files import open_graph, save
 from tensorwood.model.model import Model
-from tensorwood.runtime.devices import choose
-from tensorwood.runtime.placement import Placement
-from tensorwood.verification.report import Report
+from tensorwood.runtime.devices import Device
 from tensorwood.verification.verify import verify
 from tensorwood_gui.options import Options
 
@@ -49,21 +47,16 @@ def convert_with(model: Model, options: Options, device: str, progress: Progress
     names = ("target", "portable", "input_type", "chunk_rows", "leaf_ids")
     shared: dict[str, Any] = {name: getattr(options, name) for name in names}
     if options.tuning:
-        return tune(model, device=device, progress=progress, **shared)
+        return tune(model, device=device, batch=options.tune_rows, progress=progress, **shared)
     return convert(model, strategy=options.strategy, progress=progress, **shared)
 
 
-def check(model: Model, converted: Conversion | Path, device: str, **how: Any) -> tuple[Report, Placement]:
-    report = verify(model, converted, device=device, **how)
-    return report, Placement(choose(device), report.nodes)
-
-
 def convert_file(
-    path: Path, draft: Path, options: Options, device: str, trusted: bool, progress: Progress
+    path: Path, draft: Path, options: Options, device: Device, trusted: bool, progress: Progress
 ) -> Outcome:
     """Convert to `draft` and check that very file."""
     model = load_trees(path, options.all_trees, trusted, span(progress, 0, 0.15))
-    conversion = convert_with(model, options, device, span(progress, 0.15, 0.35))
+    conversion = convert_with(model, options, device.name, span(progress, 0.15, 0.35))
     conversion.save(draft)
     report = verify(model, draft, device=device, progress=span(progress, 0.35, 1))
     return Outcome(

@@ -116,9 +116,12 @@ class Theme(QObject):
 
     def _refresh(self) -> None:
         system_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-        self.colours = DARK if self._scheme == "dark" or (self._scheme == "system" and system_dark) else LIGHT
+        wanted = DARK if self._scheme == "dark" or (self._scheme == "system" and system_dark) else LIGHT
         application = QApplication.instance()
         assert isinstance(application, QApplication)
+        if wanted is self.colours and application.styleSheet():
+            return
+        self.colours = wanted
         application.setPalette(_palette(self.colours))
         application.setStyleSheet(_style_sheet(self.colours))
         self.changed.emit()
@@ -161,6 +164,11 @@ def _style_sheet(c: Colours) -> str:
         QPushButton#primary:hover, QToolBar#main > QToolButton#primary:enabled:hover {{
             background: {mix(c.accent, c.text, 0.2)} }}
         QPushButton#primary:focus {{ border-color: {c.text} }}
+        QTableView#card::item {{ padding: 0 5px; border: none }}
+        QTableView#card::item:selected {{ background: {c.tint(c.accent, 0.2)}; color: {c.text} }}
+        QTableView#card QHeaderView::section {{ padding: 4px 8px }}
+        QAbstractScrollArea#card {{ padding: 2px }}
+        QAbstractScrollArea#card::corner {{ background: {c.surface}; border: none }}
         #card {{ background: {c.surface}; border: 1px solid {c.line}; border-radius: 6px }}
         QPushButton#card:hover, QPushButton#card:focus {{ border-color: {c.accent} }}
         QFrame#dropZone {{ background: {c.surface}; border: 2px dashed {c.line}; border-radius: 12px }}
@@ -171,6 +179,21 @@ def _style_sheet(c: Colours) -> str:
         QTabBar::tab:selected {{ color: {c.text}; border-bottom-color: {c.accent} }}
         QToolButton#link {{ color: {c.accent}; border: none }}
         QToolButton#link:hover, QToolButton#link:focus {{ text-decoration: underline }}
+        QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0 }}
+        QHeaderView {{ background: {c.surface} }}
+        QHeaderView::section {{ background: {c.surface}; color: {c.muted}; border: none; padding: 3px 4px }}
+        QHeaderView::section:horizontal {{ border-bottom: 1px solid {c.line} }}
+        QScrollBar {{ background: {c.surface}; border: none }}
+        QScrollBar:vertical {{ width: 11px }}
+        QScrollBar:horizontal {{ height: 11px }}
+        QScrollBar::handle {{ background: {mix(c.line, c.muted, 0.25)}; border-radius: 3px; margin: 2px }}
+        QScrollBar::handle:vertical {{ min-height: 24px }}
+        QScrollBar::handle:horizontal {{ min-width: 24px }}
+        QScrollBar::handle:hover {{ background: {c.muted} }}
+        QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0 }}
+        QScrollBar::add-page, QScrollBar::sub-page {{ background: none }}
+        QSplitter::handle {{ background: none }}
+        QSplitter::handle:hover {{ background: {hover} }}
         QStatusBar {{ border-top: 1px solid {c.line} }}
         QStatusBar::item {{ border: none }}
         QProgressBar {{ background: {c.line}; border: none; border-radius: 3px }}

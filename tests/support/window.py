@@ -5,12 +5,12 @@ import time
 from PySide6.QtCore import QEvent, QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLabel, QLineEdit, QMessageBox, QWidget
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
-def wait_until(condition, seconds=180):
+def wait_until(condition, seconds=120):
     """In a real event loop, which lets go of the interpreter lock for the jobs' threads."""
     loop, timer, deadline = QEventLoop(), QTimer(interval=5), time.monotonic() + seconds
     timer.timeout.connect(lambda: (condition() or time.monotonic() > deadline) and loop.quit())
@@ -68,6 +68,11 @@ class User:
         if wait:
             self.wait()
 
+    def press(self, key):
+        QApplication.processEvents()
+        QTest.keyClick(QApplication.activePopupWidget() or self.front.focusWidget() or self.front, key)
+        self.wait()
+
     def type(self, name, words):
         field = self.find(name)
         field.selectAll()
@@ -86,12 +91,16 @@ class User:
         self.wait()
 
     def name_file(self, path, wait=True):
-        """Answer the file dialog."""
+        """Answer the file dialog, and agree if it asks before replacing."""
         dialog = self.front
         assert isinstance(dialog, QFileDialog), self.words()
         field = dialog.findChild(QLineEdit, "fileNameEdit")
         field.setText(str(path))
+        agree = QTimer(interval=20)
+        agree.timeout.connect(lambda: isinstance(self.front, QMessageBox) and self.front.buttons()[0].click())
+        agree.start()
         QTest.keyClick(field, Qt.Key.Key_Return)
+        agree.stop()
         if wait:
             self.wait()
 
@@ -130,3 +139,16 @@ def column(table, header):
     model = table.model()
     headers = [model.headerData(i, Qt.Orientation.Horizontal) for i in range(model.columnCount())]
     return [model.index(row, headers.index(header)).data() for row in range(model.rowCount())]
+
+
+def faulty_export(model, path):
+    """A copy of an ONNX model in which the first tree's root has another threshold."""
+    import onnx
+
+    graph = onnx.load(model)
+    (thresholds,) = (
+        each for node in graph.graph.node for each in node.attribute if each.name == "nodes_values"
+    )
+    thresholds.floats[0] *= 1.2
+    onnx.save(graph, path)
+    return path

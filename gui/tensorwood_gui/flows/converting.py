@@ -7,10 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tensorwood.base.progress import Progress
 from tensorwood.conversion.convert import Conversion
 from tensorwood.conversion.estimate import estimate
-from tensorwood.runtime.devices import devices
+from tensorwood.runtime.devices import choose, devices
+from tensorwood.runtime.placement import Placement
 from tensorwood.speed.bench import bench
+from tensorwood.verification.verify import verify
 from tensorwood_gui import tasks
 from tensorwood_gui.flows.context import BENCH, CONVERT, DATA, DEVICES, ESTIMATE, VERIFY, Context
 from tensorwood_gui.state.navigation import Page
@@ -74,6 +77,13 @@ class Converting:
     def choose_file(self) -> None:
         self._c.ask.file("Compare with an ONNX file", "ONNX (*.onnx);;All files (*)", self.verify_file)
 
+    def choose_columns(self) -> None:
+        self._c.ask.words(
+            "Which columns hold your predictions?",
+            "Name one column for each of the model's scores, in its order, separated by commas.",
+            lambda names: self.compare(column=names or None),
+        )
+
     def verify_file(self, path: Path) -> None:
         if self._workspace.model is not None:
             self._c.jobs.cancel(CONVERT)
@@ -84,12 +94,15 @@ class Converting:
         model, device = self._workspace.model, self._workspace.device
         if model is None:
             return
+        feeds = self._workspace.rows.feeds if self._workspace.rows else None
         self._c.notices.clear()
         self._c.navigation.go(Page.SPEED)
         self._c.jobs.start(
             BENCH,
             "Timing",
-            lambda progress: self._c.workers.call(bench, model, device=device, progress=progress),
+            lambda progress: self._c.workers.call(
+                bench, model, device=device, feeds=feeds, progress=progress
+            ),
             self._workspace.set_benchmark,
             self._c.failing("The benchmark did not finish", self.benchmark),
         )
@@ -116,20 +129,22 @@ class Converting:
         subject = comparison.file or (space.converted.conversion if space.converted else None)
         if model is None or subject is None:
             return
-        self._c.jobs.start(
-            VERIFY,
-            "Verifying",
-            lambda progress: self._c.workers.call(
-                tasks.check,
+
+        def work(progress: Progress) -> Checked:
+            # Chosen here, where the search for devices is remembered.
+            chosen = choose(device)
+            report = self._c.workers.call(
+                verify,
                 model,
                 subject,
-                device,
                 rows=rows,
+                device=chosen,
                 reference_column=comparison.column,
                 cutoff=comparison.cutoff,
                 exhaustive=comparison.exhaustive,
                 progress=progress,
-            ),
-            lambda found: space.set_checked(Checked(*found, device)),
-            self._c.failing("The check could not be made", self.verify),
-        )
+            )
+            return Checked(report, Placement(chosen, report.nodes), device)
+
+        failed = self._c.failing("The check could not be made", self.verify)
+        self._c.jobs.start(VERIFY, "Verifying", work, space.set_checked, failed)

@@ -1,5 +1,6 @@
 """Open whatever was dropped, chosen or named: a model, its data, a report, several models or a folder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from tensorwood.base.progress import Progress
 from tensorwood.data.match import Rows, load_rows
 from tensorwood.formats.load import is_table
 from tensorwood.model.model import Model
+from tensorwood.verification.column import column_names
 from tensorwood.verification.report import FORMAT, Report
 from tensorwood_gui import tasks
 from tensorwood_gui.flows.asking import ask_consent
@@ -115,7 +117,7 @@ class Opening:
         space = self._c.workspace
         self._saving.before_losing(lambda: space.set_model(None, space.options.all_trees))
 
-    def data(self, path: Path) -> None:
+    def data(self, path: Path, aside: Sequence[str] = ()) -> None:
         model, space = self._c.workspace.model, self._c.workspace
         if model is None or self._c.jobs.running(OPEN):
             self._data_waiting = path
@@ -131,12 +133,17 @@ class Opening:
                 headline = f"{path.name} was loaded, with warnings"
                 self._c.notices.show(Notice(Tone.WARNING, headline, "\n".join(rows.warnings)))
 
+        def failed(error: Exception) -> None:
+            by_position = any(not feature.name for given in model.inputs for feature in given.features)
+            offers = [Offer("Set columns aside…", lambda: self._ask_aside(path))] * by_position
+            self._c.notices.fail(error, f"{path.name} could not be used as data", *offers)
+
         self._c.jobs.start(
             DATA,
             f"Reading {path.name}",
-            lambda progress: self._c.workers.call(load_rows, path, model, progress=progress),
+            lambda progress: self._c.workers.call(load_rows, path, model, aside=aside, progress=progress),
             done,
-            self._c.failing(f"{path.name} could not be used as data"),
+            failed,
         )
 
     def report(self, path: Path) -> None:
@@ -150,9 +157,17 @@ class Opening:
     def forget_waiting(self) -> None:
         self._data_waiting = None
 
-    def _chosen_data(self, path: Path) -> None:
+    def _chosen_data(self, path: Path, aside: Sequence[str] = ()) -> None:
         self._c.notices.clear()
-        self.data(path)
+        self.data(path, aside)
+
+    def _ask_aside(self, path: Path) -> None:
+        self._c.ask.words(
+            "Which columns are not features?",
+            "This model does not name its features, so they are matched by position. Name the other "
+            "columns, such as a target or your own predictions, separated by commas.",
+            lambda names: self._chosen_data(path, column_names(names)),
+        )
 
     def _dispatch(self, found: Sorted) -> None:
         queued = len(found.models) > 1 or bool(found.from_folders)

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from tensorwood.base.errors import ConsentError, DeviceError
 from tensorwood.base.progress import Progress, span
+from tensorwood.model.phrases import counted
+from tensorwood.runtime.devices import choose
 from tensorwood_gui import tasks
 from tensorwood_gui.flows.asking import ask_consent, listed
 from tensorwood_gui.flows.context import QUEUE, Context
@@ -11,7 +13,6 @@ from tensorwood_gui.flows.saving import Saving, Then, nothing
 from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.notices import Offer, explain
 from tensorwood_gui.state.queue import Entry, Stage
-from tensorwood_gui.text import counted
 
 
 class Queueing:
@@ -83,7 +84,7 @@ class Queueing:
 
         def work(progress: Progress) -> tasks.Outcome:
             part = span(progress, finished / total, (finished + 1) / total)
-            arguments = (entry.path, entry.draft, entry.options, entry.device, entry.trusted)
+            arguments = (entry.path, entry.draft, entry.options, choose(entry.device), entry.trusted)
             return self._c.workers.call(tasks.convert_file, *arguments, progress=part)
 
         def done(outcome: tasks.Outcome) -> None:

@@ -39,6 +39,9 @@ class Checked:
     device: str
     """The choice of device at the time."""
 
+    def naming(self, path: Path | None) -> "Checked":
+        return self if path is None else replace(self, report=self.report.naming(path))
+
 
 @dataclass(eq=False)
 class Converted:
@@ -118,7 +121,7 @@ class Workspace(QObject):
     def set_checked(self, checked: Checked) -> None:
         self.checked = checked
         if self.comparison.file is None and self.converted is not None:
-            self.converted.checked = checked
+            self.checked = self.converted.checked = checked.naming(self.converted.saved_as)
             if not checked.report.equivalent:
                 self.converted.failure = checked.report.verdict
             self.conversion_changed.emit()
@@ -126,6 +129,10 @@ class Workspace(QObject):
 
     def set_saved(self, converted: Converted, path: Path) -> None:
         converted.saved_as = path
+        if (checked := converted.checked) is not None:
+            converted.checked = checked.naming(path)
+            if self.checked is checked:
+                self.checked = converted.checked
         self.changed.emit()
 
     def set_options(self, **values: Any) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
 
 from tensorwood_gui import text
 from tensorwood_gui.state.notices import Offer
@@ -15,7 +15,13 @@ class Question(QDialog):
     """Not a QMessageBox, whose second paragraph guesses at markup whatever it is told."""
 
     def __init__(
-        self, parent: QWidget, headline: str, detail: str, offers: tuple[Offer, ...], safe_first: bool
+        self,
+        parent: QWidget,
+        headline: str,
+        detail: str,
+        offers: tuple[Offer, ...],
+        safe_first: bool,
+        field: QLineEdit | None = None,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Tensorwood")
@@ -31,12 +37,14 @@ class Question(QDialog):
         layout.setSpacing(12)
         layout.addWidget(text.heading(headline, 1.15, wrap=True))
         layout.addWidget(text.label(detail, wrap=True, selectable=True))
+        if field is not None:
+            layout.addWidget(field)
         layout.addSpacing(4)
         layout.addWidget(buttons)
         self.setMinimumWidth(self.fontMetrics().averageCharWidth() * 70)
         default = made[0] if safe_first else buttons.button(QDialogButtonBox.StandardButton.Cancel)
         default.setDefault(True)
-        default.setFocus()
+        (field or default).setFocus()
 
     def _take(self, offer: Offer) -> None:
         self.accept()
@@ -52,6 +60,13 @@ class Dialogs:
 
     def question(self, headline: str, detail: str, *offers: Offer, safe_first: bool = False) -> None:
         Question(self._parent, headline, detail, offers, safe_first).open()
+
+    def words(self, headline: str, detail: str, given: Callable[[str], None]) -> None:
+        field = QLineEdit()
+        field.setAccessibleName("Answer")
+        Question(
+            self._parent, headline, detail, (Offer("OK", lambda: given(field.text().strip())),), True, field
+        ).open()
 
     def files(self, title: str, kinds: str, chosen: Callable[[list[Path]], None]) -> None:
         self._dialog(title, kinds, QFileDialog.FileMode.ExistingFiles, chosen).open()

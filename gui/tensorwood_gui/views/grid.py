@@ -101,6 +101,7 @@ class Grid(QTableView):
         super().__init__()
         self._cells = _Cells(self)
         self.setModel(self._cells)
+        self.setObjectName("card")
         self.setAccessibleName(name)
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         self.setSelectionMode(self.SelectionMode.SingleSelection)
@@ -128,7 +129,7 @@ class Grid(QTableView):
         cells.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
         em = self.fontMetrics().averageCharWidth()
         for column in range(len(headers) - 1):
-            wanted = max(self.sizeHintForColumn(column) + 2 * em, header.sectionSizeHint(column))
+            wanted = max(self.sizeHintForColumn(column) + em, header.sectionSizeHint(column))
             self.setColumnWidth(column, min(wanted, 42 * em))
 
     def fit_height(self) -> None:

@@ -67,11 +67,10 @@ class OptionsDialog(QDialog):
         self._portable.clicked.connect(lambda on: change(portable=on))
         self._leaf_ids.clicked.connect(lambda on: change(leaf_ids=on))
         self._all_trees.clicked.connect(self._desk.opening.use_all_trees)
-        self._chunk = QSpinBox(minimum=0, maximum=2**31 - 1, singleStep=1024)
-        self._chunk.setKeyboardTracking(False)
-        self._chunk.setAccessibleName("Chunk rows")
+        self._batch = _rows_box("Batch size to tune for", 1, 1_000_000)
+        self._batch.valueChanged.connect(lambda rows: change(tune_rows=rows))
+        self._chunk = _rows_box("Chunk rows", 0, 2**31 - 1)
         self._chunk.setSpecialValueText("No chunks")
-        self._chunk.setSuffix(" rows")
         self._chunk.valueChanged.connect(lambda rows: change(chunk_rows=rows or None))
         grid = QGridLayout()
         grid.setHorizontalSpacing(14)
@@ -81,10 +80,11 @@ class OptionsDialog(QDialog):
             (self._target, "Where the file will be served. It runs on either, but is shaped for one."),
             (self._input, "float64 is for a model trained on doubles. An ONNX model keeps its own inputs."),
             (self._chunk, "Work through a huge batch this many rows at a time, inside the saved graph."),
-            (self._tune, "Under auto, time the strategies on the chosen device and keep the fastest."),
             (self._portable, "Only tensors and standard operators, for runtimes that lack ONNX-ML."),
             (self._leaf_ids, "Add an output with the leaf that each row reaches in each tree."),
             (self._all_trees, "Keep the rounds that early stopping left out. The model is read again."),
+            (self._tune, "Under auto, time the strategies on the chosen device and keep the fastest."),
+            (self._batch, "The batch size to tune for."),
         )
         for row, (control, words) in enumerate(lines):
             control.setAccessibleDescription(words)
@@ -126,8 +126,11 @@ class OptionsDialog(QDialog):
             self._note.setText(refusal or f"Calculated for {space.name}, not measured. Benchmark times them.")
         offer(self._target, _TARGETS, options.target)
         offer(self._input, _INPUT_TYPES, options.input_type)
-        if self._chunk.value() != (options.chunk_rows or 0):
-            self._chunk.setValue(options.chunk_rows or 0)
+        for box, rows in ((self._chunk, options.chunk_rows or 0), (self._batch, options.tune_rows)):
+            # Setting the same value would wipe what is being typed.
+            if box.value() != rows:
+                box.setValue(rows)
+        self._batch.setEnabled(options.tuning)
         self._tune.setChecked(options.tuning)
         self._tune.setEnabled(options.strategy == AUTO)
         self._portable.setChecked(options.portable)
@@ -135,6 +138,13 @@ class OptionsDialog(QDialog):
         self._all_trees.setChecked(options.all_trees)
         self._all_trees.setEnabled(not jobs.running(OPEN))
         self._go.setEnabled(self._convert.isEnabled() and refusal is None)
+
+
+def _rows_box(name: str, least: int, most: int) -> QSpinBox:
+    box = QSpinBox(minimum=least, maximum=most, singleStep=256, suffix=" rows")
+    box.setKeyboardTracking(False)
+    box.setAccessibleName(name)
+    return box
 
 
 def _rows(estimates: list[Estimate]) -> list[list[Cell]]:

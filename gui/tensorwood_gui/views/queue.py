@@ -3,6 +3,7 @@
 import numpy as np
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
+from tensorwood.model.phrases import counted
 from tensorwood_gui import text
 from tensorwood_gui.flows.desk import Desk
 from tensorwood_gui.state.notices import Notice, Offer, Tone
@@ -67,7 +68,7 @@ class QueuePage(QWidget):
         self.table.verticalScrollBar().setValue(scrolled)
         self.banner.display(self._summary())
         good = len(self._queue.at(Stage.EQUIVALENT))
-        self._save.setText(f"Save {text.counted(good, 'verified model')}…")
+        self._save.setText(f"Save {counted(good, 'verified model')}…")
         self._save.setEnabled(good > 0)
 
     def _summary(self) -> Notice:
@@ -88,7 +89,7 @@ class QueuePage(QWidget):
         all_good = len(queue.at(Stage.EQUIVALENT)) == total
         tone = Tone.GOOD if all_good else Tone.BAD if queue.at(Stage.DIFFERS) else Tone.WARNING
         offers = tuple(remedy for stage, remedy in remedies.items() if queue.at(stage))
-        return Notice(tone, f"{text.counted(total, 'file')}: {counts}", detail, offers)
+        return Notice(tone, f"{counted(total, 'file')}: {counts}", detail, offers)
 
     @property
     def _entry(self) -> Entry | None:

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QStackedWidget, QVBoxLayout, QWidget
 
-from tensorwood.model.phrases import size_text
+from tensorwood.model.phrases import counted, size_text
 from tensorwood.runtime.timing import Timing
 from tensorwood.speed.result import Benchmark, Series
 from tensorwood_gui import text
@@ -79,7 +79,7 @@ class SpeedPage(QWidget):
     def _display(self, found: Benchmark) -> None:
         export = Offer("Export…", lambda: self._export(found))
         detail = (
-            f"Encodings: {found.device}. Original: CPU. {text.counted(found.threads, 'CPU thread')} each. "
+            f"Encodings: {found.device}. Original: CPU. {counted(found.threads, 'CPU thread')} each. "
             "Times are medians for a whole batch, copies included."
         )
         self.banner.display(
@@ -87,7 +87,7 @@ class SpeedPage(QWidget):
         )
         headers = [
             "Encoding",
-            *(text.counted(rows, "row") for rows in found.batches),
+            *(counted(rows, "row") for rows in found.batches),
             "File",
             "Memory",
             "Note",

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from pathlib import PureWindowsPath
 
 from PySide6.QtWidgets import QTextBrowser
-from tensorwood.verification.tables import figures
 
 from tensorwood.verification.report import Check, FileFacts, Report
-from tensorwood_gui.text import counted, markup
+from tensorwood.verification.tables import figures, finding_heads
+from tensorwood_gui.text import markup
 from tensorwood_gui.theme import theme
 
 _SHORT_HASH = 12
@@ -35,14 +35,10 @@ class Facts(QTextBrowser):
         if self._shown is None:
             return
         report, check = self._shown
-        found = check.findings if check else ()
         files = [("Model", report.source), ("Converted", report.converted), ("Data", report.data)]
         parts = [
             _section("Problems", report.problems),
-            _section(
-                "Why rows differ",
-                (f"{counted(each.rows, 'row')}: {each.cause.value}." for each in found),
-            ),
+            _section("Why rows differ", finding_heads(check) if check else ()),
             _section("Reference", [report.reference]),
             _section("Device", [report.placement or report.device]),
             _section("Coverage", [report.coverage.summary]),
@@ -64,11 +60,8 @@ def _section(title: str, lines: Iterable[str]) -> str:
 
 
 def _figures(pairs: Iterable[tuple[str, str]]) -> str:
-    rows = "".join(
-        f'<tr><td class="muted">{markup(name)}</td><td align="right">{markup(value)}</td></tr>'
-        for name, value in pairs
-    )
-    return f'<h4>Figures</h4><table width="100%" cellspacing="0" cellpadding="1">{rows}</table>'
+    rows = "".join(f'<span class="muted">{markup(name)}:</span> {markup(value)}<br>' for name, value in pairs)
+    return f"<h4>Figures</h4><p>{rows.removesuffix('<br>')}</p>"
 
 
 def _file(role: str, file: FileFacts) -> str:

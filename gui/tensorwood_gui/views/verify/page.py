@@ -24,6 +24,7 @@ from tensorwood_gui.views.verify.report import ReportView
 from tensorwood_gui.views.verify.splits import Splits
 
 _OURS, _SAME, _OTHER = "ours", "same", "other"
+_SEVERAL = -1
 
 
 class VerifyPage(QWidget):
@@ -53,7 +54,7 @@ class VerifyPage(QWidget):
         self._reference = combo(
             "Reference", "The model's own library, or predictions in a column of your data.", 18
         )
-        self._reference.activated.connect(lambda: compare(column=self._reference.currentData()))
+        self._reference.activated.connect(self._choose_reference)
         self._cutoff = QLineEdit()
         self._cutoff.setAccessibleName("Cut-off")
         self._cutoff.setPlaceholderText("none")
@@ -87,6 +88,14 @@ class VerifyPage(QWidget):
         elif choice == _OURS:
             self._desk.converting.compare(file=None)
 
+    def _choose_reference(self) -> None:
+        choice = self._reference.currentData()
+        self._refresh()
+        if choice == _SEVERAL:
+            self._desk.converting.choose_columns()
+        else:
+            self._desk.converting.compare(column=choice)
+
     def _set_cutoff(self) -> None:
         typed = self._cutoff.text().strip()
         self._cutoff.setModified(False)
@@ -103,8 +112,12 @@ class VerifyPage(QWidget):
         file: Path | None = comparison.file
         subjects = {_OURS: "this conversion"} | ({_SAME: file.name} if file else {})
         offer(self._subject, subjects | {_OTHER: "another ONNX file…"}, _SAME if file else _OURS)
-        columns = {name: f"column {name}" for name in (space.rows.extra if space.rows else ())}
-        offer(self._reference, {None: "the original model", **columns}, comparison.column)
+        extra = list(space.rows.extra) if space.rows else []
+        references: dict[str | int | None, str] = {None: "the original model"}
+        references |= {name: f"column {name}" for name in (*extra, comparison.column) if name}
+        if len(extra) > 1:
+            references[_SEVERAL] = "several columns…"
+        offer(self._reference, references, comparison.column)
         if not self._cutoff.isModified():
             self._cutoff.setText("" if comparison.cutoff is None else f"{comparison.cutoff:.15g}")
         self._exhaustive.setChecked(comparison.exhaustive)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QTabBar, QVBoxLayout, QWidget
-from tensorwood.verification.tables import worst_columns
 
 from tensorwood.model.phrases import number
 from tensorwood.verification.report import Check, Diagnosis, Report, WorstRow
+from tensorwood.verification.tables import size, worst_columns
 from tensorwood_gui import text
 from tensorwood_gui.flows.saving import Saving
 from tensorwood_gui.state.notices import Notice, Offer, Tone
@@ -55,7 +55,7 @@ class ReportView(QWidget):
         across = QSplitter()
         across.addWidget(right)
         across.addWidget(self._facts)
-        across.setSizes([7200, 2800])
+        across.setSizes([6900, 3100])
         for splitter in (across, self._results):
             splitter.setChildrenCollapsible(False)
             splitter.setHandleWidth(8)
@@ -142,19 +142,8 @@ class ReportView(QWidget):
             return
         self._histogram.show_drawing(lambda plot: draw_histogram(plot, check.histogram))
         self._scatter.show_drawing(lambda plot: draw_scatter(plot, check.scatter))
-        extra = list(check.worst[0].extra)[:_MOST_EXTRA_COLUMNS] if check.worst else []
-        labels = any(row.reference_label != row.converted_label for row in check.worst)
-        headers = [
-            "Row",
-            "Cause",
-            "Where",
-            "Reference",
-            "Converted",
-            "Difference",
-            *["Label"] * labels,
-            *extra,
-        ]
-        self.table.fill([*headers, "Output"], [_cells(row, labels, extra) for row in check.worst])
+        columns = _columns(check.worst)
+        self.table.fill(list(columns), list(zip(*columns.values(), strict=True)))
         self._export.setEnabled(bool(check.worst))
 
     def _open_split(self) -> None:
@@ -177,18 +166,38 @@ def _row(*widgets: QWidget) -> QWidget:
     return holder
 
 
-def _cells(row: WorstRow, labels: bool, extra: list[str]) -> list[Cell]:
-    why = row.diagnosis
-    where = "" if why.tree is None else ": ".join(filter(None, (f"tree {why.tree}", why.feature)))
-    changed = row.reference_label != row.converted_label
-    label = Cell(f"{row.reference_label} → {row.converted_label}" if changed else row.reference_label or "")
-    return [
-        Cell(f"{row.number:,}", row.number),
-        Cell(why.cause.value, tip=why.text, tone=Tone.BAD if why.cause.is_fault else None),
-        Cell(where, tip=why.text),
-        *(Cell(f"{value:.7g}", value, number(value, exact=True)) for value in (row.reference, row.converted)),
-        Cell(f"{row.difference:.2g}", row.difference, f"Rounding can explain up to {row.bound:.2g}."),
-        *[label] * labels,
-        *(Cell(row.extra.get(name, "")) for name in extra),
-        Cell(row.output, muted=True),
-    ]
+def _columns(worst: tuple[WorstRow, ...]) -> dict[str, list[Cell]]:
+    """Only those that tell the rows apart. The export has them all."""
+
+    def score(value: float) -> Cell:
+        return Cell(f"{value:.7g}", value, number(value, exact=True))
+
+    def where(why: Diagnosis) -> Cell:
+        words = "" if why.tree is None else ": ".join(filter(None, (f"tree {why.tree}", why.feature)))
+        return Cell(words, tip=why.text)
+
+    def label(row: WorstRow) -> Cell:
+        changed = row.reference_label != row.converted_label
+        return Cell(f"{row.reference_label} → {row.converted_label}" if changed else "")
+
+    causes = [row.diagnosis for row in worst]
+    columns = {
+        "Row": [Cell(f"{row.number:,}", row.number) for row in worst],
+        "Difference": [
+            Cell(size(row.difference), row.difference, f"Rounding can explain up to {size(row.bound)}.")
+            for row in worst
+        ],
+        "Reference": [score(row.reference) for row in worst],
+        "Converted": [score(row.converted) for row in worst],
+        "Cause": [
+            Cell(why.cause.value, tip=why.text, tone=Tone.BAD if why.cause.is_fault else None)
+            for why in causes
+        ],
+        "Where": [where(why) for why in causes],
+        "Label changed": [label(row) for row in worst],
+    }
+    if len({row.output for row in worst}) > 1:
+        columns["Output"] = [Cell(row.output) for row in worst]
+    for name in list(worst[0].extra)[:_MOST_EXTRA_COLUMNS] if worst else ():
+        columns.setdefault(name, [Cell(row.extra.get(name, "")) for row in worst])
+    return {name: cells for name, cells in columns.items() if any(cell.text for cell in cells)}

@@ -1,0 +1,106 @@
+"""How long the window's event loop stalls, and how soon its first picture comes.
+
+`python -m tests.benchmarks.window [FOLDER]`, on the forests that `tests.benchmarks.forests` makes.
+"""
+
+import os
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import argparse
+import contextlib
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer
+
+from tensorwood_gui.application import Application
+from tensorwood_gui.flows.context import VERIFY
+from tensorwood_gui.launch import collect_on_this_thread
+from tensorwood_gui.state.settings import Settings
+from tensorwood_gui.theme import theme
+from tensorwood_gui.views.window import Window
+from tensorwood_gui.workers import Workers
+from tensorwood_resources import examples
+from tests.support.window import User, wait_until
+
+FORESTS = {"5,000 trees": "xgb_5000_trees.onnx", "1.26 M nodes": "random_forest.onnx"}
+MOST_STALL_MS = 200
+MOST_LAUNCH_RATIO = 4
+
+
+@contextlib.contextmanager
+def watching(step, stalls):
+    """Record the longest gap between the ticks of a 2 ms timer, and the time taken in all."""
+    ticks = [time.perf_counter()]
+    timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.start()
+    yield
+    timer.stop()
+    ticks.append(time.perf_counter())
+    stalls[step] = 1000 * max(map(float.__sub__, ticks[1:], ticks)), ticks[-1] - ticks[0]
+
+
+def stalls_of(path, workers):
+    window = Window(workers, Settings())
+    collect_on_this_thread(window)
+    window.resize(1366, 768)
+    window.show()
+    user, jobs, stalls = User(window), window.context.jobs, {}
+    user.wait()
+    with watching("load", stalls):
+        user.drop(path)
+        user.wait()
+    with watching("convert", stalls):
+        user.click("Convert", wait=False)
+        wait_until(lambda: jobs.running(VERIFY) or jobs.idle, 600)
+    with watching("verify", stalls):
+        wait_until(lambda: jobs.idle, 1200)
+        user.wait()
+    assert user.workspace.checked.report.equivalent
+    with watching("show the report", stalls):
+        user.tab("Verify")
+        user.wait()
+    user.leave()
+    return stalls
+
+
+def launch_seconds(path, runs):
+    """From starting the program to the time stamp of its picture; the best of several runs."""
+    taken = []
+    with tempfile.TemporaryDirectory() as folder:
+        picture = Path(folder, "window.png")
+        for _ in range(runs):
+            started = time.time()
+            subprocess.run([sys.executable, "-m", "tensorwood_gui.app", path, "--screenshot", picture], check=True)
+            taken.append(picture.stat().st_mtime - started)
+    return min(taken)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(".cache/forests"))
+    parser.add_argument("--runs", type=int, default=3, help="launches of each model")
+    arguments = parser.parse_args()
+    _application = Application([])
+    theme.apply("light")
+    print(f"Longest stall of the event loop (target: {MOST_STALL_MS} ms)")
+    with contextlib.closing(Workers()) as workers:
+        for name, file in FORESTS.items():
+            for step, (stall, seconds) in stalls_of(arguments.folder / file, workers).items():
+                print(f"  {name:14}{step:17}{stall:6.0f} ms in {seconds:5.1f} s", flush=True)
+    if arguments.runs:
+        small = launch_seconds(examples()[0].model, arguments.runs)
+        print(f"Launch to first picture (target: {MOST_LAUNCH_RATIO} times the example's {small:.2f} s)")
+        for name, file in FORESTS.items():
+            large = launch_seconds(arguments.folder / file, arguments.runs)
+            print(f"  {name:14}{large:6.2f} s{large / small:6.2f} times")
+
+
+if __name__ == "__main__":
+    main()

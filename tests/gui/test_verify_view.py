@@ -1,0 +1,110 @@
+import csv
+import dataclasses
+
+import pytest
+from PySide6.QtCore import Qt
+
+from tensorwood.data.match import load_rows
+from tensorwood.formats.load import load
+from tensorwood.verification.report import Report
+from tensorwood.verification.verify import verify
+from tensorwood_gui.state.navigation import Page
+from tensorwood_resources import examples
+from tests.support.window import column, faulty_export
+
+TABLE = "Rows that differ most"
+
+
+@pytest.fixture(scope="module")
+def failed(tmp_path_factory):
+    example = examples()[0]
+    model, export = (
+        load(example.model),
+        faulty_export(example.model, tmp_path_factory.mktemp("x") / "export.onnx"),
+    )
+    return verify(model, export, rows=load_rows(example.data, model), device="cpu")
+
+
+def test_finding_where_a_wrong_export_differs(user, loans, tmp_path):
+    user.drop(*loans)
+    user.tab("Verify")
+    user.type("Cut-off", "0,5")
+    user.choose("What to check", "another ONNX file")
+    user.name_file(faulty_export(loans[0], tmp_path / "export.onnx"))
+    assert "Not equivalent" in user.words()
+    assert "loans.onnx against export.onnx" in user.words()
+    assert "Decisions flipped at 0.5" in user.find("Details of the check").toPlainText()
+    assert user.workspace.converted is None
+
+    table = user.find(TABLE)
+    user.click_header(table, 0)
+    numbers = [int(number) for number in column(table, "Row")]
+    assert numbers == sorted(numbers)
+    user.click("Export the rows that differ most")
+    user.name_file(tmp_path / "worst.csv")
+    with (tmp_path / "worst.csv").open(encoding="utf-8-sig") as stream:
+        assert [int(row["row"]) for row in csv.DictReader(stream)] == numbers
+
+    user.click_row(table, next(i for i, where in enumerate(column(table, "Where")) if where))
+    assert user.context.navigation.page is Page.INSPECT
+    selection = user.window.inspection.selection
+    assert (selection.tree, selection.node) == (0, 0)
+    assert selection.divergence.reference[1] != selection.divergence.converted[1]
+    assert "Likely cause" in user.words()
+    user.click("Back")
+    assert "Likely cause" not in user.words()
+
+    user.click("Save report…")
+    user.name_file(tmp_path / "report.html")
+    assert "Not equivalent" in (tmp_path / "report.html").read_text()
+
+    # That verdict is the export's: it neither stays on show for a conversion nor counts against one.
+    user.choose("What to check", "this conversion")
+    assert "Not equivalent" not in user.words()
+    user.click("Convert and verify")
+    assert user.workspace.checked.report.equivalent
+    assert not user.workspace.converted.failure
+
+
+@pytest.mark.parametrize("typed", ["1,500", "half", "nan"])
+def test_an_unclear_cut_off_is_refused(user, loans, typed):
+    user.drop(loans[0])
+    user.tab("Verify")
+    user.type("Cut-off", typed)
+    assert "is not a clear cut-off" in user.words()
+    assert user.workspace.comparison.cutoff is None
+
+
+def test_a_saved_report_stays_apart_from_the_open_model(user, loans, failed, tmp_path):
+    failed.save(tmp_path / "report.json")
+    user.drop(tmp_path / "report.json")
+    assert failed.verdict in user.words()
+    user.click_row(user.find(TABLE), 0)
+    assert user.context.navigation.page is Page.REPORT
+    assert failed.main_check.worst[0].diagnosis.text in user.words()
+
+    user.drop(examples()[1].model)
+    user.tab("Verify")
+    assert failed.verdict not in user.words()
+    user.tab("Saved report")
+    assert "another model than rents.txt" in user.words()
+    user.click_row(user.find(TABLE), 0)
+    assert user.context.navigation.page is Page.REPORT
+
+    user.drop(loans[0])
+    user.tab("Saved report")
+    user.find(TABLE).setFocus()
+    user.press(Qt.Key.Key_Return)
+    assert user.window.inspection.selection.divergence is not None
+    user.click("Back")
+    user.click("Close report")
+    assert user.context.navigation.page is Page.INSPECT
+
+
+def test_a_report_s_text_stays_text_and_one_without_checks_opens(user, failed, tmp_path):
+    odd = dataclasses.replace(failed, checks=(), problems=("<b>输出</b> is missing.",))
+    odd.save(tmp_path / "odd.json")
+    assert Report.open(tmp_path / "odd.json").checks == ()
+    user.drop(tmp_path / "odd.json")
+    assert "<b>输出</b> is missing." in user.find("Details of the check").toPlainText()
+    assert user.find(TABLE) is None
