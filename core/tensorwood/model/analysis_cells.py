@@ -53,7 +53,7 @@ def cell_text(ensemble: Ensemble, worked: Worked, row: Array, part: Part, line: 
             f"of the splits above it, which number {depth:,}."
         )
     if part is Part.D:
-        return f"D is {turns} for leaf {leaf}: that many of the {depth:,} turns on the way to it are to the left."
+        return f"D is {turns} for leaf {leaf}: the way there turns left {turns} times in {depth:,}."
     if part is Part.V:
         tree = int(forest.tree[found.leaves[0]])
         name = (

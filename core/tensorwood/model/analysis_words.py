@@ -1,9 +1,10 @@
 """A row's way through a tree, in plain text that never contradicts what the tree did."""
 
+import itertools
 import math
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,9 @@ _RELATIONS: dict[Rule, tuple[Callable[[float, float], bool], str, str]] = {
 _MISSING = {"", "missing", "nan", "na", "n/a", "null", "none", "?"}
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _LISTED = 8
-_LONGEST_TEST = 600
+_UNNAMED = 4
+_BETWEEN = " | "
+_MOST_MEMBERS = 60
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,6 @@ class Step:
 
     feature: str
     test: str
-    """The condition for going left, without the feature: `≤ 52,000`."""
     value: str
     reason: str
     left: bool
@@ -53,8 +55,25 @@ def side(left: bool) -> str:
     return "left" if left else "right"
 
 
-def signed(value: float) -> str:
-    return ("+" if value > 0 else "") + number(value)
+def brief(value: float, digits: int) -> str:
+    """For tight places: at most this many digits."""
+    return number(float(f"{value:.{digits}g}"))
+
+
+def signed(value: float, digits: int = 17) -> str:
+    return ("+" if value > 0 else "") + brief(value, digits)
+
+
+def entry_text(features: tuple[Feature, ...], index: int, value: float) -> str:
+    """A row's value, with every digit that it has, grouped if it has few. `typed_value` reads it back."""
+    exact, short = value_text(features, index, value, exact=True), value_text(features, index, value)
+    return short if short.replace(",", "") == exact else exact
+
+
+def left_test(ensemble: Ensemble, split: int) -> str:
+    """The condition for going left, without the feature's name: `≤ 52,000`."""
+    name = feature_name(ensemble.features, int(ensemble.forest.feature[split]))
+    return split_text(ensemble.forest, ensemble.features, split).removeprefix(f"{name} ")
 
 
 def step(ensemble: Ensemble, split: int, row: Array) -> Step:
@@ -64,7 +83,7 @@ def step(ensemble: Ensemble, split: int, row: Array) -> Step:
     with np.errstate(over="ignore"):
         seen = np.array([given], forest.precision).astype(np.float64)
     left, name = bool(goes_left(forest, at, seen)[0]), feature_name(features, index)
-    test = split_text(forest, features, split)[len(name) + 1 :]
+    test = left_test(ensemble, split)
     value = value_text(features, index, float(seen[0]))
     if is_missing(forest, at, seen)[0]:
         return Step(name, test, value, "" if math.isnan(given) else "which counts as missing", left)
@@ -124,7 +143,7 @@ def typed_value(features: tuple[Feature, ...], index: int, text: str) -> float:
         return math.nan
     name = feature_name(features, index)
     if names:
-        raise DataError(f"“{text}” is not a category of {name}. Choose one of {_listed(names)}.")
+        raise DataError(f"“{text}” is not a category of {name}. Its categories are: {_listed(names)}")
     plain = re.sub(r"\s", "", text).replace("−", "-")
     try:
         return _read(plain if _GROUPED.fullmatch(plain) else plain.replace(",", "."))
@@ -132,23 +151,23 @@ def typed_value(features: tuple[Feature, ...], index: int, text: str) -> float:
         raise DataError(f"“{text}” is not a number. Type one for {name}, or nothing for missing.") from None
 
 
-def _listed(words: list[str], joint: str = ", ") -> str:
-    more = [f"and {len(words) - _LISTED:,} more"] if len(words) > _LISTED else []
-    return joint.join(words[:_LISTED] + more)
+def _listed(words: Iterable[str], joint: str = ", ") -> str:
+    first = list(itertools.islice(words, _LISTED + 1))
+    return joint.join(first[:_LISTED] + ["…"] * (len(first) > _LISTED))
 
 
 def output_names(ensemble: Ensemble) -> list[str]:
-    """A name for each margin."""
+    """A name for each margin. A lone margin of two classes speaks for the second."""
     forest, labels = ensemble.forest, ensemble.forest.head.labels
+    if labels and labels.decision is not Decision.EACH and forest.n_outputs in (1, len(labels.classes)):
+        return [_class_name(label) for label in labels.classes[-forest.n_outputs :]]
     if len(ensemble.output_names) == forest.n_outputs:
         return list(ensemble.output_names)
-    if labels and labels.decision is not Decision.EACH:
-        classes = [name if isinstance(name, str) else f"class {name}" for name in labels.classes]
-        if len(classes) == forest.n_outputs:
-            return classes
-        if forest.n_outputs == 1:
-            return classes[1:]
     return ["score"] if forest.n_outputs == 1 else [f"output {index}" for index in range(forest.n_outputs)]
+
+
+def _class_name(label: object) -> str:
+    return label if isinstance(label, str) else f"class {label}"
 
 
 def node_name(forest: Forest, node: int) -> str:
@@ -157,13 +176,13 @@ def node_name(forest: Forest, node: int) -> str:
 
 
 def values_text(ensemble: Ensemble, tree: int, values: Floats, exact: bool = False) -> str:
-    """What a leaf of this tree gives, [width], with the outputs named where there are several."""
+    """What a leaf of this tree gives, [width]. A few values are just listed, unless they are `exact`."""
     forest = ensemble.forest
-    if forest.n_outputs == 1:
-        return number(float(values[0]), exact)
+    if forest.n_outputs == 1 or (1 < len(values) <= _UNNAMED and not exact):
+        return _BETWEEN.join(number(value, exact) for value in values.tolist())
     names = output_names(ensemble)[forest.tree_output[tree] :]
-    shown = np.arange(len(values)) if len(values) <= _LISTED else np.argsort(-np.abs(values), stable=True)
-    return _listed([f"{number(float(values[column]), exact)} for {names[column]}" for column in shown])
+    order = np.arange(len(values)) if len(values) <= _LISTED else np.argsort(-np.abs(values), stable=True)
+    return _listed(f"{number(float(values[column]), exact)} for {names[column]}" for column in order)
 
 
 def node_text(ensemble: Ensemble, node: int) -> str:
@@ -171,8 +190,8 @@ def node_text(ensemble: Ensemble, node: int) -> str:
     forest, features = ensemble.forest, ensemble.features
     title = f"{node_name(forest, node).capitalize()} (number {forest.source_id[node]} in the model file)"
     if not forest.is_leaf[node]:
-        test = split_text(forest, features, node, exact=True)
-        test = test if len(test) <= _LONGEST_TEST else test[:_LONGEST_TEST] + "…"
+        many = forest.set_id[node] != NONE and len(forest.sets[int(forest.set_id[node])]) > _MOST_MEMBERS
+        test = split_text(forest, features, node, exact=not many)
         missing = "Zero and missing values go" if forest.zero_missing[node] else "A missing value goes"
         return f"{title}\nLeft if {test}\n{missing} {side(forest.missing_left[node])}."
     gives = values_text(ensemble, int(forest.tree[node]), forest.value[node], exact=True)
@@ -188,18 +207,15 @@ def node_text(ensemble: Ensemble, node: int) -> str:
 
 
 def outcome(ensemble: Ensemble, scores: Floats, chosen: Array | None) -> str:
-    """One row's scores and labels in a few words: `approve (0.93)`, `1,250`, `heating 3.1, cooling 0.4`."""
+    """One row's scores and labels in a few words: `approve (0.93)`, `1,250`, `3.1 | 0.4`."""
     labels = ensemble.forest.head.labels
-    if labels and chosen is not None and labels.decision is not Decision.EACH:
-        label = chosen[0]
-        name = label if isinstance(label, str) else f"class {label}"
-        column = int((labels.table == label).argmax())
-        return f"{name} ({number(float(scores[column]))})" if len(scores) == len(labels.classes) else name
-    if len(scores) == 1:
-        return number(float(scores[0]))
-    names = output_names(ensemble)
-    names = names if len(names) == len(scores) else [f"score {index}" for index in range(len(scores))]
-    return _listed([f"{name} {number(float(score))}" for name, score in zip(names, scores, strict=True)])
+    if labels is None or chosen is None or labels.decision is Decision.EACH:
+        return _listed(map(number, scores.tolist()), _BETWEEN)
+    if len(scores) != len(labels.classes):
+        return _class_name(chosen[0])
+    score = float(scores[(labels.table == chosen[0]).argmax()])
+    # Three digits are plenty, unless they would make it look certain, or a tie.
+    return f"{_class_name(chosen[0])} ({number(score) if round(score, 3) in (0.5, 1) else brief(score, 3)})"
 
 
 def cell_words(value: object) -> str:
@@ -209,6 +225,4 @@ def cell_words(value: object) -> str:
 
 def outputs_text(outputs: Mapping[str, Array]) -> str:
     """A whole model's outputs for one row."""
-    return "; ".join(
-        f"{name} {_listed(list(map(cell_words, values.ravel())))}" for name, values in outputs.items()
-    )
+    return "; ".join(f"{name} {_listed(map(cell_words, values.ravel()))}" for name, values in outputs.items())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from tensorwood_gui.inspect.widgets import LEFT
 from tensorwood_gui.theme import Colours
 
 _MARK, _SPACE = 14.0, 12.0
@@ -42,5 +43,5 @@ def draw_legend(painter: QPainter, area: QRectF, entries: list[Entry], colours: 
             entry.mark(painter, QRectF(x, area.center().y() - _MARK / 2, _MARK, _MARK))
         painter.setPen(QColor(colours.muted))
         box = QRectF(x + indent, area.top(), width + 2, area.height())
-        painter.drawText(box, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, entry.text)
+        painter.drawText(box, LEFT, entry.text)
         x += indent + width + _SPACE

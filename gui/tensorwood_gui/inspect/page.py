@@ -17,7 +17,7 @@ from tensorwood_gui.inspect.widgets import make_action, separator
 from tensorwood_gui.jobs import Jobs
 
 LAYOUT_VERSION = 1
-_SHARES = {"down": [58, 42], "top": [55, 45], "bottom": [35, 35, 30]}
+_SHARES = {"down": [58, 42], "top": [54, 46], "bottom": [35, 35, 30]}
 _NO_TREES = (
     "This graph holds no tree ensemble, so there is no tree to draw.\nIts nodes are listed under Graph."
 )

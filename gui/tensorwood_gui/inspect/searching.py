@@ -5,7 +5,8 @@ from PySide6.QtWidgets import QLineEdit
 
 from tensorwood.model.arrays import Array, Ints
 from tensorwood.model.model import Ensemble, feature_name
-from tensorwood_gui.inspect.listing import Column, Listing
+from tensorwood_gui.inspect.listing.columns import Column
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -27,12 +28,14 @@ if TYPE_CHECKING:
     from tensorwood.conversion.convert import Conversion
     from tensorwood.data.match import Rows
     from tensorwood.runtime.ensemble_rows import EnsembleRows
-    from tensorwood.runtime.session import Placement
+    from tensorwood.runtime.placement import Placement
 
 _PREPARE, _ROWS, _TRAFFIC = "inspect-prepare", "inspect-rows", "inspect-traffic"
 # Work this small takes a few milliseconds, and doing it at once spares the views a flicker.
 _NODES_AT_ONCE = 30_000
 _STEPS_AT_ONCE = 100_000
+_HEAD_START = 0.1
+"""Seconds for the new tree to be painted, before its traffic competes for the interpreter."""
 
 
 class Inspection(QObject):
@@ -131,9 +134,10 @@ class Inspection(QObject):
         def done(found: tuple[Usage, Explanation]) -> None:
             used, row = found
             self._drop_data()
-            worked, path = work_through(forest, 0, row.row), path_to(forest, int(row.reached[0]))
             output = leading_output(forest, row) or 0
-            self.selection = Selection(index, ensemble, used, 0, output, row, row, worked, path)
+            tree = int((forest.tree_output == output).argmax())
+            worked, path = work_through(forest, tree, row.row), path_to(forest, int(row.reached[tree]))
+            self.selection = Selection(index, ensemble, used, tree, output, row, row, worked, path)
             self.changed.emit(Change.BELOW_MODEL)
             then()
             self._fetch_data(any_row=False)
@@ -253,9 +257,10 @@ class Inspection(QObject):
         rows: Array = self.data.rows
         if len(rows) * (int(forest.tree_depth[tree]) + rows.shape[1] // 10 + 1) <= _STEPS_AT_ONCE:
             return traffic(forest, tree, rows)
-        self._jobs.quietly(
-            _TRAFFIC,
-            lambda progress: traffic(forest, tree, rows, progress),
-            lambda found: self._update(Change.TRAFFIC, traffic=found),
-        )
+
+        def work(progress: Progress) -> Traffic:
+            time.sleep(_HEAD_START)
+            return traffic(forest, tree, rows, progress)
+
+        self._jobs.quietly(_TRAFFIC, work, lambda found: self._update(Change.TRAFFIC, traffic=found))
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QPointF, QSize, Qt
-from PySide6.QtGui import QAction, QFont, QKeySequence, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QFont, QFontMetricsF, QKeySequence, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QApplication,
     QFrame,
@@ -18,12 +18,26 @@ from PySide6.QtWidgets import (
 
 from tensorwood_gui import text
 
+LEFT, CENTRE, RIGHT = (
+    side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
+    for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight)
+)
+"""Flags for drawing one line of text."""
+
 
 def small_font(widget: QWidget) -> QFont:
     """For text inside pictures."""
     font = QFont(widget.font())
     font.setPointSizeF(max(font.pointSizeF() * 0.9, min(font.pointSizeF(), 8.5)))
     return font
+
+
+def shorten(metrics: QFontMetricsF, name: str, room: float) -> str:
+    """Numbered names differ at the end, so they lose their middle instead."""
+    numbered = name.rstrip("]")[-1:].isdigit()
+    return metrics.elidedText(
+        name, Qt.TextElideMode.ElideMiddle if numbered else Qt.TextElideMode.ElideRight, room
+    )
 
 
 class Line(QLabel):
@@ -47,7 +61,7 @@ class Line(QLabel):
         area = self.contentsRect()
         with QPainter(self) as painter:
             shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
-            painter.drawText(area, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, shown)
+            painter.drawText(area, LEFT, shown)
 
 
 class Pane(QFrame):

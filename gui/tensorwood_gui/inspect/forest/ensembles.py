@@ -7,7 +7,8 @@ from tensorwood.base.progress import Progress
 from tensorwood.model.arrays import Ints
 from tensorwood.model.model import Model
 from tensorwood_gui import text
-from tensorwood_gui.inspect.listing import Column, Listing, counts
+from tensorwood_gui.inspect.listing.columns import Column, counts
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.inspect.widgets import padded, small_font
@@ -102,7 +103,7 @@ class EnsemblesView(QWidget):
             columns.append(counts("Trees", np.array([each.forest.n_trees for each in ensembles], int)))
         self.table.fill(columns, np.arange(len(ensembles)))
         lines = min(len(ensembles), _MOST_LINES) * self.table.verticalHeader().defaultSectionSize()
-        self.table.setFixedHeight(lines + self.table.horizontalHeader().sizeHint().height())
+        self.table.setFixedHeight(lines + self.table.horizontalHeader().height())
         self._mark()
 
     def _mark(self) -> None:

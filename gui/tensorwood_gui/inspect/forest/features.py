@@ -8,7 +8,8 @@ from tensorwood.model.analysis_forest import is_above, splits_on
 from tensorwood.model.analysis_words import node_text, step
 from tensorwood.model.arrays import Bools, Ints
 from tensorwood.model.model import feature_name
-from tensorwood_gui.inspect.listing import Column, Listing, counts
+from tensorwood_gui.inspect.listing.columns import Column, counts
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.searching import FeatureSearch, feature_column
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +10,8 @@ from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
 from tensorwood.base.progress import Progress
 from tensorwood_gui import text
-from tensorwood_gui.inspect.listing import Column, Listing
+from tensorwood_gui.inspect.listing.columns import Column
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.inspect.widgets import padded, small_font
@@ -114,12 +114,12 @@ class OutlineView(QWidget):
                 lambda items: np.array([provider(item) for item in items.tolist()]),
                 sample="CPU only",
                 tint=tint,
-                about=f"What ran the node. {_NOT_RUN} marks one that onnxruntime merged or folded away, or never reached.",
+                about=f"What ran the node. {_NOT_RUN} is one that was merged away, or never reached.",
             ),
         ]
         self.table.fill(columns, np.arange(len(nodes)))
-        trees = Counter(node.is_tree for node in nodes)[True]
-        about = f"{text.counted(len(nodes), 'node')}, {text.counted(trees, 'tree operator') if trees else 'no tree operator'}."
+        trees = sum(node.is_tree for node in nodes)
+        about = f"{text.counted(len(nodes), 'node')}, {text.counted(trees, 'tree operator')}."
         if after:
             about += f" {placement.summary}" if placement else " Verify to see the provider of each."
         self.note.setText(about)

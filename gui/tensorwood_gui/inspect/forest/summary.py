@@ -38,9 +38,8 @@ class Headline(QWidget):
         self.inputs.setText(features)
         if parts:
             trees, nodes = sum(each.trees for each in parts), sum(each.nodes for each in parts)
-            self.size_.setText(
-                f"{counted(trees, 'tree')}, {counted(nodes, 'node')}, depth {max(each.depth for each in parts):,}"
-            )
+            depth = max(each.depth for each in parts)
+            self.size_.setText(f"{counted(trees, 'tree')}, {counted(nodes, 'node')}, depth {depth:,}")
             self.inputs.setText(
                 f"{features}, {_gives(parts[0]) if len(parts) == 1 else counted(len(parts), 'ensemble')}"
             )

@@ -4,7 +4,9 @@ import numpy as np
 
 from tensorwood.model.analysis_row import contributions
 from tensorwood.model.analysis_words import output_names, signed
-from tensorwood_gui.inspect.listing import Column, Listing, counts
+from tensorwood.model.arrays import Floats
+from tensorwood_gui.inspect.listing.columns import Column, counts
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.selection import Change, Selection
 from tensorwood_gui.inspect.shades import extent
 from tensorwood_gui.inspect.state import Inspection
@@ -15,7 +17,8 @@ class TreesTable(Listing):
     def __init__(self, inspection: Inspection, jobs: Jobs) -> None:
         super().__init__("Trees", jobs)
         self._inspection = inspection
-        self._shares, self._largest = np.zeros(0), 1.0
+        self._shares: Floats = np.zeros(0)
+        self._largest = 1.0
         self.chosen.connect(inspection.select_tree)
         self.chosen.connect(inspection.wants_page)
         inspection.changed.connect(self._follow)
@@ -51,7 +54,7 @@ class TreesTable(Listing):
             *[output] * several,
             Column(
                 "This row",
-                lambda tree: signed(float(f"{self._shares[tree]:.3g}")),
+                lambda tree: signed(self._shares[tree], 3),
                 lambda trees: self._shares[trees],
                 numeric=True,
                 sample="-0.0000" if several else None,

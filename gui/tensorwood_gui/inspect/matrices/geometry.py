@@ -13,7 +13,7 @@ _GAP = 5.0
 
 @dataclass(frozen=True)
 class Axis:
-    """Cells along one side of C. From `low` to `high` of them, in cells, are seen from `start` for `length`."""
+    """The cells along one side of C. Those from `low` to `high` fill `length` pixels from `start`."""
 
     start: float
     length: float

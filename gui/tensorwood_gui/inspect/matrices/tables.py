@@ -10,7 +10,8 @@ from tensorwood.model.analysis_cells import EXPORT_VERSION
 from tensorwood.model.arrays import Array
 from tensorwood.model.phrases import number
 from tensorwood_gui.inspect.exporting import Exporter, as_csv, as_npz
-from tensorwood_gui.inspect.listing import Column, LazyColumns, Listing
+from tensorwood_gui.inspect.listing.columns import Column, LazyColumns
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.inspect.widgets import Line
 from tensorwood_gui.jobs import Jobs

@@ -19,7 +19,8 @@ from tensorwood.model.analysis_forest import split_number
 from tensorwood.model.analysis_matrices import picture
 from tensorwood.model.forest import NONE
 from tensorwood_gui.inspect.matrices.geometry import Axis, Geometry
-from tensorwood_gui.inspect.matrices.sheet import Sheet, palette_of_C
+from tensorwood_gui.inspect.matrices.ink import palette_of_C
+from tensorwood_gui.inspect.matrices.sheet import Sheet
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.inspect.widgets import is_click, small_font
@@ -174,8 +175,9 @@ class MatricesView(pg.GraphicsView):  # type: ignore[misc]
                 palette_of_C(theme.colours, rows.cell < 4)[cells], autoLevels=False, levels=None
             )
             self.image.setRect(QRectF(columns.seen.start, rows.seen.start, len(columns.seen), len(rows.seen)))
-        self.sheet = Sheet(selection, self.places, rows, columns, small_font(self), theme.colours)
-        self.viewport().update()
+        self.sheet = Sheet(selection, self.places, rows, columns, theme.colours)
+        # Through the scene, so that this and the image's own update make one repaint.
+        self.scene().update()
 
     def _recolour(self) -> None:
         self.setBackground(theme.colours.surface)
@@ -184,6 +186,7 @@ class MatricesView(pg.GraphicsView):  # type: ignore[misc]
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
         if self.sheet is not None:
             painter.save()
+            painter.setFont(small_font(self))
             self.sheet.paint(painter)
             painter.restore()
 

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import DataError
-from tensorwood.model.analysis_words import typed_value
-from tensorwood.model.phrases import value_text
-from tensorwood_gui.inspect.listing import Editing
+from tensorwood.model.analysis_words import entry_text, typed_value
+from tensorwood_gui.inspect.listing.columns import Editing
 from tensorwood_gui.inspect.state import Inspection
 
 _MOST_CHOICES = 5000
@@ -32,9 +31,7 @@ class Editor(QObject):
         """The selected row's value, exactly."""
         if (selection := self._inspection.selection) is None:
             return ""
-        return value_text(
-            selection.ensemble.features, feature, float(selection.explanation.row[feature]), True
-        )
+        return entry_text(selection.ensemble.features, feature, float(selection.explanation.row[feature]))
 
     def _choices(self, feature: int) -> list[str]:
         selection = self._inspection.selection

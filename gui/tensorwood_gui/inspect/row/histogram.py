@@ -6,18 +6,17 @@ from PySide6.QtGui import QColor, QFontMetricsF, QHelpEvent, QPainter, QPaintEve
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from tensorwood.model.analysis_traffic import Histogram
-from tensorwood.model.analysis_words import node_name
+from tensorwood.model.analysis_words import brief, node_name
 from tensorwood.model.model import feature_name
 from tensorwood.model.phrases import number, value_text
 from tensorwood_gui.inspect.bars import draw_bars, place_of
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
-from tensorwood_gui.inspect.widgets import small_font
+from tensorwood_gui.inspect.widgets import CENTRE, LEFT, RIGHT, small_font
 from tensorwood_gui.text import counted, tooltip
 from tensorwood_gui.theme import theme
 
 _BINS, _CATEGORIES, _MOST_ROWS = 40, 12, 50_000
-_LINE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
 
 
 class HistogramView(QWidget):
@@ -84,16 +83,16 @@ class HistogramView(QWidget):
         area, metrics = self._area(), QFontMetricsF(self.font())
         with QPainter(self) as painter:
 
-            def write(box: QRectF, words: str, side: Qt.AlignmentFlag) -> None:
+            def write(box: QRectF, words: str, side: int) -> None:
                 painter.drawText(
-                    box, _LINE | side, metrics.elidedText(words, Qt.TextElideMode.ElideRight, box.width())
+                    box, side, metrics.elidedText(words, Qt.TextElideMode.ElideRight, box.width())
                 )
 
             painter.setPen(QColor(colours.line))
             painter.drawLine(0, 0, self.width(), 0)
             painter.drawLine(area.bottomLeft(), area.bottomRight())
             painter.setPen(QColor(colours.muted))
-            write(QRectF(8, 2, self.width() - 16, metrics.height()), self.caption, Qt.AlignmentFlag.AlignLeft)
+            write(QRectF(8, 2, self.width() - 16, metrics.height()), self.caption, LEFT)
             if selection is None or found is None or not (found.left + found.right).any():
                 return
             threshold = float(selection.forest.threshold[self._split])
@@ -102,17 +101,17 @@ class HistogramView(QWidget):
                 width = under.width() / len(found.left)
                 for index in range(len(found.left)):
                     box = QRectF(under.left() + index * width, under.top(), width, under.height())
-                    write(box, self._bin_name(index), Qt.AlignmentFlag.AlignHCenter)
+                    write(box, self._bin_name(index), CENTRE)
             else:
                 cut = QRectF(0, under.top(), metrics.horizontalAdvance(number(threshold)) + 8, under.height())
                 middle = area.left() + (place_of(found, threshold) or 0) * area.width()
                 cut.moveLeft(np.clip(middle - cut.width() / 2, 2, self.width() - cut.width() - 2))
-                for edge, side in ((0, Qt.AlignmentFlag.AlignLeft), (-1, Qt.AlignmentFlag.AlignRight)):
-                    words = number(float(found.edges[edge]))
-                    if not painter.boundingRect(under, _LINE | side, words).intersects(cut):
+                for edge, side in ((0, LEFT), (-1, RIGHT)):
+                    words = brief(float(found.edges[edge]), 3)
+                    if not painter.boundingRect(under, side, words).intersects(cut):
                         write(under, words, side)
                 painter.setPen(QColor(colours.text))
-                write(cut, number(threshold), Qt.AlignmentFlag.AlignHCenter)
+                write(cut, number(threshold), CENTRE)
             draw_bars(painter, area, found, threshold, colours)
             place = place_of(found, float(selection.explanation.row[selection.forest.feature[self._split]]))
             if place is not None:

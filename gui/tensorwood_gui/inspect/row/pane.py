@@ -119,7 +119,7 @@ class RowPane(Pane):
             return "" if self._inspection.data_fault else "Following the rows to these trees…"
         if (
             selection.data_row is None
-            and 0 < len(data.rows)
+            and len(data.rows) > 0
             and self._inspection.source_row not in data.source_row
         ):
             return f"Row {self._line():,} does not reach these trees; this one is made up. {data.note}"

@@ -40,7 +40,7 @@ class _MarginAxis(pg.AxisItem):  # type: ignore[misc]
 
 class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
     def __init__(self, inspection: Inspection) -> None:
-        axes = {"bottom": _TreeAxis("bottom"), "left": _MarginAxis("left")}
+        axes: dict[str, pg.AxisItem] = {"bottom": _TreeAxis("bottom"), "left": _MarginAxis("left")}
         super().__init__(axisItems=axes, enableMenu=False)
         self._inspection = inspection
         self._pressed: QPointF | None = None
@@ -76,8 +76,8 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
             return ""
         tree = int(self.shown.trees[place])
         added = float(contributions(selection.forest, selection.explanation, selection.output)[tree])
-        so_far = f"The {selection.forest.aggregate.value} so far, with the base, is {number(self.shown.margins[place])}"
-        return f"Tree {tree:,} contributes {signed(added)}.\n{so_far}.\nClick to open the tree."
+        so_far = number(self.shown.margins[place])
+        return f"Tree {tree:,} contributes {signed(added)}.\nScore so far: {so_far}\nClick to open the tree."
 
     def _nearest(self, point: QPointF) -> int | None:
         if not len(self.shown.trees):
@@ -105,7 +105,7 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
             brush=colours.accent,
         )
         edited = selection.explanation is not selection.unedited
-        before = _points(selection, selection.unedited, output) if edited else ([], [])
+        before = _points(selection, selection.unedited, output) if edited else np.zeros((2, 0))
         self._before.setData(
             *before,
             pen=pg.mkPen(colours.muted, style=Qt.PenStyle.DashLine if bold else Qt.PenStyle.SolidLine),

@@ -7,7 +7,8 @@ from tensorwood.model.analysis_cells import margin_text
 from tensorwood.model.analysis_row import changed_trees, contributions
 from tensorwood.model.analysis_words import outcome, output_names, signed
 from tensorwood_gui import text
-from tensorwood_gui.inspect.listing import Column, Listing
+from tensorwood_gui.inspect.listing.columns import Column
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.row.plot import BuildUpPlot
 from tensorwood_gui.inspect.row.whole import WholeModelLine
 from tensorwood_gui.inspect.selection import Change, Selection
@@ -20,7 +21,7 @@ class ScorePane(Pane):
     def __init__(self, inspection: Inspection, jobs: Jobs) -> None:
         super().__init__("Score pane")
         self._inspection = inspection
-        self.add_title("Score")[1].setText("tree by tree")
+        _, self._detail = self.add_title("Score")
         self.outputs = QComboBox(minimumContentsLength=9)
         self.outputs.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.outputs.setAccessibleName("Output to plot")
@@ -51,7 +52,9 @@ class ScorePane(Pane):
         ensemble, row = selection.ensemble, selection.explanation
         if Change.ENSEMBLE in change:
             self.outputs.clear()
-            self.outputs.addItems(output_names(ensemble))
+            self.outputs.addItems(names := output_names(ensemble))
+            lone = len(names) == 1 and selection.forest.head.labels is not None
+            self._detail.setText(f"toward {names[0]}, tree by tree" if lone else "tree by tree")
             self.outputs.setVisible(selection.forest.n_outputs > 1)
         if change & (Change.ROW | Change.OUTPUT):
             self.outputs.setCurrentIndex(selection.output)
@@ -76,13 +79,13 @@ class ScorePane(Pane):
 
         def in_full(tree: int) -> str:
             first, second = selection.forest.leaf_id[[before.reached[tree], after.reached[tree]]]
-            return f"Tree {tree:,}: from leaf {first} ({signed(was[tree])}) to leaf {second} ({signed(now[tree])})"
+            return f"From leaf {first} ({signed(was[tree])}) to leaf {second} ({signed(now[tree])})"
 
         columns = [
             Column("Tree", "{:,}".format, np.asarray, numeric=True, sample="0,000", tip=in_full),
             Column(
                 "Change",
-                lambda tree: signed(float(f"{change[tree]:.3g}")),
+                lambda tree: signed(change[tree], 3),
                 change.__getitem__,
                 True,
                 tip=in_full,

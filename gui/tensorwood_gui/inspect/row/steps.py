@@ -7,7 +7,8 @@ from PySide6.QtCore import QModelIndex, Signal
 from tensorwood.model.analysis_words import node_name, node_text, side, step, values_text
 from tensorwood.model.forest import NONE
 from tensorwood_gui import text
-from tensorwood_gui.inspect.listing import Column, Listing
+from tensorwood_gui.inspect.listing.columns import Column
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.row.histogram import HistogramView
 from tensorwood_gui.inspect.selection import Change, Divergence, Selection
 from tensorwood_gui.inspect.state import Inspection

@@ -13,7 +13,8 @@ from tensorwood.model.evaluate import Evaluation, evaluate
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import feature_name
 from tensorwood.model.phrases import value_text
-from tensorwood_gui.inspect.listing import Column, LazyColumns, Listing
+from tensorwood_gui.inspect.listing.columns import Column, LazyColumns
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.row.editing import Editor
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
@@ -120,7 +121,7 @@ class RowsTable(Listing):
                 "Score",
                 self._score,
                 numeric=ensemble.forest.head.labels is None,
-                sample=outcome(ensemble, selection.explanation.scores, selection.explanation.labels)[:24]
+                sample=outcome(ensemble, selection.explanation.scores, selection.explanation.labels)[:32]
                 + "0",
                 about="What these trees give. Click to sort by the output that the score plot shows.",
                 slow_keys=margins,
@@ -169,12 +170,9 @@ class RowsTable(Listing):
     def _value(self, values: Array, feature: int, exact: bool, item: int) -> str:
         selection = self._inspection.selection
         assert selection is not None
-        if self._is_edited(item, feature):
+        if item == selection.data_row:
             return self._editor.text(feature)
-        # Where the trees decide on the last digit, the picked row must show it.
-        return value_text(
-            selection.ensemble.features, feature, float(values[item]), exact or item == selection.data_row
-        )
+        return value_text(selection.ensemble.features, feature, float(values[item]), exact)
 
     def _score(self, item: int) -> str:
         selection = self._inspection.selection

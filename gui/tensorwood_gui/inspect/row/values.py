@@ -3,9 +3,10 @@
 import numpy as np
 
 from tensorwood.model.analysis_row import edited_features
+from tensorwood.model.analysis_words import entry_text
 from tensorwood.model.forest import NONE
-from tensorwood.model.phrases import value_text
-from tensorwood_gui.inspect.listing import Column, Listing
+from tensorwood_gui.inspect.listing.columns import Column
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.row.editing import Editor
 from tensorwood_gui.inspect.searching import feature_column
 from tensorwood_gui.inspect.selection import Change, Selection
@@ -70,5 +71,6 @@ class ValuesTable(Listing):
     def _note(self, feature: int) -> str:
         selection = self._inspection.selection
         if selection is not None and self._edited[feature]:
-            return f"was {value_text(selection.ensemble.features, feature, float(selection.unedited.row[feature]))}"
+            was = float(selection.unedited.row[feature])
+            return f"was {entry_text(selection.ensemble.features, feature, was)}"
         return "on the path" * bool(self._on_path[feature])

@@ -12,6 +12,7 @@ from tensorwood_gui.inspect.tree.cards import Sizes
 from tensorwood_gui.inspect.tree.layout import Layout
 
 _MOST_MAGNIFIED = 2.0
+_SIDE = 10.0
 
 
 class Camera:
@@ -20,12 +21,11 @@ class Camera:
     def __init__(self, layout: Layout, sizes: Sizes, viewport: QSizeF) -> None:
         self._layout, self._sizes, self._viewport = layout, sizes, viewport
         self._left, self._right = float(layout.x.min()), float(layout.x.max())
-        self._margin = QPointF(
-            float(layout.width[[layout.x.argmin(), layout.x.argmax()]].max()) / 2 + 8, sizes.margin
+        self._edge = float(layout.width[[layout.x.argmin(), layout.x.argmax()]].max())
+        down = max(viewport.height() - 2 * sizes.margin, 20)
+        self._fit_x = min(
+            1.0, max(viewport.width() - 2 * _SIDE, 20) / (self._right - self._left + self._edge)
         )
-        across = max(viewport.width() - 2 * self._margin.x(), 20)
-        down = max(viewport.height() - 2 * self._margin.y(), 20)
-        self._fit_x = min(1.0, across / max(self._right - self._left, 1))
         self._fit_y = min(1.0, down / max(layout.depth * sizes.pitch, 1))
         self.legible = max(1.0, sizes.tight_pitch / sizes.pitch / self._fit_y)
         """The zoom that parts the levels enough for text. Up to it, the whole width stays in view."""
@@ -90,13 +90,17 @@ class Camera:
         self.pan(inside - point)
 
     def _settle(self) -> None:
-        """Keep the tree in view: centred along an axis where it fits, and with no void beside it where not."""
+        """Keep the tree in view: centred along an axis where it fits, else with no void beside it."""
 
         def held(value: float, low: float, high: float, reach: float) -> float:
-            return (low + high) / 2 if high - low <= 2 * reach else min(max(value, low + reach), high - reach)
+            return (
+                (low + high) / 2
+                if high - low <= 2 * reach + 1e-6
+                else min(max(value, low + reach), high - reach)
+            )
 
-        across = max(self.size.width() / 2 - self._margin.x(), 0) / self.spread
-        down = max(self.size.height() / 2 - self._margin.y(), 0) / self.pitch
+        across = max((self.size.width() / 2 - _SIDE) / self.spread - self._edge / 2, 0)
+        down = max(self.size.height() / 2 - self._sizes.margin, 0) / self.pitch
         self.centre = QPointF(
             held(self.centre.x(), self._left, self._right, across),
             held(self.centre.y(), 0, self._layout.depth, down),

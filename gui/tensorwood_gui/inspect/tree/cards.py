@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen
 
-from tensorwood.model.analysis_words import output_names, step
+from tensorwood.model.analysis_words import brief, left_test, output_names, step
 from tensorwood.model.arrays import Bools, Floats
 from tensorwood.model.forest import Rule
 from tensorwood.model.model import feature_name
@@ -14,12 +14,15 @@ from tensorwood.model.phrases import number
 from tensorwood_gui.inspect import shades
 from tensorwood_gui.inspect.bars import draw_bars
 from tensorwood_gui.inspect.selection import Selection
+from tensorwood_gui.inspect.widgets import CENTRE, shorten
 from tensorwood_gui.text import counted
 from tensorwood_gui.theme import Colours
 
 _PAD = 5.0
+_TIGHT = 5.0
+"""How much of its padding a card can give up."""
 _MOST_BARS = 24
-_CENTRED = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextSingleLine
+_MOST_MEASURED = 127
 
 
 class Sizes:
@@ -30,8 +33,9 @@ class Sizes:
         self.dots_per_inch = round(QFontMetricsF(font).fontDpi())
         self.metrics = QFontMetricsF(font)
         self.line = self.metrics.height()
-        self.chart = self.line * 1.1
-        self.tight_pitch = self.line * 2
+        self.chart = self.line * 1.2
+        self.tight_pitch, self.tall_pitch = self.line * 2, self.line * 3.3
+        """The least distances between levels for cards of one line, and of two."""
         self.pitch = self.line * (6.5 if with_data else 5)
         self.margin = self.line * 2.1
 
@@ -39,18 +43,24 @@ class Sizes:
         return self.metrics.horizontalAdvance(text) + 2 * _PAD + 1
 
     def widths(self, selection: Selection, folded: Bools) -> Floats:
-        """[nodes of the tree] the width of each card at the natural size."""
-        forest = selection.forest
-        nodes = slice(selection.root, selection.root + len(folded))
+        """[nodes of the tree] the natural width of each card: measured in a small tree, guessed in a large."""
+        forest, features = selection.forest, selection.ensemble.features
+        nodes = np.arange(selection.root, selection.root + len(folded))
         used, which = np.unique(forest.feature[nodes], return_inverse=True)
-        names = np.array(
-            [self.of(feature_name(selection.ensemble.features, max(each, 0))) for each in used.tolist()]
-        )
-        widest = self.of("0" * 22)
-        splits = np.where(
-            forest.rule[nodes] >= Rule.IN, widest, np.clip(names[which], self.of("≤ -0.00000"), widest)
-        )
-        return np.where(forest.is_leaf[nodes] | folded, self.of("-0.000000"), splits)
+        names = np.array([self.of(feature_name(features, max(each, 0))) for each in used.tolist()])[which]
+        is_leaf, widest = forest.is_leaf[nodes], self.of("0" * 22)
+        texts = np.where(forest.rule[nodes] >= Rule.IN, widest, self.of("≤ -0.000000"))
+        if len(nodes) <= _MOST_MEASURED:
+            texts[~is_leaf] = [
+                self.of(left_test(selection.ensemble, node)) for node in nodes[~is_leaf].tolist()
+            ]
+        if shades.votes(forest):
+            leaf = max(map(self.of, ["000000", *output_names(selection.ensemble)[:_MOST_MEASURED]]))
+        else:
+            values = selection.worked.V[:_MOST_MEASURED, selection.column].tolist()
+            leaf = max(map(self.of, ["00 rows", *map(number, values)]))
+        widths = np.where(is_leaf, leaf, np.where(folded, self.of("000 leaves"), np.maximum(names, texts)))
+        return np.minimum(widths, widest)
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,7 @@ class Card:
     lines: tuple[str, ...]
     folded: bool
     chart: bool
+    shortened: bool
 
 
 class Cards:
@@ -80,22 +91,24 @@ class Cards:
     def make(self, node: int, folded: bool, middle: QPointF, room: float, pitch: float) -> Card | None:
         """The fullest card that fits this much room and this pitch of levels, if any does."""
         selection, sizes = self._selection, self._sizes
-        tall = pitch >= sizes.line * 3.3
+        tall = pitch >= sizes.tall_pitch
+        choices: list[tuple[str, ...]]
         if folded:
             leaves = int(selection.forest.leaves_below[node])
             choices, chart = [(counted(leaves, "leaf", "leaves"),), (f"{leaves:,}",)], False
         elif selection.forest.is_leaf[node]:
             choices = self._leaf_lines(node, room, tall)
             chart = selection.forest.width > 1 and pitch >= sizes.line * 2.6
+            choices += [()] * chart
         else:
             choices = self._split_lines(node, room, tall)
             chart = selection.traffic is not None and pitch >= sizes.line * 4.6
         for lines in choices:
-            if (width := max(map(sizes.of, lines))) <= room:
-                width = max(width, min(room, sizes.line * 5)) if chart else width
-                height = len(lines) * sizes.line + chart * sizes.chart + _PAD
+            if (width := max(map(sizes.of, lines), default=0)) - _TIGHT <= room:
+                width = min(room, max(width, sizes.line * (4 if chart else 0)))
+                height = max(len(lines), 0.5) * sizes.line + chart * sizes.chart + _PAD
                 rect = QRectF(middle.x() - width / 2, middle.y() - height / 2, width, height)
-                return Card(node, rect, lines, folded, chart)
+                return Card(node, rect, lines, folded, chart, lines != choices[0] or "…" in "".join(lines))
         return None
 
     def draw(self, painter: QPainter, card: Card, outline: QPen) -> None:
@@ -116,10 +129,8 @@ class Cards:
         for index, line in enumerate(card.lines):
             painter.setPen(QColor(colours.muted if card.folded else colours.text))
             top = rect.top() + _PAD / 2 + index * sizes.line
-            painter.drawText(QRectF(rect.left(), top, rect.width(), sizes.line), _CENTRED, line)
-        area = QRectF(
-            rect.left() + _PAD, rect.bottom() - sizes.chart - 2, rect.width() - 2 * _PAD, sizes.chart - 2
-        )
+            painter.drawText(QRectF(rect.left(), top, rect.width(), sizes.line), CENTRE, line)
+        area = rect.adjusted(_PAD, len(card.lines) * sizes.line + _PAD, -_PAD, -4)
         if card.chart and leaf:
             self._draw_vector(painter, area, selection.worked.V[forest.leaf_id[card.node]])
         elif card.chart and selection.traffic is not None:
@@ -131,8 +142,8 @@ class Cards:
 
     def _shortened(self, text: str, room: float, least: int = 4) -> list[str]:
         """The text, cut to the room, unless too little of it would be left."""
-        room = min(room, self._sizes.of("0" * 30)) - 2 * _PAD - 1
-        cut = self._sizes.metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, room)
+        room = min(room, self._sizes.of("0" * 30)) - 2 * _PAD - 1 + _TIGHT
+        cut = shorten(self._sizes.metrics, text, room)
         return [cut] if cut == text or len(cut) > least + 1 else []
 
     def _split_lines(self, node: int, room: float, tall: bool) -> list[tuple[str, ...]]:
@@ -158,14 +169,14 @@ class Cards:
         if self._votes:
             titles = self._shortened(self._names[int(values.argmax())], room, least=2)
         else:
-            titles = [number(value), number(float(f"{value:.3g}")), number(float(f"{value:.2g}"))]
+            titles = [number(value), brief(value, 3), brief(value, 2)]
         plain: list[tuple[str, ...]] = [(title,) for title in titles]
         if selection.traffic is None or not tall or selection.forest.width > 1:
             return plain
         return [(title, counted(selection.traffic.count(node), "row")) for title in titles] + plain
 
     def _draw_vector(self, painter: QPainter, area: QRectF, values: Floats) -> None:
-        shares = values[:_MOST_BARS] / self._bar_scale
+        shares, colours, hues = values[:_MOST_BARS] / self._bar_scale, self._colours, self.shades.hues
         pitch = min(area.width() / len(shares), 12.0)
         left = area.center().x() - pitch * len(shares) / 2
         base, reach = (
@@ -174,7 +185,8 @@ class Cards:
         for index, share in enumerate(shares.tolist()):
             height = max(abs(share) * reach, 1.0)
             bar = QRectF(left + index * pitch, base - height * (share >= 0), pitch * 0.8, height)
-            painter.fillRect(bar, QColor(self._colours.of_series(index)))
+            plain = colours.text if index == self._selection.column else colours.tint(colours.muted, 0.7)
+            painter.fillRect(bar, QColor(hues[index % len(hues)] if self._votes else plain))
 
 
 def draw_missing_mark(painter: QPainter, middle: QPointF, colours: Colours) -> None:

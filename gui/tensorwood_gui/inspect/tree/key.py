@@ -3,8 +3,7 @@
 import numpy as np
 from PySide6.QtCore import Qt
 
-from tensorwood.model.analysis_words import output_names
-from tensorwood.model.phrases import number
+from tensorwood.model.analysis_words import brief, output_names
 from tensorwood_gui.inspect import shades
 from tensorwood_gui.inspect.legend import Entry, stroke, swatch
 from tensorwood_gui.inspect.selection import Selection
@@ -23,12 +22,16 @@ def key_of(selection: Selection, colours: Colours) -> list[Entry]:
         Entry("left is yes"),
         Entry("missing goes", lambda painter, box: draw_missing_mark(painter, box.center(), colours)),
     ]
-    if selection.forest.width > 1:
-        names = output_names(selection.ensemble)[: len(colours.series)]
-        return entries + [Entry(name, swatch(colours.of_series(index))) for index, name in enumerate(names)]
-    ends = np.unique(shades.extent(selection.worked.V))
+    names = output_names(selection.ensemble)
+    if shades.votes(selection.forest):
+        return entries + [
+            Entry(name, swatch(hue)) for name, hue in zip(names, shades.class_hues(colours), strict=False)
+        ]
+    if selection.forest.n_outputs > 1:
+        entries.append(Entry(f"{names[selection.forest.tree_output[selection.tree] + selection.column]}:"))
+    ends = np.unique(shades.extent(selection.worked.V[:, selection.column]))
     scale = shades.by_value(colours, ends)
     return entries + [
-        Entry(number(float(f"{end:.3g}")), swatch(scale.colour(colours, int(code))))
+        Entry(brief(end, 3), swatch(scale.colour(colours, int(code))))
         for end, code in zip(ends, scale.code, strict=True)
     ]

@@ -35,7 +35,8 @@ class Layout:
     def places(self, path: Ints) -> Ints:
         """Of those of these nodes that are on show."""
         places = np.minimum(np.searchsorted(self.nodes, path), len(self.nodes) - 1)
-        return places[self.nodes[places] == path]
+        shown: Ints = places[self.nodes[places] == path]
+        return shown
 
 
 def lay_out(forest: Forest, tree: int, folded: Bools, width: Floats) -> Layout:
@@ -47,7 +48,9 @@ def lay_out(forest: Forest, tree: int, folded: Bools, width: Floats) -> Layout:
         levels.append((first[:, None] + np.arange(2)).ravel())
 
     # A subtree's outline is its least and greatest x at each of its levels, measured from its own root.
-    height, low, high = np.ones(len(levels[-1]), np.int64), -width[levels[-1]] / 2, width[levels[-1]] / 2
+    height: Ints = np.ones(len(levels[-1]), np.int64)
+    low: Floats = -width[levels[-1]] / 2
+    high: Floats = -low
     shifts = []
     for level in levels[-2::-1]:
         shift, height, low, high = _join(opened[level], width[level], height, low, high)
@@ -68,7 +71,7 @@ def lay_out(forest: Forest, tree: int, folded: Bools, width: Floats) -> Layout:
 def _join(
     opened: Bools, width: Floats, height: Ints, low: Floats, high: Floats
 ) -> tuple[Floats, Ints, Floats, Floats]:
-    """From the outlines of a level's children: each child's shift from its parent, and the level's outlines."""
+    """From the outlines of a level's children: their shifts from their parents, and the level's outlines."""
     start = offsets(height)
     shared = np.minimum(height[::2], height[1::2])
     overlap = high[runs(start[:-1:2], shared)] - low[runs(start[1::2], shared)]

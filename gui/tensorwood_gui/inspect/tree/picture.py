@@ -17,8 +17,7 @@ from tensorwood_gui.theme import Colours, mix
 
 _MOST_CURVES = 400
 _WIDEST_EDGE = 11.0
-_LEAST_SHARE = 0.45
-"""A node with less than this share of its natural width is a dot."""
+_BETWEEN_CARDS = 3.0
 
 
 class Picture:
@@ -69,45 +68,42 @@ class Picture:
 
     def _place_cards(self, near: Bools) -> None:
         """The selection and the lit paths always get cards; the rest get them where they fit."""
-        layout, camera, sizes = self._layout, self._camera, self._sizes
-        room = np.minimum(layout.room * camera.spread - GAP / 2, camera.size.width() - 8)
-        roomy = camera.pitch >= sizes.tight_pitch - 0.01
-        first = [
-            *self._chosen[-1:].tolist() * (self._selection.node != NONE),
-            *self._lit[-1:],
-            *self._other[-1:],
-            0,
-        ]
-        first += [*self._lit, *self._other] * roomy
-        rest = np.flatnonzero(near & (room >= layout.width * _LEAST_SHARE) & roomy).tolist()
-        leading: list[QRectF] = []
-        for turn, place in enumerate(map(int, first + rest)):
-            if place in self.cards or not near[place]:
+        layout, camera = self._layout, self._camera
+        width = camera.size.width()
+        room = np.minimum(layout.room * camera.spread - _BETWEEN_CARDS, width - 8)
+        roomy = camera.pitch >= self._sizes.tight_pitch - 0.01
+        leading = [*self._lit[-1:], *self._other[-1:], 0, *[*self._lit, *self._other] * roomy]
+        if self._selection.node != NONE:
+            leading.insert(0, self._chosen[-1])
+        taken: list[QRectF] = []
+        for place in dict.fromkeys(map(int, leading)):
+            if not near[place]:
                 continue
-            leads, space = turn < len(first), float(room[place])
-            node, folded = int(layout.nodes[place]), bool(layout.folded[place])
-            card = self._cards.make(node, folded, self._point(place), space, camera.pitch)
-            if leads and (card is None or space < layout.width[place] * 0.8 or "…" in card.lines[0]):
-                card = (
-                    self._cards.make(node, folded, self._point(place), sizes.of("0" * 36), camera.pitch)
-                    or card
-                )
-            if card is None:
-                continue
-            if leads:
-                card.rect.moveLeft(self._inside(card.rect))
-            if not any(map(card.rect.intersects, leading)):
+            card = self._card(place, float(room[place]))
+            if card is None or card.shortened:
+                card = self._card(place, self._sizes.of("0" * 36)) or card
+            if card is not None and 0 < self._x[place] < width:
+                card.rect.moveLeft(max(5, min(card.rect.left(), width - card.rect.width() - 5)))
+            if card is not None and not any(map(card.rect.intersects, taken)):
                 self.cards[place] = card
-                leading += [card.rect.adjusted(-2, 0, 2, 0)] * leads
-
-    def _inside(self, rect: QRectF) -> float:
-        """A left edge that keeps a card whole, if its middle is in view."""
-        width = self._camera.size.width()
-        return (
-            max(3, min(rect.left(), width - rect.width() - 3))
-            if 0 < rect.center().x() < width
-            else rect.left()
+                taken.append(card.rect.adjusted(-2, 0, 2, 0))
+        if camera.zoom <= camera.legible:
+            # The whole width is in view, so nothing may hang over the sides.
+            room = np.minimum(room, 2 * np.minimum(self._x, width - self._x) - 4)
+        is_split = ~self._selection.forest.is_leaf[layout.nodes] & ~layout.folded
+        least = np.where(
+            is_split,
+            self._sizes.of("0" * (5 if camera.pitch >= self._sizes.tall_pitch else 8)),
+            self._sizes.of("00"),
         )
+        for place in np.flatnonzero(near & (room >= least) & roomy).tolist():
+            card = None if place in self.cards else self._card(place, float(room[place]))
+            if card is not None and not any(map(card.rect.intersects, taken)):
+                self.cards[place] = card
+
+    def _card(self, place: int, room: float) -> Card | None:
+        node, folded = int(self._layout.nodes[place]), bool(self._layout.folded[place])
+        return self._cards.make(node, folded, self._point(place), room, self._camera.pitch)
 
     def _curve(self, place: int) -> QPainterPath:
         start, end = self._point(int(self._layout.parent[place])), self._point(place)
@@ -169,7 +165,7 @@ class Picture:
             if len(group):
                 cap = Qt.PenCapStyle.RoundCap if size > 4 else Qt.PenCapStyle.SquareCap
                 painter.setPen(QPen(colour, diameter, Qt.PenStyle.SolidLine, cap))
-                painter.drawPointsNp(self._x[group], self._y[group])
+                painter.drawPointsNp(self._x[group], self._y[group])  # type: ignore[arg-type]
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
     def _draw_cards(self, painter: QPainter) -> None:
