@@ -1,4 +1,4 @@
-"""Time to open large XGBoost and LightGBM files, over the library's own: `python -m tests.benchmarks.reading`."""
+"""Time to open large boosters, over the library's own: `python -m tests.benchmarks.reading`."""
 
 import time
 
@@ -49,9 +49,8 @@ def main():
     ]:
         forest, ours = read(content).ensembles[0].forest, seconds(read, content)
         ratio = ours / seconds(library, content)
-        print(
-            f"{name:16}{len(content) / 1e6:6.0f}{forest.n_trees:8,}{forest.n_nodes:10,}{ours:8.2f}{ratio:18.1f}"
-        )
+        sizes = f"{len(content) / 1e6:6.0f}{forest.n_trees:8,}{forest.n_nodes:10,}"
+        print(f"{name:16}{sizes}{ours:8.2f}{ratio:18.1f}")
 
 
 if __name__ == "__main__":

@@ -110,6 +110,13 @@ def test_older_files_lack_some_lines(version):
     assert_matches(read(text.encode()), booster, strategies=())
 
 
+@pytest.mark.parametrize("ending", [b"\n", b"\n\0", b"\n\nparser:\n{}\nend of parser\n"])
+def test_files_written_without_python_have_no_line_of_categories(ending):
+    booster = train_lightgbm(categories=True)
+    content = saved(booster).partition(b"\n\npandas_categorical")[0] + ending
+    assert_matches(read(content), booster, strategies=())
+
+
 def test_an_edited_file_opens_with_a_warning_and_in_a_form_that_lightgbm_survives():
     booster = train_lightgbm(linear_tree=True)
     model = read(re.sub(rb" +\n", b"\n", saved(booster)))

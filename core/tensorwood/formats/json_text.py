@@ -13,7 +13,8 @@ _ESCAPES = re.compile(rb"(?i)\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))"
 
 def loads(content: bytes, object_hook: Callable[[Any], Any] | None = None) -> Any:
     """As `json.loads`, but half of a surrogate pair, which could never be shown or saved, becomes U+FFFD."""
-    content = _ESCAPES.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], content)
+    if b"\\ud" in content or b"\\uD" in content:
+        content = _ESCAPES.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], content)
     return json.loads(content.decode(errors="replace"), object_hook=object_hook)
 
 

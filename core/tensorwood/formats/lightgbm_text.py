@@ -114,7 +114,8 @@ def _check_tail(tail: bytes) -> None:
     if PANDAS_LINE in tail:
         return
     if b"\nparameters:" in tail:
-        whole = tail.rstrip().endswith(b"end of parameters")
+        _, ending, rest = tail.rpartition(b"end of parameters")
+        whole = bool(ending) and not (rest.strip() and PANDAS_LINE.strip().startswith(rest.strip()))
     else:
         whole = tail.endswith((b"\n", b"end of trees"))
     if not whole:

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -50,6 +52,13 @@ def test_made_up_feature_names_are_dropped():
     booster = train_xgboost()
     booster.feature_names = ["f0", "f1", "f2", "f3"]
     assert {feature.name for feature in read(saved(booster)).ensembles[0].features} == {None}
+
+
+def test_half_of_a_surrogate_pair_does_not_reach_a_name():
+    document = document_of(train_xgboost())
+    document["learner"]["feature_names"] = ["a\ud800", "\udc00b", "🌲", "\\ud800"]
+    features = read(json.dumps(document).encode()).ensembles[0].features
+    assert [feature.name for feature in features] == ["a\ufffd", "\ufffdb", "🌲", "\\ud800"]
 
 
 def test_names_that_the_installed_xgboost_may_garble_are_right_or_marked():

@@ -97,15 +97,24 @@ def test_an_extreme_base_score_is_bounded_as_xgboost_bounds_it(base):
     np.testing.assert_allclose(margins, expected, rtol=1e-6)
 
 
-@pytest.mark.parametrize("version", [[3, 3, 0], [3, 4, 1]])
-def test_dart_weights_are_found_where_later_versions_keep_them(version):
-    booster = train_xgboost(**DART)
+def test_a_decimal_comma_in_the_base_score_is_not_a_list_of_two():
+    document = document_of(train_xgboost("labels"))
+    document["learner"]["learner_model_param"]["base_score"] = "0,500000"
+    assert read(encoded(document)).ensembles[0].forest.base.tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize("version", ["3.2", "3.3", "3.4"])
+def test_dart_weights_are_found_where_each_version_keeps_them(version):
+    booster, weights = train_xgboost(base_score=0), {"weight_drop": [0.5, 2.0, 0.25]}
     document = document_of(booster)
-    dart = document["learner"]["gradient_booster"]
-    assert set(dart["weight_drop"]) != {1.0}
-    moved = document["learner"]["gradient_booster"] = dart["gbtree"]
-    (moved if version < [3, 4] else moved["model"])["weight_drop"] = dart["weight_drop"]
-    assert_matches(read(encoded(document | {"version": version})), booster, strategies=())
+    plain = document["learner"]["gradient_booster"]
+    document["learner"]["gradient_booster"] = {
+        "3.2": {"name": "dart", "gbtree": plain} | weights,
+        "3.3": plain | weights,
+        "3.4": plain | {"model": plain["model"] | weights},
+    }[version]
+    each_tree = [tree.inplace_predict(training_data(seed=1)[0]) for tree in booster]
+    np.testing.assert_allclose(scores(encoded(document))[:, 0], np.dot(weights["weight_drop"], each_tree))
 
 
 def test_vector_leaves_in_the_layout_before_3_2():
@@ -148,9 +157,9 @@ def test_expectiles_start_from_their_base_scores_and_never_cross():
 
 
 def test_trees_are_placed_by_id_not_by_where_they_are_listed():
-    document = document_of(train_xgboost("classes", **CLASSES))
+    document = document_of(booster := train_xgboost("classes", **CLASSES))
     tree_model(document)["trees"].reverse()
-    assert_matches(read(encoded(document)), load_xgboost(encoded(document)), strategies=())
+    assert_matches(read(encoded(document)), booster, strategies=())
 
 
 def test_a_negative_fraction_or_a_huge_value_is_in_no_category_set():

@@ -132,8 +132,11 @@ def trees_by_id(model: Section) -> list[Section]:
 
 def _base_scores(parameters: Section, n_outputs: int) -> Array:
     """One number for all outputs up to 3.0, and a list from 3.1, both as text."""
+    text = parameters.text("base_score").strip()
+    # Outside a list a comma is a decimal comma, as a writer in such a locale could have left.
+    parts = text[1:-1].split(",") if text.startswith("[") and text.endswith("]") else [text.replace(",", ".")]
     try:
-        scores = np.array([float(part) for part in parameters.text("base_score").strip("[]() ").split(",")])
+        scores = np.array([float(part) for part in parts])
     except ValueError:
         damaged("its base score is not a number")
     if len(scores) not in (1, n_outputs):
