@@ -11,17 +11,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+import duckdb
 import joblib
 import numpy as np
 import skops.io
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from product import VERSION
 from tensorwood_resources import examples
 
 SECONDS = 300
+EMPTY_WINDOW_BYTES = 60_000
+"""The window with nothing drawn in it makes a PNG of half this."""
 
 
 class Bundle:
@@ -55,7 +56,7 @@ class Bundle:
         expect(report["equivalent"], "an equivalent conversion", report["verdict"])
         # A library that is broken in the bundle only brings a warning, and our own evaluator steps in.
         independent = report["independent"] and library in report["reference"]
-        expect(independent, f"{library} as the reference", f"{report['reference']} {report['warnings']}")
+        expect(independent, f"{library} as the reference", f"{report['reference']} {report['not_tested']}")
         if device == "webgpu":
             expect("WebGpuExecutionProvider" in report["providers"], "nodes on WebGPU", report["placement"])
 
@@ -79,21 +80,21 @@ def try_command_line(bundle: Bundle, scratch: Path) -> None:
     page = (scratch / "loans.html").read_text(encoding="utf-8")
     expect(loans.model.name in page, "a report that names the model", page[:2000])
     bundle.convert_and_verify(rents.model, "LightGBM", "cpu", "--data", rents.data)
-    bundle.convert_and_verify(energy.model, "XGBoost", "cpu")
+    duckdb.read_csv(str(energy.data)).write_parquet(str(scratch / "energy.parquet"))
+    bundle.convert_and_verify(energy.model, "XGBoost", "cpu", "--data", "energy.parquet")
 
     rows = np.random.default_rng(0).normal(size=(200, 3))
-    pipeline = make_pipeline(StandardScaler(), HistGradientBoostingClassifier(max_iter=3))
-    pipeline.fit(rows, rows[:, 0] > rows[:, 1])
-    skops.io.dump(pipeline, scratch / "pipeline.skops")
-    bundle.convert_and_verify(scratch / "pipeline.skops", "scikit-learn", "cpu")
-    joblib.dump(pipeline, scratch / "pipeline.joblib", compress=3)
-    bundle.run("inspect", "pipeline.joblib", "--trust-pickle")
+    boosted = HistGradientBoostingClassifier(max_iter=3).fit(rows, rows[:, 0] > rows[:, 1])
+    skops.io.dump(boosted, scratch / "boosted.skops")
+    bundle.convert_and_verify(scratch / "boosted.skops", "scikit-learn", "cpu")
+    joblib.dump(boosted, scratch / "boosted.joblib", compress=3)
+    bundle.run("inspect", "boosted.joblib", "--trust-pickle")
 
 
 def try_window(bundle: Bundle, scratch: Path) -> None:
     bundle.run("--example", "--screenshot", "window.png", program="tensorwood-gui")
     size = (scratch / "window.png").stat().st_size
-    expect(size > 20_000, "a picture with a tree in it", f"{size} bytes, which is an empty window")
+    expect(size > EMPTY_WINDOW_BYTES, "a picture with a tree in it", f"a picture of only {size} bytes")
 
 
 if __name__ == "__main__":

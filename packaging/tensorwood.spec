@@ -19,7 +19,7 @@ work = Path(workpath)
 
 # Whole packages, because modules are imported lazily and named by pickles and skops files.
 WHOLE = ["tensorwood", "tensorwood_gui", "tensorwood_resources", "onnxruntime_ep_webgpu"]
-WHOLE += ["lightgbm", "numpy.core", "sklearn", "skops.io", "xgboost"]
+WHOLE += ["lightgbm", "numpy.core", "sklearn", "skops.io", "skops.io.old", "xgboost"]
 NEVER_RUN = re.compile(r"\.(tests|testing|conftest|dask|spark|_build_utils)\b")
 UNUSED_MODULES = ["curses", "readline", "setuptools", "tkinter", "PySide6.QtNetwork", "pyqtgraph.examples"]
 UNUSED_FILES = re.compile(
@@ -34,7 +34,8 @@ CARRIED = ["libbz2.*", "libgomp.*"]
 CARRIED += [f"libxcb-{part}.*" for part in ("cursor", "icccm", "image", "keysyms", "render-util", "util")]
 
 modules = [name for top in WHOLE for name in collect_submodules(top, lambda name: not NEVER_RUN.search(name))]
-datas = [*collect_data_files("tensorwood_resources"), *collect_data_files("xgboost", includes=["VERSION"])]
+datas = collect_data_files("tensorwood_resources")
+datas += [file for top in ("lightgbm", "xgboost") for file in collect_data_files(top, includes=["VERSION*"])]
 binaries = [*collect_dynamic_libs("onnxruntime_ep_webgpu"), *collect_dynamic_libs("xgboost")]
 if importlib.util.find_spec("nvidia"):
     # onnxruntime looks for these at their place in site-packages.
