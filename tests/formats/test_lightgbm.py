@@ -192,6 +192,13 @@ def test_a_category_column_that_training_dropped_keeps_its_list():
     assert [feature.categories for feature in features] == [("only",), None, ("York", "Bath")]
 
 
+def test_a_list_with_an_unseen_category_is_not_given_to_a_declared_integer_column():
+    frame, signal = category_frame({"rooms": range(3), "town": list("abcdefgh")})
+    frame = frame.assign(rooms=frame["rooms"].astype(int), town=frame["town"].cat.add_categories("i"))
+    model = read(saved(train_lightgbm(data=(frame, signal), categories=["rooms", "town"])))
+    assert [feature.categories for feature in model.ensembles[0].features] == [None, tuple("abcdefghi")]
+
+
 def test_a_list_that_fits_two_columns_is_given_to_neither():
     frame, signal = category_frame(
         {"flag": [0, 1], "grade": ["low", "high"], "town": ["York", "Bath", "Ely"]}

@@ -75,8 +75,10 @@ def _columns_of(lists: list[list[Any]], infos: list[str], tail: bytes) -> list[i
     cost = np.empty((len(lists), spare + 1), np.float32)  # [lists, shifts]
     for index, listed in enumerate(lists):
         at = slice(index, index + spare + 1)
+        # Training drops rare categories, so a column's codes may span only most of its list.
         spans_all = (lowest[at] == 0) & (highest[at] == len(listed) - 1)
-        cost[index] = np.where(highest[at] >= len(listed), np.inf, 2 * (1 - categorical[at]) + ~spans_all)
+        misfit = np.select([spans_all, 2 * highest[at] >= len(listed)], [0, 1], 2)
+        cost[index] = np.where(highest[at] >= len(listed), np.inf, 3 * (1 - categorical[at]) + misfit)
     total = _cheapest_to(cost) + _cheapest_to(cost[::-1, ::-1])[::-1, ::-1] + cost
     best = (total == total.min()) & np.isfinite(total)
     columns: list[int] = np.where(
