@@ -17,6 +17,8 @@ from tensorwood.model.head import Head, Labels, Link
 from tensorwood.model.matrices import matrices
 from tensorwood.model.model import Feature
 from tests.support.forests import edge_rows, model_of, random_forest
+from tests.support.onnx_graphs import if_graph
+from tests.support.onnx_trees import alone, opened, stump
 from tests.support.running import run_on_cpu
 
 
@@ -70,6 +72,11 @@ def test_leaf_values_past_float32_are_refused():
     forest = random_forest(0)
     with pytest.raises(ModelError, match="float64"):
         convert(model_of(replace(forest, value=forest.value * 1e300)))
+
+
+def test_a_widened_batch_is_warned_of_when_rows_may_affect_each_other():
+    assert "1 row at a time" in convert(opened(if_graph(shape=(1, 2)))).warnings[-1]
+    assert convert(opened(alone(stump(), shape=(1, 2)))).warnings == ()
 
 
 def test_cancelling():

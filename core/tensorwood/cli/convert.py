@@ -62,6 +62,7 @@ def add(commands: options.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from tensorwood.conversion.convert import convert
+    from tensorwood.model.phrases import counted, size_text
 
     if not arguments.tune and (arguments.batch or arguments.device != "auto"):
         raise TensorwoodError(
@@ -88,7 +89,7 @@ def run(arguments: argparse.Namespace) -> int:
     trees = sum(ensemble.forest.n_trees for ensemble in model.ensembles)
     used = dict.fromkeys(name for names in conversion.strategies for name in names.split("+"))
     console.say(
-        f"Wrote {arguments.output}: {trees:,} {'tree' if trees == 1 else 'trees'} by {', '.join(used)}, "
-        f"{conversion.size / 1e6:,.2f} MB. Check it with `tensorwood verify`."
+        f"Wrote {arguments.output}: {counted(trees, 'tree')} by {', '.join(used)}, "
+        f"{size_text(conversion.size)}. Check it with `tensorwood verify`."
     )
     return 0

@@ -18,6 +18,8 @@ from tensorwood.encode.strategy import Strategy
 from tensorwood.graph import files, metadata, walk
 from tensorwood.graph.splice import splice
 from tensorwood.model.model import Feature, Format, Model
+from tensorwood.model.phrases import counted
+from tensorwood.runtime.rowwise import rows_are_independent
 
 STRATEGIES = tuple(strategy.value for strategy in Strategy)
 
@@ -87,6 +89,7 @@ def convert(
 
     graph = splice(model, encoder, input_type=input_type)
     progress(0.9, "Finishing the graph")
+    warnings = model.warnings + _substitutions(plans, asked) + _batch_warnings(model, graph)
     not_lowered: tuple[str, ...] = ()
     if portable:
         from tensorwood.graph.portable import make_portable
@@ -94,7 +97,7 @@ def convert(
         not_lowered = make_portable(graph)
     strategies = tuple("+".join(each.value for each in plan.strategies) for plan in plans)
     native = model.ensembles[0] if model.format is not Format.ONNX else None
-    labels = native.forest.head.labels if native else None
+    labels = model.ensembles[0].forest.head.labels if len(model.ensembles) == 1 else None
     metadata.write(
         graph,
         metadata.Metadata(
@@ -115,7 +118,6 @@ def convert(
     )
     if native:
         graph.producer_name, graph.producer_version = "Tensorwood", VERSION
-    warnings = model.warnings + _substitutions(plans, asked)
     return Conversion(
         graph, strategies, _size(graph), warnings, not_lowered, source=model.path and model.path.absolute()
     )
@@ -137,6 +139,19 @@ def _substitutions(plans: list[Plan], asked: Strategy | None) -> tuple[str, ...]
     walked = sum(len(group.trees) for group in groups if group.route.strategy is not asked)
     note = f"{walked:,} trees are walked without ranks: too many nodes, features or thresholds for float32."
     return (note,) if walked else ()
+
+
+def _batch_warnings(model: Model, graph: onnx.ModelProto) -> tuple[str, ...]:
+    """The converted graph may accept any batch where the source's own nodes were written for just one."""
+    fixed = [
+        given.shape[0] for given in model.inputs if given.shape and len(given.shape) > 1 and given.shape[0]
+    ]
+    if not fixed or rows_are_independent(graph.graph):
+        return ()
+    return (
+        f"The source takes {counted(fixed[0], 'row')} at a time, and the nodes around its trees may look at "
+        "the whole batch, as an If does. For the same results, feed the converted model that many at a time.",
+    )
 
 
 def _size(graph: onnx.ModelProto) -> int:

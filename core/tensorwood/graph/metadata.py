@@ -31,7 +31,7 @@ class Metadata:
     """Of the `features` input; empty when the source was ONNX, or named nothing."""
     output_names: tuple[str, ...]
     classes: tuple[str | int | float | bool, ...]
-    """What the columns of `probabilities` stand for; empty when the source was ONNX."""
+    """What a classifier's score columns stand for; empty when there are several ensembles."""
 
 
 def write(graph: onnx.ModelProto, metadata: Metadata) -> None:
