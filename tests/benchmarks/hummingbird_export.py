@@ -1,6 +1,6 @@
-"""Runs in Hummingbird's own environment: `python hummingbird_export.py SOURCE ROWS.npy FOLDER DEPTH`.
+"""Runs in Hummingbird's own environment: `python hummingbird_export.py SOURCE ROWS.npy FOLDER STRATEGY...`.
 
-Writes Hummingbird's ONNX form of the source by each of its strategies that can hold it.
+Writes Hummingbird's ONNX form of the source by each strategy.
 """
 
 import functools
@@ -17,9 +17,6 @@ import lightgbm
 import numpy as np
 import torch
 import xgboost
-
-DEEPEST = {"gemm": 8, "perf_tree_trav": 12, "tree_trav": 10_000}
-"""Past these depths a strategy's tables no longer fit in memory."""
 
 
 def estimator(source):
@@ -38,14 +35,13 @@ def estimator(source):
     return model
 
 
-def main(source, rows, folder, depth):
+def main(source, rows, folder, strategies):
     torch.onnx.export = functools.partial(torch.onnx.export, dynamo=False)
-    for strategy, deepest in DEEPEST.items():
-        if depth <= deepest:
-            settings = {"tree_implementation": strategy}
-            converted = hummingbird.ml.convert(estimator(source), "onnx", rows, extra_config=settings)
-            (folder / f"{strategy}.onnx").write_bytes(converted.model.SerializeToString())
+    for strategy in strategies:
+        settings = {"tree_implementation": strategy}
+        converted = hummingbird.ml.convert(estimator(source), "onnx", rows, extra_config=settings)
+        (folder / f"{strategy}.onnx").write_bytes(converted.model.SerializeToString())
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), np.load(sys.argv[2]), Path(sys.argv[3]), int(sys.argv[4]))
+    main(Path(sys.argv[1]), np.load(sys.argv[2]), Path(sys.argv[3]), sys.argv[4:])

@@ -16,6 +16,7 @@ NO_HUMMINGBIRD = ("catboost_depth6", "lgbm_nan_categories")
 """It reads neither CatBoost models nor categorical splits."""
 _COMPARISONS = {Rule.LE: "LessOrEqual", Rule.LT: "Less", Rule.GT: "Greater"}
 _MOST_LEAVES = 1024
+_DEEPEST_PERFECT = 16
 
 
 def gemm_per_tree(forest):
@@ -49,7 +50,7 @@ def hummingbird_files(folder, name):
     return sorted((folder / "hummingbird" / name).glob("*.onnx"))
 
 
-def make_hummingbird_files(folder, name, rows, depth):
+def make_hummingbird_files(folder, name, rows, forest):
     """Export with Hummingbird, in an environment of its own, unless that has been done."""
     if name in NO_HUMMINGBIRD or hummingbird_files(folder, name):
         return
@@ -65,5 +66,9 @@ def make_hummingbird_files(folder, name, rows, depth):
     target.mkdir(exist_ok=True)
     np.save(target / "rows.npy", rows)
     script = Path(__file__).with_name("hummingbird_export.py")
-    arguments = [library_file(folder, name), target / "rows.npy", target, str(depth)]
+    # Every strategy whose tables fit in memory.
+    strategies = ["tree_trav"]
+    strategies += ["gemm"] if forest.tree_leaves.max() <= _MOST_LEAVES else []
+    strategies += ["perf_tree_trav"] if forest.tree_depth.max() <= _DEEPEST_PERFECT else []
+    arguments = [library_file(folder, name), target / "rows.npy", target, *strategies]
     subprocess.run([python, "-W", "ignore", script, *arguments], check=True)

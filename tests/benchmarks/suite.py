@@ -117,8 +117,8 @@ def main():
     if not arguments.prepared:
         forests.make(folder)
         for name in names:
-            depth = load(folder / f"{name}.onnx").ensembles[0].forest.tree_depth.max()
-            peers.make_hummingbird_files(folder, name, forests.rows_for(name, 2048), depth)
+            forest = load(folder / f"{name}.onnx").ensembles[0].forest
+            peers.make_hummingbird_files(folder, name, forests.rows_for(name, 2048), forest)
     # A GPU is set against all of its machine's cores.
     threads, count = (os.cpu_count(), 100_000) if device.is_gpu else (1, 2048)
     count = arguments.rows or count
