@@ -46,9 +46,9 @@ class Comparer:
     pairing: Pairing
     arithmetic: Arithmetic
     subject: Subject | None
-    host: HostBound | None
-    """None when the outputs are the ensemble's own."""
     excuses: tuple[Cause, ...]
+    host: HostBound | None = None
+    """None when the outputs are the ensemble's own."""
     leaf_output: str | None = None
     _own_scores: list[bool] | None = None
 

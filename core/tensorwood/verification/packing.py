@@ -13,6 +13,8 @@ from tensorwood.verification.regions import Regions
 
 _MOST_ROUNDS = 400
 _ROUNDS_PER_TREE = 2
+_OFFERS = 10
+"""About how many rows a target is offered to before it waits for the next batch."""
 _IDLE_ROUNDS = 12
 
 
@@ -71,12 +73,13 @@ def pack(forest: Forest, features: Ints, wanted: Boxes, count: int) -> Boxes:
     slots = forest.n_features + 1
     rows = Boxes.open(count, slots)
     row_low, row_high, row_missing = rows.low.ravel(), rows.high.ravel(), rows.missing.ravel()
-    row_start = np.arange(count)[:, None] * slots
+    row_start = np.tile(np.arange(count) * slots, 2)[:, None]
     queue, idle = np.arange(len(features)), 0
-    for turn in range(min(_MOST_ROUNDS, _ROUNDS_PER_TREE * forest.n_trees)):
+    rounds = min(_MOST_ROUNDS, _ROUNDS_PER_TREE * forest.n_trees, _OFFERS * -(-len(queue) // count))
+    for turn in range(rounds):
         offered = queue[:count]
         # Shifted each time, so that a short queue does not keep meeting the same rows.
-        cells = np.roll(row_start, turn * 7, axis=0)[: len(offered)] + features[offered]
+        cells = row_start[turn * 7 % count :][: len(offered)] + features[offered]
         low = np.maximum(row_low[cells], wanted.low[offered])
         high = np.minimum(row_high[cells], wanted.high[offered])
         missing = row_missing[cells] & wanted.missing[offered]

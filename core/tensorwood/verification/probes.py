@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorwood.base.progress import Progress, silent
-from tensorwood.model.arrays import Bools, Floats, Ints
+from tensorwood.model.arrays import Array, Bools, Floats, Ints
 from tensorwood.model.evaluate import reach
 from tensorwood.model.forest import NONE, Forest
 from tensorwood.verification.edges import FloatType, Tier, edge_values, is_subnormal, narrower
@@ -20,6 +20,8 @@ _BUDGET_ROWS = (2_000, 200_000)
 _BATCH_CELLS = 2_000_000
 _MOST_BATCH_ROWS = 16_384
 _DEMAND_CELLS = 400_000
+_WALKED = 1 << 15
+"""Row-tree pairs walked at a time, few enough to stay in the cache."""
 _FIRST_SHARE = {Tier.LEAVES: 0.5, Tier.THRESHOLDS: 0.25, Tier.MISSING: 0.1}
 """Of a budget, before any tier may have more. The rest get `_OTHER_SHARE`."""
 _OTHER_SHARE = 0.03
@@ -60,8 +62,6 @@ class Prober:
         self._leaves = np.flatnonzero(forest.is_leaf & self._regions.reachable)
         self._reached = np.zeros(forest.n_nodes, bool)
         self._hit = np.zeros(len(edges.key), bool)
-        self._open = np.zeros(forest.n_nodes, bool)
-        self._open[edges.split()] = True
         self._rows = 0
         # Features that no target needs are drawn from the thresholds and categories of the model.
         usual = np.flatnonzero((edges.tier == Tier.THRESHOLDS) & ~is_subnormal(edges.value(), dtype))
@@ -153,31 +153,39 @@ class Prober:
         forest, edges = self._forest, self._edges
         self._rows += len(batch.rows)
         self._reached[batch.reached] = True
-        if not self._open.any():
-            return
-        # Splits above which nothing is left to hit need no visit.
-        needed = np.append(self._open, False)
+        # A word for each split, with a bit for each value that it still waits for. Values share bits,
+        # so this only spares most of the searches.
+        splits, places = np.divmod(edges.key[~self._hit], len(edges.values))
+        waiting = np.zeros(forest.n_nodes + 1, np.uint64)
+        first = np.flatnonzero(np.diff(splits, prepend=NONE))
+        waiting[splits[first]] = np.bitwise_or.reduceat(_bit(places), first)
+        # The walk goes up from the leaves, and ends where nothing waits above.
+        needed = waiting != 0
         for nodes in forest.levels[1:]:
             needed[nodes] |= needed[forest.parent[nodes]]
-        # Every value in a row is some split's edge value, or else its place is of no use.
-        place = np.searchsorted(edges.values, batch.rows.T).clip(max=len(edges.values) - 1)
-        known = (edges.values[place] == batch.rows.T) | np.isnan(batch.rows.T)
-        place = np.where(known, place, NONE).ravel()  # [features × rows]
-        wanted = np.zeros(len(edges.values) + 1, bool)
-        wanted[edges.key[~self._hit] % len(edges.values)] = True
-        at = forest.parent[batch.reached.T.ravel()]
-        row = np.tile(np.arange(len(batch.rows), dtype=np.int32), forest.n_trees)
-        while len(at):
-            if not (goes_on := needed[at]).all():
-                at, row = at[goes_on], row[goes_on]
-            value = place[forest.feature[at] * len(batch.rows) + row]
-            may_hit = np.flatnonzero(self._open[at] & wanted[value])
-            key = at[may_hit].astype(np.int64) * len(edges.values) + value[may_hit]
-            found = np.searchsorted(edges.key, key).clip(max=len(edges.key) - 1)
-            self._hit[found[edges.key[found] == key]] = True
-            at = forest.parent[at]
-        self._open[:] = False
-        self._open[edges.split(~self._hit)] = True
+        above = np.where(needed[forest.parent], forest.parent, NONE).astype(np.intp)
+
+        columns = np.ascontiguousarray(batch.rows.T, np.float64).ravel()  # [features × rows]
+        place = np.searchsorted(edges.values, columns)
+        bit = _bit(place) * ((edges.values[place] == columns) | np.isnan(columns))
+        column_start = forest.feature.astype(np.intp) * len(batch.rows)
+        step = max(1, _WALKED // len(batch.rows))
+        for tree in range(0, forest.n_trees, step):
+            leaves = batch.reached[:, tree : tree + step].T
+            at, row = above[leaves.ravel()], np.tile(np.arange(len(batch.rows)), len(leaves))
+            while len(at):
+                if not (goes_on := at != NONE).all():
+                    at, row = at[goes_on], row[goes_on]
+                cell = column_start[at] + row
+                may_hit = np.flatnonzero(waiting[at] & bit[cell])
+                key = at[may_hit] * len(edges.values) + place[cell[may_hit]]
+                found = np.searchsorted(edges.key, key).clip(max=len(edges.key) - 1)
+                self._hit[found[edges.key[found] == key]] = True
+                at = above[at]
+
+
+def _bit(places: Ints) -> Array:
+    return np.uint64(1) << (places & 63).astype(np.uint64)
 
 
 def probe_rows(

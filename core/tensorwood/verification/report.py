@@ -2,7 +2,10 @@
 
 import enum
 import json
-from dataclasses import dataclass
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tensorwood.base.errors import TensorwoodError
@@ -13,6 +16,8 @@ from tensorwood.verification.plain import from_plain, to_plain
 
 FORMAT = "tensorwood-report"
 FORMAT_VERSION = 1
+UNSAVED = "CONVERTED.onnx"
+"""Stands in the command for a conversion that has no file yet."""
 
 
 class Cause(enum.Enum):
@@ -195,7 +200,7 @@ class Coverage:
         )
         if unreachable := self.leaves - self.reachable_leaves:
             text += f" No row can reach the other {counted(unreachable, 'leaf', 'leaves')}."
-        if not self.complete and self.budget is not None:
+        if not self.complete and self.budget and self.rows:
             text += f" The budget was {self.budget:,} rows; an exhaustive check covers the rest."
         return text
 
@@ -243,6 +248,12 @@ class Report:
         """The check to show first: the first that failed, else the first."""
         return max(self.checks, key=lambda check: check.faulty_rows > 0, default=None)
 
+    def naming(self, path: StrPath) -> "Report":
+        """This report, about a conversion that has since been saved under that name."""
+        before = command_line([self.converted.path or UNSAVED])
+        command = f"{self.command} ".replace(f" {before} ", f" {command_line([str(path)])} ", 1).rstrip()
+        return replace(self, converted=replace(self.converted, path=str(path)), command=command)
+
     def to_json(self) -> str:
         document = {"format": FORMAT, "version": FORMAT_VERSION, **to_plain(self)}
         return json.dumps(document, indent=1, allow_nan=False)
@@ -284,6 +295,10 @@ class Report:
             return cls.from_json(Path(path).read_bytes())
         except OSError as error:
             raise TensorwoodError(f"Cannot read {path}: {error.strerror or error}.") from error
+
+
+def command_line(words: list[str]) -> str:
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def share(part: int, whole: int) -> str:

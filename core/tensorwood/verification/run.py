@@ -1,21 +1,23 @@
-"""One verification under way: the two sides, and the checks that are made on them."""
+"""One verification under way: the two sides, and the three sets of rows that they are compared on."""
 
 import itertools
+from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
-from typing import Any
+from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
 from tensorwood.base.errors import DataError, ModelError
 from tensorwood.base.progress import Progress, span
-from tensorwood.conversion.isolate import ROWS, isolate, tables
+from tensorwood.conversion.isolate import ROWS
 from tensorwood.data.match import Rows
 from tensorwood.model.arrays import Array
 from tensorwood.model.model import LEAF_IDS, Feeds, Format, Model
 from tensorwood.runtime.devices import Device
 from tensorwood.runtime.ensemble_rows import ensemble_rows
 from tensorwood.runtime.placement import Placement
+from tensorwood.runtime.rowwise import rows_are_independent
 from tensorwood.runtime.samples import sample_feeds
 from tensorwood.runtime.session import Session
 from tensorwood.verification.bound import Arithmetic
@@ -23,18 +25,19 @@ from tensorwood.verification.candidate import Candidate, Mismatch
 from tensorwood.verification.column import ReferenceColumn
 from tensorwood.verification.compare import Comparer, Subject
 from tensorwood.verification.host import HostBound
+from tensorwood.verification.inside import Inside
 from tensorwood.verification.outputs import Pairing, row_count, some_rows
-from tensorwood.verification.probes import Batch, Prober, batch_rows
+from tensorwood.verification.probes import Prober, batch_rows
 from tensorwood.verification.reference import ModelReference, Outputs
 from tensorwood.verification.report import Cause, Coverage
 from tensorwood.verification.tally import Tally
-from tensorwood.verification.trace import Trace, Tracer, calibrated, device_tracer, export_tracer
+from tensorwood.verification.trace import Trace, Tracer
 
-_TRIAL_ROWS = 6
-_SAMPLE_ROWS = 1800
-_BORROWED_PROBES = 1800
+_TRIAL_ROWS = 7
+_SAMPLE_ROWS = 1500
+_GAPPED_ROWS, _GAP_SHARE = 500, 0.15
+_BORROWED_PROBES = 2000
 """Probe rows of several ensembles that also go through the whole graph."""
-_GAP_SHARE = 0.15
 
 
 class Run:
@@ -43,185 +46,138 @@ class Run:
     def __init__(
         self, model: Model, candidate: Candidate, device: Device, held: ExitStack, beat: Progress
     ) -> None:
-        self._model, self._candidate, self._device, self._held, self._beat = (
-            model,
-            candidate,
-            device,
-            held,
-            beat,
-        )
-        self.reference = ModelReference(model, held, beat)
+        self._model, self._candidate, self._device, self._beat = model, candidate, device, beat
         self._whole = held.enter_context(Session(candidate.graph, device, progress=beat))
-        self._inside: Session | None = None
-        self._export = candidate.as_model()
+        self._inside = Inside(model, candidate, device, held, beat)
         self._host = HostBound(model, held, beat) if model.format is Format.ONNX else None
-        self._borrowed: list[Feeds] = []
+        self._single = len(model.ensembles) == 1
+        # A graph with a fixed batch may be unable to take a part of one.
+        fixed = max((given.shape or (None,))[0] or 0 for given in model.inputs)
+        self._multiple = fixed or 1
+        # Where a row's result depends on its batch, both sides must be given the model's own batches.
+        self._lockstep = fixed > 0 and not rows_are_independent(candidate.graph.graph)
         self._trial: Feeds = {}
+        self._borrowed: list[Feeds] = []
+        self._pairings: list[Pairing] = []
+        self.reference = ModelReference(model, held, beat)
         self.tracers: list[Tracer | None] = []
         self.coverages: list[Coverage] = []
-        self.unprobed = 0
-        self.pairing: Pairing
+
+    @property
+    def pairing(self) -> Pairing:
+        """Of the whole graph's outputs."""
+        return self._pairings[0]
+
+    @property
+    def problems(self) -> list[str]:
+        unpaired = [problem for pairing in self._pairings for problem in pairing.problems]
+        return list(dict.fromkeys([*unpaired, *self._inside.problems]))
+
+    @property
+    def needs_samples(self) -> bool:
+        """The probe rows do not all pass through the whole graph."""
+        return not self._single or self._probe_input(0) is None
 
     def begin(self, rows: Rows | None) -> Placement:
         """Run a few rows through both sides, to learn their outputs."""
-        self._trial = sample_feeds(self._model, _TRIAL_ROWS)
+        count = self._whole_batches(_TRIAL_ROWS)
+        self._trial = sample_feeds(self._model, count)
         if self._host and rows is not None:
-            self._trial = some_rows(rows.feeds, np.arange(_TRIAL_ROWS) % len(rows))
+            self._trial = some_rows(rows.feeds, np.arange(count) % len(rows))
         try:
             wanted = self.reference.outputs(self._trial)
         except ModelError as error:
-            remedy = "" if rows is not None else " Give a table of real rows (--data)."
-            raise ModelError(f"The model itself could not be run. {error}{remedy}") from error
-        exact = self._candidate.same_source
-        self.pairing = Pairing(
-            self._trial, wanted, self._converted(self._trial), exact=exact, classes=self._classes()
-        )
+            remedy = " Give a table of real rows (--data)." if rows is None else ""
+            raise ModelError(f"The original model could not be run. {error}{remedy}") from error
+        got, exact = self._converted(self._trial), self._candidate.same_source
+        self._pairings.append(Pairing(self._trial, wanted, got, exact=exact, classes=self._inside.classes()))
         return self._whole.placement(self._candidate.feeds(self._trial))
 
     def probe(self, tally: Tally, budget: int | None, progress: Progress) -> None:
         ensembles = self._model.ensembles
         for index, ensemble in enumerate(ensembles):
             prober = Prober(ensemble.forest, self._candidate.row_type(index), budget)
-            nothing = prober.coverage(index)
+            self.coverages.append(prober.coverage(index))
             batches = prober.batches(span(progress, index / len(ensembles), (index + 1) / len(ensembles)))
-            first = next(batches)
-            tracer = self._tracer(index, first)
-            self.tracers.append(tracer)
-            direct = self._probe_input(index)
-            if direct and (len(ensembles) == 1 or tracer is None):
-                comparer, name = (
-                    self._comparer(
-                        Subject(index, ensemble.forest, lambda feeds, name=direct: feeds[name], tracer)
-                    ),
-                    direct,
-                )  # type: ignore[misc]
+            first, name = next(batches), self._probe_input(index)
+            self.tracers.append(tracer := self._inside.tracer(index, first))
+            if name and (self._single or tracer is None):
+                comparer = self._comparer(Subject(index, ensemble.forest, itemgetter(name), tracer))
+                as_feeds = partial(self._feeds, name)
             elif tracer:
-                comparer, name = self._alone(index, tracer, first.rows[:_TRIAL_ROWS]), ROWS
-                if direct:
-                    self._borrowed.append(
-                        self._feeds(direct, first.rows[: _BORROWED_PROBES // len(ensembles) + 1])
-                    )
+                comparer, as_feeds = (
+                    self._alone(index, tracer, first.rows[:_TRIAL_ROWS]),
+                    partial(_only, ROWS),
+                )
+                if name:
+                    count = min(len(first.rows), _BORROWED_PROBES // len(ensembles) + 1)
+                    self._borrowed.append(self._feeds(name, first.rows[:count]))
             else:
-                self.unprobed += 1
-                self.coverages.append(replace(nothing, budget=None))
                 continue
             for batch in itertools.chain([first], batches):
-                feeds = (
-                    {ROWS: batch.rows}
-                    if comparer.reference is not self.reference
-                    else self._feeds(name, batch.rows)
-                )
-                tally.add(comparer.judge(feeds, batch.reached), comparer.pairing)
-            self.coverages.append(prober.coverage(index))
-
-    @property
-    def needs_samples(self) -> bool:
-        """The probe rows do not pass through the whole graph."""
-        return len(self._model.ensembles) > 1 or self._probe_input(0) is None
+                tally.add(comparer.judge(as_feeds(batch.rows), batch.reached), comparer.pairing)
+            self.coverages[-1] = prober.coverage(index)
 
     def sample(self, tally: Tally, progress: Progress) -> None:
-        plain, gaps = (
-            sample_feeds(self._model, _SAMPLE_ROWS),
-            sample_feeds(self._model, _SAMPLE_ROWS // 3, seed=1),
+        plain = sample_feeds(self._model, self._whole_batches(_SAMPLE_ROWS))
+        gapped, rng = (
+            sample_feeds(self._model, self._whole_batches(_GAPPED_ROWS), 1),
+            np.random.default_rng(0),
         )
-        rng = np.random.default_rng(0)
-        for values in gaps.values():
+        for values in gapped.values():
             if values.dtype.kind == "f":
                 values[rng.random(values.shape) < _GAP_SHARE] = np.nan
-        sets = [plain, gaps]
+        sets = [plain, gapped]
         if self._borrowed:
             sets.append({name: np.concatenate([feeds[name] for feeds in self._borrowed]) for name in plain})
         comparer = self._comparer(self._only_subject())
         for number, feeds in enumerate(sets):
+            progress(number / len(sets), "Checking the whole graph")
             if self.reference.can_score(feeds):
-                for batch in self._batches(
-                    row_count(feeds), span(progress, number / 3, (number + 1) / 3), "Checking the whole graph"
-                ):
+                for batch in self._batches(row_count(feeds)):
                     tally.add(comparer.judge(some_rows(feeds, batch)), self.pairing)
 
     def data(self, tally: Tally, rows: Rows, column: ReferenceColumn | None, progress: Progress) -> None:
         comparer = self._comparer(self._only_subject())
-        for batch in self._batches(len(rows), progress, "Checking your data"):
+        for batch in self._batches(len(rows)):
+            progress(batch.start / len(rows), "Checking your data")
             judged = comparer.judge(some_rows(rows.feeds, batch))
             if column:
                 judged = column.apply(judged, self.pairing, batch)
+            tally.add(judged, self.pairing, rows.lines[batch], some_rows(rows.extra, batch))
 
-            def extra(row: int, start: int = batch.start) -> dict[str, str]:
-                return {name: str(cells[start + row]) for name, cells in rows.extra.items()}
+    def _whole_batches(self, count: int) -> int:
+        return -(-count // self._multiple) * self._multiple
 
-            tally.add(judged, self.pairing, rows.lines[batch], extra)
-
-    def _batches(self, count: int, progress: Progress, step: str) -> Any:
-        size = min(batch_rows(ensemble.forest) for ensemble in self._model.ensembles)
-        # A graph with a fixed batch may be unable to take a part of one.
-        fixed = max((given.shape or (None,))[0] or 1 for given in self._model.inputs)
-        size = max(fixed, size - size % fixed)
-        for start in range(0, count, size):
-            progress(start / count, step)
-            yield slice(start, start + size)
+    def _batches(self, count: int) -> Iterator[slice]:
+        size = self._whole_batches(min(batch_rows(ensemble.forest) for ensemble in self._model.ensembles))
+        return (slice(start, start + size) for start in range(0, count, size))
 
     def _converted(self, feeds: Feeds, trace: Trace | None = None) -> Outputs:
+        feeds, count = self._candidate.feeds(feeds), row_count(feeds)
+        step = self._multiple if self._lockstep else count
         try:
-            return self._whole.run(self._candidate.feeds(feeds), progress=self._beat)
+            parts = [
+                self._whole.run(some_rows(feeds, slice(start, start + step)), progress=self._beat)
+                for start in range(0, count, step)
+            ]
         except ModelError as error:
-            raise Mismatch(f"The converted graph fails on rows that the model scores. {error}") from error
-
-    def _classes(self) -> dict[Any, Any] | None:
-        """An export may name the classes that the model file only numbers."""
-        if self._export is None or len(self._export.ensembles) != 1 or len(self._model.ensembles) != 1:
-            return None
-        ours, theirs = (model.ensembles[0].forest.head.labels for model in (self._model, self._export))
-        if (
-            ours
-            and theirs
-            and ours.classes == tuple(range(len(theirs.classes)))
-            and set(ours.classes) != set(theirs.classes)
-        ):
-            return dict(zip(theirs.classes, ours.classes, strict=True))
-        return None
+            raise Mismatch(f"The converted graph fails on the model's rows. {error}") from error
+        return parts[0] if len(parts) == 1 else {name: np.concatenate([np.atleast_1d(part[name]) for part in parts]) for name in parts[0]}
 
     def _probe_input(self, index: int) -> str | None:
         """The model input that can carry this ensemble's probe rows, if there is one."""
         name = self._model.ensembles[index].direct_input
-        carries = any(
-            given.name == name and given.dtype in ("float32", "float64") for given in self._model.inputs
-        )
-        return name if carries else None
+        carriers = [given.name for given in self._model.inputs if given.dtype in ("float32", "float64")]
+        return name if name in carriers and not self._lockstep else None
 
     def _feeds(self, name: str, rows: Array) -> Feeds:
-        return some_rows(self._trial, np.arange(len(rows)) % _TRIAL_ROWS) | {name: rows}
-
-    def _tracer(self, index: int, first: Batch) -> Tracer | None:
-        candidate, forest = self._candidate, self._model.ensembles[index].forest
-        if self._export is not None:
-            exports = self._export.ensembles
-            if (
-                len(exports) != 1
-                or len(self._model.ensembles) != 1
-                or not (exports[0].direct_input and self._probe_input(0))
-            ):
-                return None
-            tracer = export_tracer(forest, exports[0].forest)
-            return tracer and calibrated(tracer, forest, first, may_decide=False)
-        if (graph := isolate(candidate.graph, index, leaf_values=True)) is None:
-            return None
-        try:
-            if self._inside is None:
-                self._inside = self._held.enter_context(Session(graph, self._device, progress=self._beat))
-            else:
-                self._inside.load(graph, self._beat)
-            tracer = device_tracer(self._inside, tables(candidate.graph, index), self._beat)
-            if candidate.same_source and tracer.run(first.rows[:1]).leaf_ids.shape[1] == forest.n_trees:
-                return tracer
-            alike = candidate.record is None or candidate.record.source_format == self._model.format.value
-            return calibrated(tracer, forest, first, may_decide=alike)
-        except ModelError:
-            return None  # It is some other model's ensemble, and cannot read these rows.
+        """These rows for one input, and plausible ones for any other."""
+        others = {other: values for other, values in self._trial.items() if other != name}
+        return some_rows(others, np.arange(len(rows)) % _TRIAL_ROWS) | {name: rows}
 
     def _only_subject(self) -> Subject | None:
         """Rows of the whole graph are followed into the trees only where there is one ensemble."""
-        if len(self._model.ensembles) > 1:
-            return None
 
         def rows_of(feeds: Feeds) -> Array | None:
             try:
@@ -230,25 +186,19 @@ class Run:
                 return None
             return found.rows if np.array_equal(found.source_row, np.arange(row_count(feeds))) else None
 
-        return Subject(0, self._model.ensembles[0].forest, rows_of, self.tracers[0])
+        return Subject(0, self._model.ensembles[0].forest, rows_of, self.tracers[0]) if self._single else None
 
     def _comparer(self, subject: Subject | None) -> Comparer:
-        index = subject.index if subject else 0
-        only = len(self._model.ensembles) == 1
-        leaf_output = (
-            LEAF_IDS
-            if only and any(each.name == LEAF_IDS for each in self._candidate.graph.graph.output)
-            else None
-        )
+        index, outputs = subject.index if subject else 0, self._candidate.graph.graph.output
         return Comparer(
             self.reference,
             self._converted,
             self.pairing,
             self._arithmetic(index),
             subject,
-            self._host,
             self._excuses(index),
-            leaf_output,
+            self._host,
+            LEAF_IDS if self._single and any(output.name == LEAF_IDS for output in outputs) else None,
         )
 
     def _alone(self, index: int, tracer: Tracer, trial: Array) -> Comparer:
@@ -259,22 +209,24 @@ class Run:
             return {"scores": trace.scores} | ({} if trace.labels is None else {"labels": trace.labels})
 
         reference, feeds = self.reference.alone(index), {ROWS: trial}
-        wanted = dict(sorted(reference.outputs(feeds).items()))
-        pairing = Pairing(feeds, wanted, converted(feeds, tracer.run(trial)), exact=False)
-        self.pairing.problems += pairing.problems
-        subject = Subject(index, self._model.ensembles[index].forest, lambda feeds: feeds[ROWS], tracer)
-        return Comparer(
-            reference, converted, pairing, self._arithmetic(index), subject, None, self._excuses(index)
-        )
+        pairing = Pairing(feeds, reference.outputs(feeds), converted(feeds, tracer.run(trial)), exact=False)
+        self._pairings.append(pairing)
+        subject = Subject(index, self._model.ensembles[index].forest, itemgetter(ROWS), tracer)
+        return Comparer(reference, converted, pairing, self._arithmetic(index), subject, self._excuses(index))
 
     def _arithmetic(self, index: int) -> Arithmetic:
         precision, dtype = self._model.ensembles[index].forest.precision, self._candidate.row_type(index)
         # onnxruntime's tree operators apply their transforms in float32, whatever they are fed.
         narrow = self._model.format is Format.ONNX or self._candidate.has_trees or self.pairing.narrow
-        return Arithmetic(dtype, precision, np.float32 if narrow else precision)
+        summed = np.float32 if self._candidate.has_trees else precision
+        return Arithmetic(dtype, summed, np.float32 if narrow else precision)
 
     def _excuses(self, index: int) -> tuple[Cause, ...]:
         precision, dtype = self._model.ensembles[index].forest.precision, self._candidate.row_type(index)
         rounds = precision is np.float64 and dtype is np.float32
         flushes = self._device.name != "cpu" and np.float32 in (precision, dtype)
         return (Cause.INPUT_ROUNDING,) * rounds + (Cause.SUBNORMAL,) * flushes
+
+
+def _only(name: str, rows: Array) -> Feeds:
+    return {name: rows}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tensorwood.model.arrays import Floats, Ints
+from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import Model
 from tensorwood.verification.diagnose import diagnose
@@ -46,7 +46,7 @@ class Tally:
         judged: Judged,
         pairing: Pairing,
         numbers: Ints | None = None,
-        extra: Callable[[int], dict[str, str]] = lambda row: {},
+        extra: dict[str, Array] | None = None,
     ) -> None:
         """`numbers` and `extra` say what the user calls each row of the batch."""
         count = len(judged.place)
@@ -81,7 +81,7 @@ class Tally:
                 labels[0],
                 labels[1],
                 diagnose(self._model, judged.ensemble, judged.place[row], seen),
-                extra(row),
+                {name: str(cells[row]) for name, cells in (extra or {}).items()},
             )
 
         self._keep_worst(judged, difference, describe)

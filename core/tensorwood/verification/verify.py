@@ -67,8 +67,7 @@ def verify(
                 run.data(data, rows, column, span(steps, probed, 0.99))
         except Mismatch as mismatch:
             problems.append(str(mismatch))
-    if placement:
-        problems = [*dict.fromkeys(run.pairing.problems), *problems]
+    problems += run.problems
     if run.needs_samples and not (problems or samples.rows or data.rows):
         raise TensorwoodError(
             "The model rejects made-up rows, so the whole graph could not be checked. Give real rows (--data)."

@@ -1,9 +1,6 @@
 """The report's sentences: the verdict, what was not tested, and the command that repeats the check."""
 
 import contextlib
-import os
-import shlex
-import subprocess
 
 import numpy as np
 
@@ -14,7 +11,7 @@ from tensorwood.model.phrases import counted
 from tensorwood.runtime.devices import Device
 from tensorwood.verification.candidate import Candidate
 from tensorwood.verification.reference import ModelReference
-from tensorwood.verification.report import Cause, Check, Coverage, share
+from tensorwood.verification.report import UNSAVED, Cause, Check, Coverage, command_line, share
 from tensorwood.verification.run import Run
 
 
@@ -55,8 +52,9 @@ def verdict(
     text = f"Equivalent: the converted graph agrees with {against} on {counted(rows, 'row')}"
     if coverage.rows:
         text += f", which reach {'every reachable leaf' if covered == '100%' else covered + ' of the reachable leaves'}"
-    exceptions = _exceptions(checks, cutoff)
-    if exceptions:
+    if not any(check.leaf_rows for check in checks):
+        text = text.replace("the converted graph agrees", "the converted graph's outputs agree")
+    if exceptions := _exceptions(checks, cutoff):
         text += f", except for {' and '.join(exceptions)}"
     if not reference.independent:
         text += "; this does not check Tensorwood's reading of the model file"
@@ -116,7 +114,7 @@ def not_tested(
                 "The model reads float64 and the converted graph float32. Only your data can show how many "
                 "rows that rounding changes; converting with --input-type float64 avoids it."
             )
-    if not coverage.complete and coverage.budget is not None:
+    if any(part.rows == part.budget and not part.complete for part in run.coverages):
         notes.append(
             f"The budget of {coverage.budget:,} rows left out {counted(coverage.reachable_leaves - coverage.reached_leaves, 'leaf', 'leaves')} "
             f"and {counted(coverage.edge_values - coverage.probed_edge_values, 'edge value')}. "
@@ -143,9 +141,9 @@ def _leaf_notes(model: Model, run: Run, checks: tuple[Check, ...]) -> list[str]:
             f"{run.reference.library_name} does not say which leaves it reaches. Its outputs were compared "
             "directly, and the leaves with those of Tensorwood's own evaluator."
         )
-    if run.unprobed:
+    if unprobed := sum(not part.rows for part in run.coverages):
         notes.append(
-            f"{counted(run.unprobed, 'ensemble')} behind other nodes could not be given rows made from the model."
+            f"{counted(unprobed, 'ensemble')} behind other nodes could not be given rows made from the model."
         )
     if len(model.ensembles) > 1 and tracers and any(check.leaf_rows < check.rows for check in checks):
         notes.append("Leaves were compared for each ensemble alone; for the whole graph, only outputs were.")
@@ -161,7 +159,7 @@ def command(
     cutoff: float | None,
     exhaustive: bool,
 ) -> str:
-    words = ["tensorwood", "verify", str(model.path or "MODEL"), str(candidate.path or "CONVERTED.onnx")]
+    words = ["tensorwood", "verify", str(model.path or "MODEL"), str(candidate.path or UNSAVED)]
     values = {
         "--data": None if rows is None else rows.path or "DATA",
         "--reference-column": column,
@@ -175,7 +173,7 @@ def command(
     all_trees = "Early stopping" in model.facts and model.rounds is None
     flags = {"--exhaustive": exhaustive, "--all-trees": all_trees, "--trust-pickle": _is_pickled(model)}
     words += [flag for flag, given in flags.items() if given]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return command_line(words)
 
 
 def _is_pickled(model: Model) -> bool:
