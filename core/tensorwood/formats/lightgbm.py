@@ -95,8 +95,9 @@ def _head(objective: str, n_outputs: int) -> Head:
             "trees' sum means. To convert the raw scores, delete the file's `objective=` line; or train "
             f"with one of LightGBM's own objectives, then run {refusals.LIGHTGBM_EXPORT}"
         )
-    if name != "custom" and not name.startswith("multiclass") and n_outputs > 1:
-        damaged(f"it has {n_outputs:,} outputs, and the objective {name} has one")
+    fits = f"num_class:{n_outputs}" in options if name.startswith("multiclass") else n_outputs == 1
+    if not fits and name != "custom":
+        damaged(f"its objective is not one for {n_outputs:,} outputs")
     link = Link.SIGNED_SQUARE if name in _ROOTED and "sqrt" in options else _LINKS[name]
     if link is None:
         return Head()

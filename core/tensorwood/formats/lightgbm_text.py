@@ -11,8 +11,9 @@ from tensorwood.formats import refusals
 from tensorwood.model.arrays import Array, Ints
 
 _TREE = b"\nTree="
-# The earliest v2 files have no "end of trees" line.
-_END = re.compile(rb"\n(?:end of trees|feature[ _]importances:)")
+_END = re.compile(rb"\nend of trees")
+_EARLY_END = re.compile(rb"\nfeature[ _]importances:")
+"""What follows the trees in the earliest v2 files."""
 _TREE_SIZES = re.compile(rb"\ntree_sizes=[^\n]*")
 PANDAS_LINE = b"\npandas_categorical:"
 
@@ -83,11 +84,13 @@ class Document:
 
 
 def parse(content: bytes) -> Document:
-    if not (ending := _END.search(content)):
+    if not (ending := _END.search(content) or _EARLY_END.search(content)):
         damaged("it ends before its last tree does")
     end = ending.start()
     limits.TREES.check(content.count(_TREE, 0, end))
     starts = [match.start() for match in re.compile(_TREE).finditer(content, 0, end)]
+    if content.count(b"\nnum_leaves=", 0, end) != len(starts):
+        damaged("its trees do not each have one `Tree` line and one `num_leaves` line")
     edges = [*starts, end]
     # A line is found by the line break before it, which the first line of the file lacks.
     header = Block(b"\n" + content[: edges[0] + 1], 0, edges[0] + 1, "the header")
@@ -99,7 +102,7 @@ def parse(content: bytes) -> Document:
             damaged(f"it declares {len(sizes):,} trees and holds {len(trees):,}")
         # Without an "end of trees" line, a blank line follows the last tree.
         excess = np.diff(edges) - sizes
-        edited = bool(excess[:-1].any() or (len(excess) and excess[-1] != (b"end" not in ending[0])))
+        edited = bool(excess[:-1].any() or (len(excess) and excess[-1] != (ending.re is _EARLY_END)))
     _check_tail(content[end:])
     return Document(header, trees, content[end:], edited)
 

@@ -79,14 +79,16 @@ def _category_sets(trees: list[Block], owner: Ints, by_set: Bools, threshold: Ar
     counts = np.array([tree.count("num_cat") for tree in trees])
     if not ((threshold >= 0) & (threshold < counts[owner]))[by_set].all():
         damaged("a split names a category set that is not there")
-    lengths, parts = [np.zeros(0, np.int64)], [np.zeros(0, np.uint32)]
+    lengths, parts = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
     for index in np.flatnonzero(counts):
         edges = trees[index].ints("cat_boundaries", counts[index] + 1)
         if edges[0] != 0 or (edges[1:] < edges[:-1]).any():
             damaged(f"`cat_boundaries` of tree {index} does not rise from 0")
         lengths.append(np.diff(edges))
-        parts.append(trees[index].ints("cat_threshold", edges[-1]).astype(np.uint32))
+        parts.append(trees[index].ints("cat_threshold", edges[-1]))
     edges, words = offsets(np.concatenate(lengths)), np.concatenate(parts)
+    if (words >> 32).any():
+        damaged("`cat_threshold` holds a number that is not a 32-bit word")
     # A set with a high category is nearly all empty words, so only the others are unpacked.
     used = np.flatnonzero(words)
     limits.SET_MEMBERS.check(int(np.bitwise_count(words[used]).sum(dtype=np.int64)))

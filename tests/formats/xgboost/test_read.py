@@ -254,6 +254,7 @@ def test_a_file_from_a_newer_xgboost_opens_with_a_warning():
         ("split_conditions", lambda old: ["0.5", *old[1:]], "list of numbers"),
         ("categories_sizes", lambda old: [2**40] * len(old), "outside its list"),
         ("categories_nodes", lambda old: [], "category set"),
+        ("default_left", lambda old: [2, *old[1:]], "other than 0 and 1"),
         ("id", lambda old: 1, "numbered"),
     ],
 )

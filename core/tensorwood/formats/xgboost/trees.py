@@ -30,6 +30,11 @@ def join_trees(trees: list[Section], outputs: Ints, weights: Array, n_outputs: i
             ]
         )
 
+    def flags(key: str, optional: bool = False) -> Array:
+        if ((values := column(key, optional)) >> 1).any():
+            damaged(f"`{key}` holds something other than 0 and 1")
+        return values.astype(bool)
+
     def placed(children: Ints) -> Ints:
         """A child outside its own tree must not land in the next one: it becomes a dangling index."""
         inside = (children >= 0) & (children < sizes[owner])
@@ -52,7 +57,7 @@ def join_trees(trees: list[Section], outputs: Ints, weights: Array, n_outputs: i
         value *= weights[owner, None]
 
     # A member goes right in XGBoost and left in a Forest, so a category split swaps its sides.
-    by_set = (column("split_type", optional=True) == 1) & ~leaf
+    by_set = flags("split_type", optional=True) & ~leaf
     set_id, sets = _category_sets(trees, start)
     left, right = placed(np.where(by_set, right, left)), placed(np.where(by_set, left, right))
     nodes = Nodes(
@@ -62,7 +67,7 @@ def join_trees(trees: list[Section], outputs: Ints, weights: Array, n_outputs: i
         threshold=condition,
         value=value,
         rule=np.where(by_set, Rule.IN_FLOOR, Rule.LT).astype(np.int8),
-        missing_left=(column("default_left") != 0) != by_set,
+        missing_left=flags("default_left") != by_set,
         set_id=set_id,
         sets=sets,
     )
