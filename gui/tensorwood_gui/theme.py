@@ -149,16 +149,27 @@ def _palette(colours: Colours) -> QPalette:
 
 def _style_sheet(c: Colours) -> str:
     hover, pressed = mix(c.window, c.text, 0.08), mix(c.window, c.text, 0.16)
+    raised, edge = mix(c.window, "#ffffff", 0.07 if c.dark else 0.7), mix(c.line, c.muted, 0.2)
     return f"""
-        QToolBar#main {{ background: {c.window}; border: none; border-bottom: 1px solid {c.line};
-            padding: 4px 6px; spacing: 3px }}
+        QToolBar#main {{ background: {c.window}; border: none; border-bottom: 1px solid {c.line} }}
         QToolBar#main::separator {{ background: {c.line}; width: 1px; margin: 5px 6px }}
         QToolBar#main > QToolButton {{ border: 1px solid transparent; border-radius: 5px; padding: 4px 6px }}
         QToolBar#main > QToolButton:hover {{ background: {hover} }}
         QToolBar#main > QToolButton:pressed {{ background: {pressed} }}
         QToolBar#main > QToolButton:focus {{ border-color: {c.text} }}
-        QPushButton#primary {{ border: 1px solid transparent; border-radius: 5px; padding: 6px 16px;
-            background: {hover} }}
+        QPushButton {{ background: {raised}; border: 1px solid {edge}; border-radius: 5px;
+            padding: 4px 14px }}
+        QPushButton:hover {{ background: {hover} }}
+        QPushButton:pressed {{ background: {pressed} }}
+        QPushButton:focus, QPushButton:default {{ border-color: {c.accent} }}
+        QPushButton:disabled {{ background: {c.window}; border-color: {c.line} }}
+        QLineEdit {{ background: {c.surface}; border: 1px solid {edge}; border-radius: 3px; padding: 2px }}
+        QLineEdit:focus {{ border-color: {c.accent} }}
+        QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0 }}
+        QCheckBox::indicator:unchecked {{ background: {c.surface}; border: 1px solid {c.disabled};
+            border-radius: 2px; width: 12px; height: 12px }}
+        QCheckBox::indicator:unchecked:focus {{ border-color: {c.accent} }}
+        QPushButton#primary {{ border-color: transparent; padding: 5px 16px }}
         QPushButton#primary:enabled, QToolBar#main > QToolButton#primary:enabled {{
             background: {c.accent}; color: {c.on_accent} }}
         QPushButton#primary:hover, QToolBar#main > QToolButton#primary:enabled:hover {{

@@ -77,7 +77,9 @@ def launch_seconds(path, runs):
         picture = Path(folder, "window.png")
         for _ in range(runs):
             started = time.time()
-            subprocess.run([sys.executable, "-m", "tensorwood_gui.app", path, "--screenshot", picture], check=True)
+            subprocess.run(
+                [sys.executable, "-m", "tensorwood_gui.app", path, "--screenshot", picture], check=True
+            )
             taken.append(picture.stat().st_mtime - started)
     return min(taken)
 

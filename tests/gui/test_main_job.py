@@ -6,7 +6,6 @@ import json
 import shutil
 
 import onnx
-import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
@@ -100,12 +99,11 @@ def test_options_reach_the_file(user, loans, tmp_path):
     assert "convert again to use the new options" in user.words()
 
 
-@pytest.mark.parametrize("how", ["button", "escape"])
-def test_cancelling_a_check_leaves_no_verdict_and_saving_then_asks(user, loans, how):
+def test_cancelling_a_check_leaves_no_verdict_and_saving_then_asks(user, loans):
     user.drop(loans[0])
     user.click("Convert", wait=False)
     wait_until(lambda: user.context.jobs.running(VERIFY))
-    user.click("Cancel") if how == "button" else user.keys("Esc")
+    user.keys("Esc")
     assert verdict(user) == "Converted, but not checked."
     assert user.find("Progress") is None
     user.click("Save")

@@ -51,7 +51,7 @@ def test_finding_where_a_wrong_export_differs(user, loans, tmp_path):
     assert (selection.tree, selection.node) == (0, 0)
     assert selection.divergence.reference[1] != selection.divergence.converted[1]
     assert "Likely cause" in user.words()
-    user.click("Back")
+    user.click("Back to the report")
     assert "Likely cause" not in user.words()
 
     user.click("Save report…")
@@ -66,13 +66,13 @@ def test_finding_where_a_wrong_export_differs(user, loans, tmp_path):
     assert not user.workspace.converted.failure
 
 
-@pytest.mark.parametrize("typed", ["1,500", "half", "nan"])
-def test_an_unclear_cut_off_is_refused(user, loans, typed):
+def test_an_unclear_cut_off_is_refused(user, loans):
     user.drop(loans[0])
     user.tab("Verify")
-    user.type("Cut-off", typed)
-    assert "is not a clear cut-off" in user.words()
-    assert user.workspace.comparison.cutoff is None
+    for typed in ("1,500", "half", "nan"):
+        user.type("Cut-off", typed)
+        assert f"“{typed}” is not a clear cut-off" in user.words()
+        assert user.workspace.comparison.cutoff is None
 
 
 def test_a_saved_report_stays_apart_from_the_open_model(user, loans, failed, tmp_path):
@@ -96,7 +96,7 @@ def test_a_saved_report_stays_apart_from_the_open_model(user, loans, failed, tmp
     user.find(TABLE).setFocus()
     user.press(Qt.Key.Key_Return)
     assert user.window.inspection.selection.divergence is not None
-    user.click("Back")
+    user.click("Back to the report")
     user.click("Close report")
     assert user.context.navigation.page is Page.INSPECT
 

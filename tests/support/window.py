@@ -5,19 +5,31 @@ import time
 from PySide6.QtCore import QEvent, QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLabel, QLineEdit, QMessageBox, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QFileDialog,
+    QLabel,
+    QLineEdit,
+    QMessageBox,
+    QWidget,
+)
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
 def wait_until(condition, seconds=120):
     """In a real event loop, which lets go of the interpreter lock for the jobs' threads."""
-    loop, timer, deadline = QEventLoop(), QTimer(interval=5), time.monotonic() + seconds
-    timer.timeout.connect(lambda: (condition() or time.monotonic() > deadline) and loop.quit())
+    loop, timer, deadline = QEventLoop(), QTimer(interval=15), time.monotonic() + seconds
+
+    def poll():
+        if (met := condition()) or time.monotonic() > deadline:
+            timer.stop()
+            loop.exit(0 if met else 1)
+
+    timer.timeout.connect(poll)
     timer.start()
-    loop.exec()
-    timer.stop()
-    assert condition()
+    assert loop.exec() == 0, "It never happened"
 
 
 class User:
@@ -26,7 +38,12 @@ class User:
         self.workspace = window.context.workspace
 
     def wait(self):
-        wait_until(lambda: self.context.jobs.idle)
+        """Until the work is done, and whatever its results have set off."""
+        while True:
+            wait_until(lambda: self.context.jobs.idle)
+            QApplication.processEvents()
+            if self.context.jobs.idle:
+                return
 
     @property
     def front(self):
@@ -35,11 +52,11 @@ class User:
     def drop(self, *paths, wait=True, modifiers=PLAIN):
         mime = QMimeData()
         mime.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-        place, actions = QPoint(600, 400), Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+        place, actions = QPointF(600, 400), Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
         # Sent to the window, as the system does, so that Qt finds the widget under the pointer.
         handle = self.window.windowHandle()
         QApplication.sendEvent(handle, QDragEnterEvent(place, actions, mime, LEFT, modifiers))
-        QApplication.sendEvent(handle, dropped := QDropEvent(QPointF(place), actions, mime, LEFT, modifiers))
+        QApplication.sendEvent(handle, dropped := QDropEvent(place, actions, mime, LEFT, modifiers))
         if wait:
             self.wait()
         return dropped

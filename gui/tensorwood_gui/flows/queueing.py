@@ -96,6 +96,8 @@ class Queueing:
         def failed(error: Exception) -> None:
             if isinstance(error, ConsentError):
                 self._queue.move([entry], Stage.PICKLE, "A pickle can run code, so it was not opened.")
+            elif isinstance(error, tasks.NoTrees):
+                self._queue.move([entry], Stage.NO_TREES, "There is nothing to convert. Use it as it is.")
             else:
                 gpu = isinstance(error, DeviceError) and entry.device != "cpu"
                 self._queue.move([entry], Stage.DEVICE_FAILED if gpu else Stage.REFUSED, explain(error))

@@ -20,6 +20,7 @@ class Stage(enum.Enum):
     EQUIVALENT = "Equivalent"
     DIFFERS = "Differs"
     REFUSED = "Not converted"
+    NO_TREES = "No trees"
     DEVICE_FAILED = "GPU failed"
     PICKLE = "Needs consent"
     CANCELLED = "Cancelled"

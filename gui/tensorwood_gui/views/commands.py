@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QWidget
 
 from tensorwood_gui.flows.context import BENCH, CONVERT
 from tensorwood_gui.flows.desk import Desk
-from tensorwood_gui.state.navigation import MODEL_PAGES
+from tensorwood_gui.state.navigation import MODEL_PAGES, Page
+from tensorwood_gui.state.queue import Stage
 from tensorwood_gui.views.popups import Popups
 
 SEPARATOR = "-"
@@ -40,11 +41,20 @@ class Command:
 
 
 def _table(desk: Desk, popups: Popups, window: QWidget) -> dict[str, Command]:
-    space, jobs = desk.context.workspace, desk.context.jobs
+    space, jobs, navigation = desk.context.workspace, desk.context.jobs, desk.context.navigation
     opening, converting, saving = desk.opening, desk.converting, desk.saving
 
     def model() -> bool:
-        return space.model is not None
+        """There is one, and the page in front is about it."""
+        return space.model is not None and navigation.page in MODEL_PAGES
+
+    def save() -> None:
+        (saving.conversion if model() else desk.queueing.save)()
+
+    def savable() -> bool:
+        if navigation.page is Page.QUEUE:
+            return bool(desk.context.queue.at(Stage.EQUIVALENT))
+        return settled() and space.converted is not None
 
     def settled() -> bool:
         return model() and not jobs.running(CONVERT)
@@ -57,7 +67,7 @@ def _table(desk: Desk, popups: Popups, window: QWidget) -> dict[str, Command]:
         return settled() and space.checked is not None
 
     pages = {
-        page.value: Command(page.value, partial(desk.context.navigation.go, page), f"Ctrl+{number}", model)
+        page.value: Command(page.value, partial(navigation.go, page), f"Ctrl+{number}", lambda: space.model)
         for number, page in enumerate(MODEL_PAGES, 1)
     }
     return pages | {
@@ -71,9 +81,9 @@ def _table(desk: Desk, popups: Popups, window: QWidget) -> dict[str, Command]:
         "open report": Command("Open a re&port…", opening.choose_report),
         "save": Command(
             "&Save conversion…",
-            saving.conversion,
+            save,
             "Ctrl+S",
-            lambda: settled() and space.converted,
+            savable,
             "Save the converted model as ONNX",
         ),
         "html": Command("Save report as &HTML…", partial(save_report, "html"), "Ctrl+Shift+S", report),
@@ -113,8 +123,9 @@ class Commands(QObject):
         self.popups = Popups(window, desk, lambda: self["convert"])
         self._table = _table(desk, self.popups, window)
         self._actions = {name: self._action(command) for name, command in self._table.items()}
-        desk.context.workspace.changed.connect(self._refresh)
-        desk.context.jobs.changed.connect(self._refresh)
+        context = desk.context
+        for state in (context.workspace, context.jobs, context.navigation, context.queue):
+            state.changed.connect(self._refresh)
         self._refresh()
 
     def __getitem__(self, name: str) -> QAction:

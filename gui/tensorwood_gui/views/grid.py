@@ -132,6 +132,10 @@ class Grid(QTableView):
             wanted = max(self.sizeHintForColumn(column) + em, header.sectionSizeHint(column))
             self.setColumnWidth(column, min(wanted, 42 * em))
 
+    def wrap_to(self, lines: int) -> None:
+        self.setWordWrap(True)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().lineSpacing() * lines + 8)
+
     def fit_height(self) -> None:
         rows = self.verticalHeader().length() + self.horizontalHeader().sizeHint().height()
         self.setFixedHeight(rows + 2 * self.frameWidth() + self.horizontalScrollBar().sizeHint().height())

@@ -32,6 +32,7 @@ class OptionsDialog(QDialog):
         self._desk, self._workspace, self._convert = desk, desk.context.workspace, convert
         self.setWindowTitle("Conversion options")
         self.table = Grid("Strategies", sortable=False)
+        self.table.wrap_to(2)
         self.table.moved.connect(self._choose_strategy)
         self._filled: list[Estimate] | None = None
         self._note = text.label(wrap=True, muted=True)

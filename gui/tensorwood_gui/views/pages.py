@@ -57,7 +57,7 @@ class Pages(QWidget):
             self.tabs.addTab(page.value)
         self.tabs.currentChanged.connect(lambda index: context.navigation.go(_ORDER[index]))
         self.notices = NoticeBar(context.notices, commands["diagnostics"])
-        self.verdict = VerdictBar(desk)
+        self.verdict = VerdictBar(desk, inspection)
         self._panel = ModelPanel(inspection, context.jobs)
         self._stack = QStackedWidget()
         self._splitter = QSplitter()

@@ -54,6 +54,7 @@ class Plot(QFrame):
         for side, name in self._names.items():
             axis = self.item.getAxis(side)
             axis.enableAutoSIPrefix(False)
+            axis.setStyle(maxTickLevel=0)
             axis.setPen(colours.line)
             axis.setTextPen(colours.muted)
             axis.setLabel(name, color=colours.muted)

@@ -23,6 +23,7 @@ _COUNTED = {
     Stage.EQUIVALENT: "equivalent",
     Stage.DIFFERS: "different",
     Stage.REFUSED: "not converted",
+    Stage.NO_TREES: "with no trees",
     Stage.DEVICE_FAILED: "stopped by the GPU",
     Stage.PICKLE: "waiting for consent",
     Stage.CANCELLED: "cancelled",
@@ -86,7 +87,7 @@ class QueuePage(QWidget):
             Stage.DEVICE_FAILED: Offer("Use the CPU", flow.use_cpu),
             Stage.PICKLE: Offer("Open the pickles…", flow.trust_pickles),
         }
-        all_good = len(queue.at(Stage.EQUIVALENT)) == total
+        all_good = len(queue.at(Stage.EQUIVALENT, Stage.NO_TREES)) == total
         tone = Tone.GOOD if all_good else Tone.BAD if queue.at(Stage.DIFFERS) else Tone.WARNING
         offers = tuple(remedy for stage, remedy in remedies.items() if queue.at(stage))
         return Notice(tone, f"{counted(total, 'file')}: {counts}", detail, offers)

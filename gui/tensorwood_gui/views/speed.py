@@ -39,14 +39,14 @@ class SpeedPage(QWidget):
         self._plot.item.addLegend(offset=(-10, 4))
         self._measure = combo("What the plot shows", "")
         offer(self._measure, _MEASURES, _PER_ROW)
-        self._tails = QCheckBox("99th percentile")
-        self._tails.setToolTip("Dotted. Batches that ran fewer than 100 times have none.")
+        self._tails = QCheckBox("99th percentile (dotted)")
+        self._tails.setToolTip("Batches that ran fewer than 100 times have none.")
         self._tails.setChecked(True)
         self._plot.top.addWidget(self._tails)
         self._plot.top.addWidget(self._measure)
         self._tails.toggled.connect(self._redraw)
         self._measure.activated.connect(self._redraw)
-        self.table = Grid("Median time for a batch, size and memory")
+        self.table = Grid("Median time for a batch, size and memory", sortable=False)
         results = QWidget()
         column = QVBoxLayout(results)
         column.setContentsMargins(0, 0, 0, 0)
@@ -82,6 +82,7 @@ class SpeedPage(QWidget):
             f"Encodings: {found.device}. Original: CPU. {counted(found.threads, 'CPU thread')} each. "
             "Times are medians for a whole batch, copies included."
         )
+        detail += "".join(f"\n{series.name}: {series.note}" for series in found.series if series.note)
         self.banner.display(
             Notice(Tone.GOOD if found.wins_from else Tone.INFO, found.verdict, detail, (export,))
         )
@@ -90,7 +91,6 @@ class SpeedPage(QWidget):
             *(counted(rows, "row") for rows in found.batches),
             "File",
             "Memory",
-            "Note",
         ]
         self.table.fill(headers, [_cells(found, series) for series in found.series])
         self.table.fit_height()
@@ -147,7 +147,6 @@ def _cells(found: Benchmark, series: Series) -> list[Cell]:
         *(timed(series.at(rows)) for rows in found.batches),
         Cell.of_size(series.file_bytes),
         Cell.of_size(series.peak_bytes, memory),
-        Cell(series.note, muted=True),
     ]
 
 

@@ -8,8 +8,9 @@ from tensorwood.conversion.convert import STRATEGIES
 from tensorwood.conversion.estimate import AUTO
 from tensorwood.runtime.devices import Device
 from tensorwood_gui import text
+from tensorwood_gui.flows.context import Context
 from tensorwood_gui.icons import icon
-from tensorwood_gui.state.workspace import Workspace
+from tensorwood_gui.state.navigation import MODEL_PAGES
 from tensorwood_gui.theme import theme
 from tensorwood_gui.views.commands import Commands
 from tensorwood_gui.views.controls import combo, offer
@@ -28,11 +29,13 @@ _DEVICES = {"cuda": "CUDA", "webgpu": "WebGPU", "cpu": "CPU"}
 
 
 class Toolbar(QToolBar):
-    def __init__(self, workspace: Workspace, commands: Commands) -> None:
+    def __init__(self, context: Context, commands: Commands) -> None:
         super().__init__("Main")
-        self._workspace, self._commands = workspace, commands
+        workspace = context.workspace
+        self._workspace, self._navigation, self._commands = workspace, context.navigation, commands
         self.setObjectName("main")
         self.setMovable(False)
+        self.setContentsMargins(4, 1, 4, 1)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.setIconSize(QSize(20, 20))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -48,6 +51,7 @@ class Toolbar(QToolBar):
         self.addSeparator()
         self._add("convert", "verify", "benchmark", "save")
         workspace.changed.connect(self._refresh)
+        context.navigation.changed.connect(self._mark_next_step)
         theme.changed.connect(self._mark_next_step)
         self._refresh()
 
@@ -82,11 +86,12 @@ class Toolbar(QToolBar):
     def _mark_next_step(self) -> None:
         """One button stands out: the one that a newcomer needs now."""
         space, colours = self._workspace, theme.colours
-        step = ""
-        if space.model is not None and (space.converted is None or space.converted.options != space.options):
-            step = "convert"
-        elif space.converted and space.unsaved and space.converted.checked and not space.converted.failure:
-            step = "save"
+        step, converted = "", space.converted
+        if self._navigation.page in MODEL_PAGES and space.comparison.file is None:
+            if converted is None or converted.options != space.options:
+                step = "convert"
+            elif space.unsaved and converted.checked and not converted.failure:
+                step = "save"
         for name, (_, picture) in _BUTTONS.items():
             drawn = QIcon(icon(picture, colours.on_accent if name == step else colours.text))
             faint = icon(picture, colours.disabled).pixmap(self.iconSize(), self.devicePixelRatioF())

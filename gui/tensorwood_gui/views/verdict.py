@@ -3,6 +3,7 @@
 from tensorwood.model.phrases import size_text
 from tensorwood_gui.flows.context import CONVERT, VERIFY
 from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_gui.state.workspace import Converted
@@ -14,9 +15,10 @@ from tensorwood_gui.views.verify.report import verdict_tone
 class VerdictBar(Banner):
     """It shows above the Inspect tab only, since the others lead with verdicts of their own."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, inspection: Inspection) -> None:
         super().__init__("Verdict on the conversion")
-        self._desk, self._c = desk, desk.context
+        self._c, self._inspection = desk.context, inspection
+        inspection.changed.connect(self._refresh)
         self._details = Offer("Details", desk.converting.show_conversion)
         self._verify = Offer("Verify", desk.converting.verify_conversion)
         self._save = Offer("Save…", desk.saving.conversion)
@@ -24,7 +26,9 @@ class VerdictBar(Banner):
             signal.connect(self._refresh)
 
     def _refresh(self) -> None:
-        self.display(self._notice() if self._c.navigation.page is Page.INSPECT else None)
+        # Two paths that part may be another file's, and must not appear under this conversion's verdict.
+        parting = self._inspection.selection is not None and self._inspection.selection.divergence is not None
+        self.display(self._notice() if self._c.navigation.page is Page.INSPECT and not parting else None)
 
     def _notice(self) -> Notice | None:
         space, converted = self._c.workspace, self._c.workspace.converted
@@ -44,8 +48,9 @@ class VerdictBar(Banner):
     def _facts(self, converted: Converted) -> str:
         space, conversion, checked = self._c.workspace, converted.conversion, converted.checked
         assert space.model is not None
+        strategies = ", ".join(dict.fromkeys(conversion.strategies))
         parts = [
-            f"{', '.join(dict.fromkeys(conversion.strategies))}, {converted.options.summary}",
+            f"This conversion: {strategies}, {converted.options.summary}",
             size_text(conversion.size),
             f"saved as {converted.saved_as.name}" if converted.saved_as else "not saved yet",
         ]

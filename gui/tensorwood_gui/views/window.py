@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QMimeData, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow
 
 from tensorwood_gui.flows.context import Context
@@ -30,7 +30,7 @@ class Window(QMainWindow):
         self.inspection = _follow(context)
         self.commands = Commands(self, self.desk)
         self.menus = Menus(self.desk, self.commands)
-        self.toolbar = Toolbar(context.workspace, self.commands)
+        self.toolbar = Toolbar(context, self.commands)
         self.pages = Pages(self.desk, self.commands, self.inspection, self.menus.inspect)
         self.status = StatusBar(self.desk, self.commands["cancel"], self.commands["devices"])
         self.setMenuBar(self.menus)
@@ -38,6 +38,7 @@ class Window(QMainWindow):
         self.setCentralWidget(self.pages)
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
+        self.pages.setFocus()
         self._may_close = False
         if not self.restoreGeometry(QByteArray(settings.layout("window"))):
             self.resize(FIRST_SIZE.boundedTo(self.screen().availableSize() - QSize(16, 48)))
@@ -46,14 +47,14 @@ class Window(QMainWindow):
         self._entitle()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if _files(event.mimeData()):
-            event.acceptProposedAction()
+        _accept_files(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        _accept_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.desk.opening.files(_files(event.mimeData()))
-        # Never the proposed action: told of a move, a file manager deletes the original.
-        event.setDropAction(Qt.DropAction.CopyAction)
-        event.accept()
+        if paths := _accept_files(event):
+            self.desk.opening.files(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_close and self.desk.would_lose_work:
@@ -78,8 +79,12 @@ class Window(QMainWindow):
         self.setWindowModified(space.unsaved)
 
 
-def _files(mime: QMimeData) -> list[Path]:
-    return [Path(url.toLocalFile()) for url in mime.urls() if url.isLocalFile()]
+def _accept_files(event: QDropEvent) -> list[Path]:
+    paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+    # Never the proposed action: told of a move, a file manager may delete the original.
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.setAccepted(bool(paths))
+    return paths
 
 
 def _follow(context: Context) -> Inspection:

@@ -22,7 +22,7 @@ def draw_histogram(plot: pg.PlotItem, histogram: Histogram) -> None:
     # Each bar is (middle, rows, faults).
     bars = [(first, histogram.identical, 0)]
     bars += [(i + 0.5, *pair) for i, pair in enumerate(zip(histogram.counts, histogram.faults, strict=True))]
-    ticks = [(first, "none")]
+    ticks = [(first, "0")]
     if decades:
         ticks += [(i, power_of_ten(histogram.exponents[0] + i)) for i in range(0, decades + 1, step)]
     if histogram.not_finite:
@@ -48,7 +48,7 @@ def draw_histogram(plot: pg.PlotItem, histogram: Histogram) -> None:
     plot.getAxis("bottom").setTicks([ticks])
     plot.getAxis("left").setTicks([[(power, power_of_ten(power)) for power in range(int(top) + 1)]])
     plot.setRange(
-        xRange=(first - 0.7, max(middle.max() + 0.9, 2)), yRange=(-0.3, top * 1.18 + 0.3), padding=0
+        xRange=(first - 0.8 * step, max(middle.max() + 0.9, 2)), yRange=(-0.3, top * 1.18 + 0.3), padding=0
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSplitter, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSplitter, QTabBar, QVBoxLayout, QWidget
 
 from tensorwood.model.phrases import number
 from tensorwood.verification.report import Check, Diagnosis, Report, WorstRow
@@ -12,6 +12,7 @@ from tensorwood.verification.tables import size, worst_columns
 from tensorwood_gui import text
 from tensorwood_gui.flows.saving import Saving
 from tensorwood_gui.state.notices import Notice, Offer, Tone
+from tensorwood_gui.theme import theme
 from tensorwood_gui.views.banner import Banner
 from tensorwood_gui.views.grid import Cell, Grid
 from tensorwood_gui.views.plot import Plot
@@ -41,6 +42,9 @@ class ReportView(QWidget):
         self._facts = Facts()
         self._histogram = Plot("Differences", "largest difference in a row", "rows")
         self._scatter = Plot("Converted against reference", "reference", "converted", zoomable=True)
+        self._key = QLabel()
+        self._histogram.top.addWidget(self._key)
+        theme.changed.connect(self._write_key)
         self._plots = _row(self._histogram, self._scatter)
         self._below = self._worst_rows()
         self._results = QSplitter(Qt.Orientation.Vertical)
@@ -140,11 +144,19 @@ class ReportView(QWidget):
         self._results.setVisible(check is not None)
         if check is None:
             return
+        self._write_key()
         self._histogram.show_drawing(lambda plot: draw_histogram(plot, check.histogram))
         self._scatter.show_drawing(lambda plot: draw_scatter(plot, check.scatter))
         columns = _columns(check.worst)
         self.table.fill(list(columns), list(zip(*columns.values(), strict=True)))
         self._export.setEnabled(bool(check.worst))
+
+    def _write_key(self) -> None:
+        colours, faults = theme.colours, self.check is not None and self.check.faulty_rows > 0
+        keys = [(colours.accent, "no fault"), *[(colours.bad, "fault")] * faults]
+        self._key.setText(
+            " &nbsp;".join(f'<span style="color: {ink}">■</span> {words}' for ink, words in keys)
+        )
 
     def _open_split(self) -> None:
         if (row := self._current) and self._can_open(row.diagnosis):

@@ -34,7 +34,7 @@ class Splits:
             why.ensemble, why.tree, why.split_node, why.row, why.reference_leaf, why.converted_leaf
         )
         self._c.navigation.go(Page.INSPECT)
-        back = Offer("Back", lambda: self._c.navigation.go(origin))
+        back = Offer("Back to the report", lambda: self._c.navigation.go(origin))
         tone = Tone.WARNING if why.cause.is_fault else Tone.INFO
         self._notice = Notice(tone, f"Likely cause: {why.cause.value}", why.text, (back,))
         self._c.notices.show(self._notice)
