@@ -23,6 +23,7 @@ __all__ = [
     "Device",
     "DeviceError",
     "Model",
+    "ModelBuilder",
     "ModelError",
     "Report",
     "Summary",
@@ -31,6 +32,7 @@ __all__ = [
     "bench",
     "convert",
     "devices",
+    "export_xgboost",
     "inspect",
     "load",
     "predict",
@@ -38,8 +40,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from tensorwood.api import bench, convert, devices, inspect, load, predict, verify
+    from tensorwood.api import bench, convert, devices, export_xgboost, inspect, load, predict, verify
     from tensorwood.conversion.convert import Conversion
+    from tensorwood.model.builder import ModelBuilder
     from tensorwood.model.model import Model
     from tensorwood.model.summary import Summary
     from tensorwood.runtime.devices import Device

@@ -23,7 +23,9 @@ from tensorwood.conversion.tune import tune as tuned
 from tensorwood.data.match import Rows, match
 from tensorwood.data.table import read_table, table_of
 from tensorwood.formats import load as loading
+from tensorwood.formats.xgboost import write as writing
 from tensorwood.model.arrays import Array
+from tensorwood.model.builder import ModelBuilder as ModelBuilder
 from tensorwood.model.model import Model
 from tensorwood.model.summary import Summary, summarise
 from tensorwood.runtime import devices as hardware
@@ -33,6 +35,7 @@ from tensorwood.runtime.placement import Placement
 from tensorwood.speed import bench as timing
 from tensorwood.speed.result import BATCHES, SECONDS, Benchmark
 from tensorwood.verification import verify as verifying
+from tensorwood.verification.column import column_names
 from tensorwood.verification.report import Report
 
 Data: TypeAlias = StrPath | ArrayLike | Mapping[str, ArrayLike]
@@ -113,10 +116,10 @@ def verify(
     `tensorwood verify`.
     """
     model, progress = _model(model), progress or silent
-    aside = [] if reference_column is None else [reference_column]
+    aside = column_names(reference_column) if reference_column else []
     return verifying.verify(
         model,
-        converted if isinstance(converted, Conversion) else Path(converted),
+        converted,
         rows=None if data is None else _rows(data, model, span(progress, 0, 0.1), aside),
         device=device,
         reference_column=reference_column,
@@ -180,6 +183,11 @@ def bench(
 def devices() -> list[Device]:
     """CUDA, WebGPU and the CPU, each with whether it works here and, if not, what it needs."""
     return hardware.devices()
+
+
+def export_xgboost(model: Model | StrPath, output: StrPath) -> tuple[str, ...]:
+    """Save as JSON for XGBoost 3.2 and later, and return warnings about what that file cannot keep."""
+    return writing.export_xgboost(_model(model), output)
 
 
 def _model(model: Model | StrPath) -> Model:

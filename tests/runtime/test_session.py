@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import signal
 
@@ -6,11 +7,15 @@ import onnx.parser
 import pytest
 
 from tensorwood.base.errors import Cancelled, DataError, DeviceError, ModelError
+from tensorwood.conversion.convert import convert
+from tensorwood.graph import metadata
+from tensorwood.model.evaluate import evaluate
 from tensorwood.runtime import batches
 from tensorwood.runtime import session as sessions
 from tensorwood.runtime.devices import CPU, Device
 from tensorwood.runtime.rowwise import rows_are_independent
 from tensorwood.runtime.session import Session
+from tests.support.forests import edge_rows, model_of, random_forest
 from tests.support.gpu import webgpu
 
 
@@ -69,6 +74,8 @@ def test_a_branch_that_depends_on_the_whole_batch_is_neither_chunked_nor_padded(
         ("y = Concat<axis = 0>(x, x)", False),
         ("t = Transpose<perm = [1, 0]>(x) y = MatMul(x, t)", False),
         ("t = Transpose<perm = [1, 0]>(x) s = Softmax(t) y = Transpose<perm = [1, 0]>(s)", False),
+        ("s = Shape(x) z = ConstantOfShape(s) y = Max(x, z)", True),
+        ("s = Shape(x) f = Cast<to = 1>(s) y = Div(x, f)", False),
         ("n = Size(x) f = Cast<to = 1>(n) y = Div(x, f)", False),
         (
             "r = Reshape(x, stack) s = Concat<axis = 0>(r, r) y = ReduceMean<axes = [0], keepdims = 0>(s)",
@@ -84,6 +91,21 @@ def test_rows_are_split_only_where_the_result_cannot_change(monkeypatch, nodes, 
     whole = run(model, ROWS / 7)
     monkeypatch.setattr(batches, "_MOST_ROWS", 4)
     np.testing.assert_allclose(run(model, ROWS / 7), whole, rtol=1e-6)
+
+
+@pytest.mark.parametrize("target", ["gpu", "cpu"])
+def test_a_converted_graph_is_chunked_to_fit_the_devices_memory(target):
+    forest = random_forest(0, trees=20)
+    converted, rows = convert(model_of(forest), strategy="gemm", target=target).graph, edge_rows(forest, 50)
+    small = dataclasses.replace(CPU, working_bytes=20 * metadata.read(converted).row_bytes)
+    assert [real for _, real, _ in batches.Batcher(converted, small).batches({"features": rows})] == [
+        20,
+        20,
+        10,
+    ]
+    with Session(converted, small) as session:
+        found = session.run({"features": rows})["prediction"]
+    np.testing.assert_allclose(found, evaluate(forest, rows).scores, atol=1e-5)
 
 
 def test_an_input_that_is_one_bare_row_is_fed_row_by_row():

@@ -1,11 +1,8 @@
 """The WebGPU provider for tests, on a software adapter where there is no GPU."""
 
-import os
-
-import pytest
-
 from tensorwood.base.errors import DeviceError
 from tensorwood.runtime.devices import choose
+from tests.support.needs import lacking
 
 
 def webgpu():
@@ -13,4 +10,4 @@ def webgpu():
     try:
         return choose("webgpu")
     except DeviceError as error:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"No WebGPU adapter: {error}")
+        lacking(f"No WebGPU adapter: {error}")

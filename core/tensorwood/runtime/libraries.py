@@ -109,6 +109,8 @@ def _opening(model: Model) -> tuple[Any, Source | bytes | Path]:
         from tensorwood.runtime.runner import onnx_source
 
         return OnnxRuntime, onnx_source(model)
+    if not model.content:
+        raise LibraryUnavailable("The model was built in Tensorwood, so no library wrote it.")
     adapter = _ADAPTERS[model.format]
     if importlib.util.find_spec(adapter.module) is None:
         if getattr(sys, "frozen", False):

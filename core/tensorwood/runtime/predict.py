@@ -1,5 +1,6 @@
 """Predictions from a model as it is, source or converted, by one of three engines."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from tensorwood.base.errors import DataError, TensorwoodError
@@ -106,11 +107,15 @@ def _column_names(model: Model) -> dict[str, Sequence[object]]:
 
     host = files.parse(model.host)
     facts = metadata.read(host)
-    names = {PREDICTION: facts.output_names, PROBABILITIES: facts.classes} if facts else {}
+    names = {}
+    if facts and facts.source_format != Format.ONNX.value:
+        return {PREDICTION: facts.output_names, PROBABILITIES: facts.classes}
     forests = iter(ensemble.forest for ensemble in model.ensembles)
     for node in walk.all_nodes(host.graph.node):
         if walk.is_tree(node) and (labels := next(forests).head.labels):
             names[node.output[-1]] = labels.classes
+        elif facts and re.fullmatch(r"trees_*0\.scores", node.name):
+            names[node.output[0]] = facts.classes
         elif node.op_type == "ZipMap":
             names[node.output[0]] = zipmap_classes(node)
         elif node.op_type in ("Identity", "Cast") and node.input[0] in names:

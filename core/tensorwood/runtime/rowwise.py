@@ -27,7 +27,6 @@ _DEFAULT_AXIS = {
     "TopK": -1,
 }
 _AXES_INPUT = {"CumSum": 1, "Slice": 3, "Squeeze": 1, "Unsqueeze": 1}
-_SHAPE_USERS = frozenset({"Reshape", "Expand"})
 
 _Layout = tuple[int, bool]
 """The axis that counts the rows, and whether it is known to be the last one."""
@@ -41,24 +40,26 @@ def rows_are_independent(graph: onnx.GraphProto) -> bool:
         for value in graph.input
         if value.name not in constants
     }
-    sizes: set[str] = set()  # tensors computed from the number of rows
+    shapes: dict[str, _Layout] = {}  # by a Shape node's output, the layout of what it measured
     for node in graph.node:
-        if node.op_type == "Constant":
+        first = node.input[0] if node.input else ""
+        if not node.output:
+            return False
+        if node.op_type == "Constant" and node.attribute:
             constants[node.output[0]] = node.attribute[0].t
         elif _ENCODED.match(node.output[0]):
             if any(layouts[name][0] for name in node.input if name in layouts):
                 return False
             layouts |= dict.fromkeys(node.output, (0, False))
-        elif any(walk.bodies(node)):
+        elif node.op_type == "Shape" and first in layouts and not node.attribute:
+            shapes[node.output[0]] = layouts[first]
+        elif node.op_type == "ConstantOfShape" and first in shapes:
+            layouts[node.output[0]] = shapes[first]
+        elif any(walk.bodies(node)) or shapes.keys() & node.input:
             return False
-        elif node.op_type in ("Shape", "Size") or not layouts.keys() & node.input:
-            if node.op_type in ("Shape", "Size") or sizes.intersection(node.input):
-                sizes.update(node.output)
-        elif (sizes.intersection(node.input) and node.op_type not in _SHAPE_USERS) or not (
-            layout := _follow(node, layouts, constants)
-        ):
-            return False
-        else:
+        elif layouts.keys() & node.input:
+            if (layout := _follow(node, layouts, constants)) is None:
+                return False
             layouts |= dict.fromkeys(node.output, layout)
     return all(value.name in layouts and layouts[value.name][0] == 0 for value in graph.output)
 

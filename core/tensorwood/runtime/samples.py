@@ -1,128 +1,160 @@
 """Plausible rows for a model that comes with no data."""
 
-import numpy as np
+from dataclasses import dataclass, field
 
-from tensorwood.model.arrays import Array, Floats, runs
-from tensorwood.model.forest import Forest, Rule
-from tensorwood.model.model import Feeds, Format, Input, Model
+import numpy as np
+from onnx import NodeProto, TensorProto, numpy_helper
+
+from tensorwood.graph import files, walk
+from tensorwood.model.arrays import Array, Floats, Ints, offsets, runs
+from tensorwood.model.forest import NONE, Forest, Rule
+from tensorwood.model.model import FEATURES, Feeds, Input, Model
 
 _HUGE = 1e30
-_HOST_STRINGS = ("cats_strings", "keys_strings", "classes_strings", "pool_strings", "string_vocabulary")
-_KEEP_VALUES = ("Cast", "Flatten", "Identity", "Imputer", "Reshape")
-_HOST_INTEGERS = ("cats_int64s", "keys_int64s")
+_KEEP_VALUES = ("Cast", "Flatten", "Identity", "Imputer", "Reshape", "Squeeze", "Tokenizer", "Unsqueeze")
+_CATEGORY_LISTS = (
+    "cats_strings",
+    "cats_int64s",
+    "keys_strings",
+    "keys_int64s",
+    "classes_strings",
+    "pool_strings",
+)
+
+
+@dataclass
+class _Hints:
+    """What the model tells of its columns, which are numbered through all its inputs."""
+
+    forests: list[tuple[Forest, Ints]] = field(default_factory=list)
+    """Each with the column that each of its features is, or NONE."""
+    categories: dict[int, list[str | int]] = field(default_factory=dict)
+    scales: dict[int, tuple[float, float]] = field(default_factory=dict)
+    """Centre and spread, from a Scaler."""
 
 
 def sample_feeds(model: Model, count: int, seed: int = 0) -> Feeds:
-    """Finite rows that spread over the model's thresholds and categories, in each input's own type.
+    """Finite rows, in each input's own type, that spread over the model's thresholds and categories.
 
-    Behind preprocessing the thresholds say nothing sure about the inputs, so the spread is only a guess.
+    Where preprocessing hides a column's range, its values are a guess at several magnitudes.
     """
     rng = np.random.default_rng(seed)
-    feeds = {}
-    for source in model.inputs:
-        direct = [ensemble.forest for ensemble in model.ensembles if ensemble.direct_input == source.name]
-        if direct:
-            rows = _around_splits(direct, len(source.features), count, rng)
-            for column, feature in enumerate(source.features):
-                if feature.categories:
-                    rows[:, column] = rng.integers(0, len(feature.categories), count)
-        else:
-            rows = _guessed(model, source, count, rng)
-        feeds[source.name] = _typed(rows, source)
-    return feeds
+    starts = offsets(np.array([max(1, len(given.features)) for given in model.inputs], int))
+    columns = {given.name: np.arange(*starts[at : at + 2]) for at, given in enumerate(model.inputs)}
+    hints = _hints(model, columns)
+    rows = np.zeros((count, starts[-1]), np.float32, order="F")
+    if model.host is not None:
+        for column in range(rows.shape[1]):
+            centre, spread = hints.scales.get(column) or (0, 10.0 ** rng.integers(-1, 3, count))
+            rows[:, column] = np.clip(centre + spread * rng.normal(size=count), -_HUGE, _HUGE)
+    _place_around_splits(rows, hints.forests, rng)
+    rows[np.abs(rows) < np.finfo(np.float32).tiny] = 0  # A GPU would flush them.
+    return {given.name: _typed(rows, given, columns[given.name], hints, rng) for given in model.inputs}
 
 
-def _around_splits(forests: list[Forest], width: int, count: int, rng: np.random.Generator) -> Floats:
+def _place_around_splits(rows: Floats, forests: list[tuple[Forest, Ints]], rng: np.random.Generator) -> None:
     """Thresholds lie where the training data did, so rows drawn between them take realistic paths."""
-    features, values, exact = (np.concatenate(part) for part in zip(*map(_landmarks, forests), strict=True))
-    order = np.lexsort((values, features))
-    features, values, exact = features[order], values[order], exact[order]
-    rows = np.zeros((count, max(width, *(forest.n_features for forest in forests))), np.float32, order="F")
-    used, starts, sizes = np.unique(features, return_index=True, return_counts=True)
-    for column, start, size in zip(used, starts, sizes, strict=True):
+    if not forests:
+        return
+    landmarks = [_landmarks(*each) for each in forests]
+    columns, values, exact = (np.concatenate(part) for part in zip(*landmarks, strict=True))
+    order = np.lexsort((values, columns))
+    columns, values, exact = columns[order], values[order], exact[order]
+    for column, start, size in zip(*np.unique(columns, return_index=True, return_counts=True), strict=True):
         marks = values[start : start + size]
         if exact[start : start + size].any():
-            rows[:, column] = rng.choice(np.append(marks, marks[-1] + 1), count)
+            rows[:, column] = rng.choice(np.append(marks, marks[-1] + 1), len(rows))
         else:
             margin = (marks[-1] - marks[0]) / 10 or abs(marks[0]) / 2 or 1
             knots = np.concatenate([[marks[0] - margin], marks, [marks[-1] + margin]])
-            rows[:, column] = np.interp(rng.uniform(0, size + 1, count), np.arange(size + 2), knots)
-    rows[np.abs(rows) < np.finfo(np.float32).tiny] = 0  # A GPU would flush them.
-    return rows
+            rows[:, column] = np.interp(rng.uniform(0, size + 1, len(rows)), np.arange(size + 2), knots)
 
 
-def _landmarks(forest: Forest) -> tuple[Array, Array, Array]:
-    """Each threshold and category: its feature, its value, and whether a row must match it exactly."""
-    splits = np.flatnonzero(~forest.is_leaf)
+def _landmarks(forest: Forest, column_of: Ints) -> tuple[Array, Array, Array]:
+    """Each threshold and category: its column, its value, and whether a row must match it exactly."""
+    splits = np.flatnonzero(~forest.is_leaf & (forest.feature < len(column_of)))
     by_set = forest.rule[splits] >= Rule.IN
     plain, sets = splits[~by_set], splits[by_set][:10_000]
     starts = forest.sets.start[forest.set_id[sets]]
     sizes = np.minimum(forest.sets.start[forest.set_id[sets] + 1] - starts, 100)
-    features = np.concatenate([forest.feature[plain], np.repeat(forest.feature[sets], sizes)])
+    columns = column_of[np.concatenate([forest.feature[plain], np.repeat(forest.feature[sets], sizes)])]
     values = np.concatenate([forest.threshold[plain], forest.sets.members[runs(starts, sizes)]])
     exact = np.concatenate([forest.rule[plain] >= Rule.EQ, np.ones(sizes.sum(), bool)])
-    usable = np.abs(values) < _HUGE
-    return features[usable], values[usable], exact[usable]
+    usable = (np.abs(values) < _HUGE) & (columns != NONE)
+    return columns[usable], values[usable], exact[usable]
 
 
-def _guessed(model: Model, source: Input, count: int, rng: np.random.Generator) -> Array:
-    """Rows for an input that is preprocessed: the categories that its first readers know, or numbers."""
-    shape = (count, max(1, len(source.features)))
-    known, centre, spread = _hints(model, source)
-    if source.dtype == "str":
-        rows = rng.choice(np.array(known or ["a", "b"], object), shape)
-    elif known:
-        rows = rng.choice(np.array(known, np.float64), shape)
-    elif spread is not None and {len(centre), len(spread)} <= {1, shape[1]}:
-        rows = centre + spread * rng.normal(size=shape)
-    else:
-        rows = rng.normal(size=shape) * 10.0 ** rng.integers(-1, 3, shape)
-        if np.dtype(source.dtype).kind != "f":
-            rows = np.abs(rows)
-    for column, feature in enumerate(source.features):
-        if feature.categories and source.dtype == "str":
-            rows[:, column] = rng.choice(np.array([str(name) for name in feature.categories], object), count)
-    return rows
+def _hints(model: Model, inputs: dict[str, Ints]) -> _Hints:
+    """Follow the columns through the nodes that only move them, to the trees, encoders and scalers."""
+    forests = iter(ensemble.forest for ensemble in model.ensembles)
+    if model.host is None:
+        return _Hints([(next(forests), inputs[FEATURES])])
+    hints, held = _Hints(), dict(inputs)
+    graph = files.parse(model.host).graph
+    constants = {tensor.name: tensor for inner in walk.all_graphs(graph) for tensor in inner.initializer}
+    for node in walk.all_nodes(graph.node):
+        columns = held.get(node.input[0]) if node.input else None
+        if walk.is_tree(node):
+            forest = next(forests)
+            hints.forests += [] if columns is None else [(forest, columns)]
+        elif node.op_type == "Constant":
+            constants[node.output[0]] = node.attribute[0].t
+        elif columns is not None:
+            _learn(hints, node, columns)
+            if (moved := _moved(node, held, constants)) is not None:
+                held[node.output[0]] = moved
+    return hints
 
 
-def _hints(model: Model, source: Input) -> tuple[list[str | int], Array, Array | None]:
-    """From the host's nodes that read the input: its categories, or the centre and spread of a Scaler."""
-    import onnx
-
-    reached = {source.name}
-    known: list[str | int] = []
-    host = onnx.load_from_string(model.host) if model.format is Format.ONNX and model.host else None
-    for node in host.graph.node if host else []:
-        if not reached.intersection(node.input):
-            continue
-        attributes = {attribute.name: attribute for attribute in node.attribute}
-        if source.dtype == "str":
-            known += [
-                text.decode(errors="replace")
-                for name in _HOST_STRINGS
-                if name in attributes
-                for text in attributes[name].strings
-            ]
-        elif node.op_type == "Scaler" and {"offset", "scale"} <= attributes.keys():
-            scale = np.array(attributes["scale"].floats)
-            return (
-                [],
-                np.array(attributes["offset"].floats),
-                1 / np.where(np.abs(scale) > 1 / _HUGE, scale, 1),
-            )
-        elif len(source.features) == 1:
-            known += [code for name in _HOST_INTEGERS if name in attributes for code in attributes[name].ints]
-        if node.op_type in _KEEP_VALUES or (source.dtype == "str" and not known):
-            reached.update(node.output)
-    return known, np.zeros(1), None
+def _moved(node: NodeProto, held: dict[str, Ints], constants: dict[str, TensorProto]) -> Ints | None:
+    """The columns in a node's output, if it passes its first input's values on."""
+    columns = held[node.input[0]]
+    if node.op_type in _KEEP_VALUES:
+        return columns
+    if node.op_type in ("Concat", "FeatureVectorizer"):
+        # Past an input that is not followed, the places of the rest are unknown.
+        known = next((at for at, name in enumerate(node.input) if name not in held), None)
+        return np.concatenate([held[name] for name in node.input[:known]])
+    picks = node.op_type == "ArrayFeatureExtractor" or (
+        node.op_type == "Gather" and walk.attribute(node, "axis")
+    )
+    if picks and (tensor := constants.get(node.input[-1])) and tensor.data_type and not tensor.external_data:
+        places = numpy_helper.to_array(tensor).ravel().astype(np.int64)
+        return np.where((places >= 0) & (places < len(columns)), columns.take(places, mode="clip"), NONE)
+    return None
 
 
-def _typed(rows: Array, source: Input) -> Array:
-    if source.shape is not None and len(source.shape) > 2:
-        rows = rows.reshape(len(rows), *(size or 1 for size in source.shape[1:]))
-    if source.dtype == "str":
-        return rows
-    dtype = np.dtype(source.dtype)
-    if dtype.kind in "iu":
+def _learn(hints: _Hints, node: NodeProto, columns: Ints) -> None:
+    if node.op_type == "Scaler":
+        centres, scales = walk.attribute(node, "offset") or [0], walk.attribute(node, "scale") or [1]
+        for at, column in enumerate(columns.tolist()):
+            centre, scale = centres[at % len(centres)], scales[at % len(scales)]
+            if abs(centre) < _HUGE and abs(scale) > 1 / _HUGE:
+                hints.scales[column] = centre, 1 / scale
+    elif listed := [each for name in _CATEGORY_LISTS for each in walk.attribute(node, name, [])]:
+        known = [each.decode(errors="replace") if isinstance(each, bytes) else each for each in listed]
+        hints.categories = dict.fromkeys(columns.tolist(), known) | hints.categories
+
+
+def _typed(numbers: Floats, given: Input, columns: Ints, hints: _Hints, rng: np.random.Generator) -> Array:
+    """One input's columns, in its type and rank, with categories wherever it has them."""
+    count, is_text = len(numbers), given.dtype == "str"
+    rows: Array = numbers[:, columns[0] : columns[-1] + 1]
+    if is_text:
+        rows = rng.choice(np.array(["a", "b"], object), rows.shape)
+    elif (dtype := np.dtype(given.dtype)).kind in "iu":
         rows = np.clip(np.rint(rows), max(np.iinfo(dtype).min, -(2**30)), min(np.iinfo(dtype).max, 2**30))
-    return np.ascontiguousarray(rows > 0.5 if dtype.kind == "b" else rows, dtype)
+    elif dtype.kind == "b":
+        rows = rng.random(rows.shape) < 0.5
+    rows = np.ascontiguousarray(rows, object if is_text else given.dtype)
+    for at, (column, feature) in enumerate(zip(columns.tolist(), given.features, strict=False)):
+        named = feature.categories or ()
+        choices = [*map(str, named)] if is_text else [*range(len(named))]
+        choices = choices or [
+            each for each in hints.categories.get(column, ()) if isinstance(each, str) == is_text
+        ]
+        if choices:
+            rows[:, at] = rng.choice(np.array(choices, object if is_text else None), count)
+    if given.shape is not None and len(given.shape) > 2:
+        return rows.reshape(count, *(size or 1 for size in given.shape[1:]))
+    return rows

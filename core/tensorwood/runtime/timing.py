@@ -1,12 +1,14 @@
 """Measuring time and memory where the work runs, so that no pipe or pickle is counted."""
 
 import ctypes
+import hashlib
 import importlib
 import re
 import statistics
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,6 +49,20 @@ def measure(
     taken.sort()
     p99 = taken[(99 * len(taken) - 1) // 100] if len(taken) >= P99_SAMPLES else None
     return Timing(rows, len(taken), statistics.median(taken), p99, taken[-1])
+
+
+def cpu_share(threads: int, seconds: float = 0.1) -> float:
+    """The share of that many cores that this process gets when it asks for all of them."""
+    block, end = bytes(1 << 18), time.perf_counter() + seconds
+
+    def work(_: int) -> float:
+        started = time.thread_time()
+        while time.perf_counter() < end:
+            hashlib.sha256(block)  # It runs without the interpreter lock.
+        return time.thread_time() - started
+
+    with ThreadPoolExecutor(threads) as pool:
+        return sum(pool.map(work, range(threads))) / (threads * seconds)
 
 
 def memory_gauge(library: str) -> Callable[[], int]:

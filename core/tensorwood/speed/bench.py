@@ -1,6 +1,7 @@
 """Timing the original model against each encoding, every contender in a process of its own."""
 
 import os
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -17,13 +18,15 @@ from tensorwood.runtime.devices import CPU, Device, choose
 from tensorwood.runtime.libraries import LibraryPredictor
 from tensorwood.runtime.samples import sample_feeds
 from tensorwood.runtime.session import Session, refuse_timing
-from tensorwood.runtime.timing import P99_SAMPLES, Timing
+from tensorwood.runtime.timing import P99_SAMPLES, Timing, cpu_share
 from tensorwood.speed.result import BATCHES, SECONDS, Benchmark, Series
 
 _LONGEST_RUN = 12
 """A batch is left out when one run of it would take this many times the seconds meant for timing it."""
 _MOST_VALUES = 100_000_000
 _SAMPLE_ROWS = 10_000
+_QUIET_SHARE = 0.7
+"""With less of the cores than this, libraries whose threads wait for each other slow down a hundredfold."""
 
 
 class _Contender(Protocol):
@@ -58,13 +61,16 @@ def bench(
 
     wanted = list(dict.fromkeys(strategies or (AUTO, *STRATEGIES)))
     share = 1 / (len(wanted) + 1)
+    free = [cpu_share(race.threads)]
     series = [race.original(span(progress, 0, share))]
     for at, strategy in enumerate(wanted, 1):
         if strategy not in [each.name for each in series]:
+            free.append(cpu_share(race.threads))
             series.append(race.encoding(strategy, span(progress, at * share, (at + 1) * share)))
     name = model.path.name if model.path else ""
+    busy = statistics.median(free) < _QUIET_SHARE
     return Benchmark(
-        name, model.sha256, where.description, where.is_gpu, race.threads, race.batches, tuple(series)
+        name, model.sha256, where.description, where.is_gpu, race.threads, race.batches, tuple(series), busy
     )
 
 

@@ -57,6 +57,8 @@ class Benchmark:
     batches: tuple[int, ...]
     series: tuple[Series, ...]
     """The original first."""
+    busy: bool = False
+    """Fewer cores were free than there were threads, which makes the timings unreliable."""
 
     @property
     def original(self) -> Series:
@@ -86,6 +88,10 @@ class Benchmark:
 
     @property
     def verdict(self) -> str:
+        doubt = " The CPU was too busy to trust these timings: close other programs, or use fewer threads."
+        return self._finding() + (doubt if self.busy and self.speedups else "")
+
+    def _finding(self) -> str:
         speedups, where = self.speedups, self.device if self.is_gpu else "the CPU"
         if not speedups:
             failed = self.series[-1] if self.original.timings else self.original
