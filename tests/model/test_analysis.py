@@ -192,7 +192,7 @@ def test_each_cell_has_a_sentence(part, line, leaf, expected):
 
 
 def test_the_margin_in_words():
-    assert margin_text(loans().ensembles[0], 0, 1.25) == "Sum of 3 trees + base 0.5 = 1.25"
+    assert margin_text(loans().ensembles[0], 0, 1.25) == "Base 0.5 + 3 trees = 1.25"
 
 
 def csv_of(ensemble, tree, row):

@@ -5,13 +5,13 @@ import enum
 import numpy as np
 
 from tensorwood.model.analysis_matrices import Worked, nonzero
-from tensorwood.model.analysis_words import output_names, side, step, values_text
+from tensorwood.model.analysis_words import brief, node_text, output_names, side, step, values_text
 from tensorwood.model.arrays import Array
 from tensorwood.model.evaluate import as_seen
 from tensorwood.model.forest import Aggregate
 from tensorwood.model.head import Link
 from tensorwood.model.model import Ensemble, feature_name
-from tensorwood.model.phrases import number, split_text
+from tensorwood.model.phrases import counted, number, split_text
 
 EXPORT_VERSION = 1
 _MOST_DENSE_CELLS = 1 << 20
@@ -44,6 +44,8 @@ def cell_text(ensemble: Ensemble, worked: Worked, row: Array, part: Part, line: 
         if not cell:
             return f"C is 0: the way to leaf {leaf} does not pass {split}."
         return f"C is {'+1' if cell > 0 else '−1'}: the way to leaf {leaf} goes {side(cell > 0)} at {split}."
+    if part is Part.LEAF:
+        return node_text(ensemble, int(found.leaves[leaf]))
     product, turns = int(worked.product[leaf]), int(worked.D[leaf])
     depth = int(forest.depth[found.leaves[leaf]])
     if part is Part.PRODUCT:
@@ -77,14 +79,15 @@ def margin_text(ensemble: Ensemble, output: int, margin: float) -> str:
     trees = forest.n_trees
     if forest.aggregate is not Aggregate.AVERAGE and forest.width == 1:
         trees = int((forest.tree_output == output).sum())
-    whole = "1 tree" if trees == 1 else f"{forest.aggregate.value} of {trees:,} trees"
-    base = float(forest.base[output])
-    if base:
-        whole += f" {'−' if base < 0 else '+'} base {number(abs(base))}"
+    whole = counted(trees, "tree")
+    if forest.aggregate is not Aggregate.SUM or not forest.base[output]:
+        whole = f"{forest.aggregate.value} of {whole}"
+    if base := float(forest.base[output]):
+        whole = f"base {brief(base, 4)} + {whole}"
     steps = [each.value for each in forest.head.steps if isinstance(each, Link)]
     if forest.head.steps and not steps and not forest.head.labels:
         steps = ["rescaled"]
-    return ", then ".join([f"{whole.capitalize()} = {number(margin)}", *steps])
+    return ", then ".join([f"{whole.capitalize()} = {brief(margin, 4)}", *steps])
 
 
 def export_arrays(ensemble: Ensemble, worked: Worked, row: Array) -> dict[str, Array]:

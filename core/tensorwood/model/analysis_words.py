@@ -11,7 +11,7 @@ import numpy as np
 
 from tensorwood.base.errors import DataError
 from tensorwood.model.analysis_forest import split_number
-from tensorwood.model.arrays import Array, Floats
+from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.evaluate import goes_left, is_missing
 from tensorwood.model.forest import NONE, Forest, Rule
 from tensorwood.model.head import Decision
@@ -104,6 +104,16 @@ def step(ensemble: Ensemble, split: int, row: Array) -> Step:
     return Step(name, f"{sign} {bound}", value, f"{words[not left]} {bound}", left)
 
 
+def is_close_call(ensemble: Ensemble, path: Ints, row: Array, feature: int) -> bool:
+    """Whether the feature's value, rounded as usual, would hide why the row took this path."""
+    forest, value = ensemble.forest, float(row[feature])
+    splits = path[forest.feature[path] == feature]
+    if not len(splits) or not math.isfinite(value):
+        return False
+    nearest = int(splits[np.abs(forest.threshold[splits] - value).argmin()])
+    return step(ensemble, nearest, row).value != value_text(ensemble.features, feature, value)
+
+
 def _telling(
     holds: Callable[[float, float], bool], given: float, seen: float, threshold: float
 ) -> tuple[str, str, bool]:
@@ -188,7 +198,7 @@ def values_text(ensemble: Ensemble, tree: int, values: Floats, exact: bool = Fal
 def node_text(ensemble: Ensemble, node: int) -> str:
     """All that the model says about a node, with exact numbers, on a few lines."""
     forest, features = ensemble.forest, ensemble.features
-    title = f"{node_name(forest, node).capitalize()} (number {forest.source_id[node]} in the model file)"
+    title = f"{node_name(forest, node).capitalize()} (node {forest.source_id[node]} in the file)"
     if not forest.is_leaf[node]:
         many = forest.set_id[node] != NONE and len(forest.sets[int(forest.set_id[node])]) > _MOST_MEMBERS
         test = split_text(forest, features, node, exact=not many)
@@ -225,4 +235,6 @@ def cell_words(value: object) -> str:
 
 def outputs_text(outputs: Mapping[str, Array]) -> str:
     """A whole model's outputs for one row."""
-    return "; ".join(f"{name} {_listed(map(cell_words, values.ravel()))}" for name, values in outputs.items())
+    return "; ".join(
+        f"{name} = {_listed(map(cell_words, values.ravel()))}" for name, values in outputs.items()
+    )

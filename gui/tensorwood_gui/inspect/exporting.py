@@ -15,7 +15,7 @@ from tensorwood.model.arrays import Array
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.jobs import Jobs
 
-Writer = Callable[[BinaryIO], None]
+Writer = Callable[[BinaryIO, Progress], None]
 _KINDS = {"svg": "SVG drawing", "png": "PNG picture", "csv": "CSV table", "npz": "NumPy arrays"}
 
 
@@ -37,7 +37,7 @@ class Exporter(QObject):
             def work(progress: Progress) -> Path:
                 refuse_overwrite(path, [source, rows.path if rows is not None else None])
                 with replacing(path) as stream:
-                    write(stream)
+                    write(stream, progress)
                     progress(1, "Saving")
                 return path
 
@@ -48,7 +48,7 @@ class Exporter(QObject):
 
 
 def as_csv(columns: Callable[[], Mapping[str, Array]]) -> Writer:
-    def write(stream: BinaryIO) -> None:
+    def write(stream: BinaryIO, progress: Progress) -> None:
         # Without the BOM, Excel misreads ≤ and every name that is not Latin.
         text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
         write_csv(text, columns())
@@ -58,4 +58,4 @@ def as_csv(columns: Callable[[], Mapping[str, Array]]) -> Writer:
 
 
 def as_npz(arrays: Callable[[], Mapping[str, Array]]) -> Writer:
-    return lambda stream: np.savez_compressed(stream, allow_pickle=False, **arrays())
+    return lambda stream, _: np.savez_compressed(stream, allow_pickle=False, **arrays())

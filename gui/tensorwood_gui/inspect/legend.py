@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from tensorwood_gui.inspect.selection import Selection
+from tensorwood_gui.inspect.shades import converted_colour
 from tensorwood_gui.inspect.widgets import LEFT
 from tensorwood_gui.theme import Colours
 
@@ -23,12 +25,19 @@ def swatch(colour: QColor | str) -> Mark:
     return lambda painter, box: painter.fillRect(box.adjusted(2, 2, -2, -2), QColor(colour))
 
 
-def stroke(colour: str, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> Mark:
+def _stroke(colour: str, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> Mark:
     def draw(painter: QPainter, box: QRectF) -> None:
         painter.setPen(QPen(QColor(colour), 3, style, Qt.PenCapStyle.FlatCap))
         painter.drawLine(QLineF(box.left(), box.center().y(), box.right(), box.center().y()))
 
     return draw
+
+
+def path_entries(selection: Selection, colours: Colours) -> list[Entry]:
+    if selection.divergence is None:
+        return [Entry("this row", _stroke(colours.path))]
+    converted = _stroke(converted_colour(colours), Qt.PenStyle.DashLine)
+    return [Entry("original", _stroke(colours.path)), Entry("converted", converted)]
 
 
 def draw_legend(painter: QPainter, area: QRectF, entries: list[Entry], colours: Colours) -> None:

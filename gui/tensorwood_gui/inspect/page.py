@@ -1,7 +1,7 @@
 """The Inspect tab: the tree and its matrices over the row, its path and its score."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QSplitter, QStackedLayout, QWidget
 
 from tensorwood_gui import text
@@ -17,7 +17,7 @@ from tensorwood_gui.inspect.widgets import make_action, separator
 from tensorwood_gui.jobs import Jobs
 
 LAYOUT_VERSION = 1
-_SHARES = {"down": [58, 42], "top": [54, 46], "bottom": [35, 35, 30]}
+_SHARES = {"down": [58, 42], "top": [54, 46], "bottom": [36, 33, 31]}
 _NO_TREES = (
     "This graph holds no tree ensemble, so there is no tree to draw.\nIts nodes are listed under Graph."
 )
@@ -53,7 +53,7 @@ class InspectPage(QWidget):
             "top": top,
             "bottom": bottom,
         }
-        self._splitters["down"].setContentsMargins(6, 6, 6, 6)
+        self._splitters["down"].setContentsMargins(6, 0, 0, 0)
         for splitter in self._splitters.values():
             splitter.splitterMoved.connect(self._remember)
         self.message = text.label(wrap=True, muted=True)
@@ -73,6 +73,10 @@ class InspectPage(QWidget):
             separator(self),
             make_action(self, "Reset the panes", self._reset),
         ]
+        self._commands = QActionGroup(self)
+        self._commands.setExclusive(False)
+        for action in self._menu:
+            self._commands.addAction(action)
         self._reset()
         inspection.changed.connect(self._follow)
         self._follow(Change.MODEL)
@@ -117,6 +121,7 @@ class InspectPage(QWidget):
                 "" if model is None else "Preparing the trees…" if model.ensembles else _NO_TREES
             )
             self._stack.setCurrentIndex(int(ready))
+            self._commands.setEnabled(ready)
 
 
 def _splitter(orientation: Qt.Orientation, *parts: QWidget) -> QSplitter:

@@ -15,7 +15,7 @@ from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.model.analysis_forest import Usage, prepare, usage
 from tensorwood.model.analysis_matrices import work_through
-from tensorwood.model.analysis_row import Explanation, explain, leading_output, typical_row
+from tensorwood.model.analysis_row import Explanation, edited_features, explain, leading_output, typical_row
 from tensorwood.model.analysis_traffic import Traffic, traffic
 from tensorwood.model.arrays import Array
 from tensorwood.model.evaluate import path_to
@@ -124,12 +124,15 @@ class Inspection(QObject):
             then()
             return
         ensemble = self.model.ensembles[index]
-        forest = ensemble.forest
+        forest, last = ensemble.forest, self.selection
+        # A typed row carries over to an ensemble that reads the same input.
+        same_input = last and ensemble.direct_input and last.ensemble.direct_input == ensemble.direct_input
+        kept = last.explanation.row if last and same_input and last.data_row is None else None
 
         def work(progress: Progress) -> tuple[Usage, Explanation]:
             prepare(forest)
             progress(0.5, "Counting splits")
-            return usage(forest), explain(forest, typical_row(forest))
+            return usage(forest), explain(forest, typical_row(forest) if kept is None else kept)
 
         def done(found: tuple[Usage, Explanation]) -> None:
             used, row = found
@@ -181,7 +184,10 @@ class Inspection(QObject):
         if self.selection is not None:
             row = self.selection.explanation.row.copy()
             row[feature] = value
-            self._update(Change.ROW, explanation=explain(self.selection.forest, row))
+            edited, unedited = explain(self.selection.forest, row), self.selection.unedited
+            self._update(
+                Change.ROW, explanation=edited if edited_features(unedited, edited).any() else unedited
+            )
 
     def undo_edits(self) -> None:
         if self.selection is not None and self.selection.explanation is not self.selection.unedited:

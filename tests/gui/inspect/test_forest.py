@@ -31,9 +31,9 @@ def test_the_trees_sort_by_contribution_and_stay_sorted_as_the_row_changes(loade
     trees = loaded.panel.trees
     assert (texts(trees, "Depth"), texts(trees, "Leaves")) == (["2", "1", "1"], ["4", "2", "2"])
     click_title(trees, "This row")
-    assert texts(trees, "Tree") == ["0", "2", "1"]
-    loaded.inspection.select_row(3)
     assert texts(trees, "Tree") == ["1", "2", "0"]
+    loaded.inspection.select_row(3)
+    assert texts(trees, "Tree") == ["0", "2", "1"]
     with qtbot.waitSignal(loaded.inspection.wants_page):
         click_cell(trees, 1)
     assert loaded.selection.tree == 2
@@ -92,6 +92,15 @@ def test_a_row_in_a_loop_reaches_the_trees_once_a_turn(desk):
     assert texts(desk.page.row.rows, 2) == ["0", "1", "2"]
 
 
+def test_a_typed_row_carries_over_to_an_ensemble_on_the_same_input(desk):
+    desk.open(
+        opened(host([stump("x", ["a"]), stump("x", ["b"], threshold=9.0), node("Add", ["a", "b"], ["y"])]))
+    )
+    desk.inspection.edit(0, 7)
+    click_cell(desk.panel.ensembles.table, 1)
+    assert texts(desk.page.path.steps)[0] == "x[0] is 7, at most 9"
+
+
 def scaled_graph():
     nodes = [
         node("Mul", ["x", "ten"], ["scaled"], "scale"),
@@ -105,7 +114,7 @@ def test_behind_preprocessing_the_rows_are_the_trees_own_and_the_models_output_i
     desk.open(opened(scaled_graph()), np.array([[0.25, 0]]))
     assert desk.selection.explanation.row[0] == 2.5
     assert texts(desk.page.row.rows, "input: x[0]") == ["0.25"]
-    assert (desk.page.score.result.text(), desk.page.score.whole.text()) == ("2", "Whole model: y -2")
+    assert (desk.page.score.result.text(), desk.page.score.whole.text()) == ("2", "Whole model: y = -2")
     desk.inspection.edit(0, 0)
     assert desk.page.score.whole.text().startswith("These trees only")
 
@@ -122,7 +131,7 @@ def test_the_graph_before_and_after_conversion_with_providers(desk):
         desk.inspection.set_conversion(conversion, session.placement({"x": np.zeros((2, 2))}))
     desk.settle()
     providers = dict(zip(texts(view.table), texts(view.table, "Provider"), strict=True))
-    assert providers["Neg  flip"] == "CPU"
+    assert providers["Neg · flip"] == "CPU"
     assert "0 tree operators" in view.note.text()
     QTest.keyClick(view.stage, Qt.Key.Key_Up)
     desk.settle()

@@ -55,8 +55,8 @@ def test_a_divergence_shows_both_paths_until_the_row_changes(loaded, qtbot):
     loaded.settle()
     assert (loaded.selection.tree, loaded.selection.node) == (0, 0)
     assert (
-        page.path.parting.text()
-        == "At split 0 the original goes left, to leaf 0, and the conversion goes right, to leaf 2."
+        page.path.parting.text() == "At split 0 (node 0 in the file) "
+        "the original goes left, to leaf 0, and the conversion goes right, to leaf 2."
     )
     assert page.matrices.view.sheet.lit_columns == {0: colours.path, 2: converted_colour(colours)}
     assert page.row.values.isVisible() and texts(page.row.values, "Value")[0] == "52,000"
@@ -110,7 +110,9 @@ def test_names_show_as_typed(desk, export):
         assert name in hover(view, point)
     labels = [label for label in desk.findChildren(QLabel) if label.window() is desk]
     assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
-    assert name in {element.text for element in ElementTree.parse(export(page.tree.exports[0])).iter()}
+    # Qt writes a text element for each run of one script.
+    runs = ElementTree.parse(export(page.tree.exports[0])).iter("{http://www.w3.org/2000/svg}text")
+    assert name in "".join(run.text for run in runs)
     assert name in export(page.matrices.exports[0]).read_text("utf-8-sig")
 
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from tests.support.inspecting import click, click_cell, click_title, hover, texts, titles
+from tests.support.inspecting import click, click_cell, click_title, hover, rows_of, texts, titles
 from tests.support.known import loans
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
@@ -63,6 +63,13 @@ def test_sorting_keeps_the_picked_row(loaded):
     assert texts(table, "Row") == ["5", "6", "4", "3", "2"]
     assert loaded.selection.data_row == 0
     assert table.currentIndex().row() == 4
+
+
+def test_numbers_in_an_extra_column_sort_as_numbers(desk):
+    model, ids = loans(), np.array(["10", "", "9", "100"], np.dtypes.StringDType())
+    desk.open(model, rows_of(model, np.zeros((4, 3)), id=ids))
+    click_title(desk.page.row.rows, "id")
+    assert texts(desk.page.row.rows, "id") == ["9", "10", "100", ""]
 
 
 def test_stepping_moves_through_words_tree_and_matrices(loaded):
@@ -126,10 +133,13 @@ def test_a_bad_or_abandoned_edit_changes_nothing(loaded, typed, finish, fault):
     assert loaded.page.row.fault.isVisible() == bool(fault)
 
 
-def test_a_value_just_past_the_threshold_shows_its_digits_everywhere(loaded):
-    loaded.inspection.edit(0, 52_000.004)
-    assert texts(loaded.page.path.steps)[0] == "income is 52,000.004, above 52,000"
-    assert texts(loaded.page.row.rows, "income")[0] == "52000.004"
+def test_a_value_just_past_the_threshold_shows_its_digits_everywhere(desk):
+    desk.open(loans(), np.array([[52_000.004, 0, 30.123456]]))
+    assert texts(desk.page.path.steps)[0] == "income is 52,000.004, above 52,000"
+    assert (texts(desk.page.row.rows, "income"), texts(desk.page.row.rows, "age")) == (
+        ["52000.004"],
+        ["30.123"],
+    )
 
 
 def test_the_score_plot_builds_up_and_a_click_opens_the_tree(loaded):

@@ -138,6 +138,8 @@ def test_path_only_follows_the_row(loaded):
     assert set(cards(loaded.page.tree.view)) == {0, 1, 2, 3, 4}
     loaded.inspection.select_row(3)
     assert set(cards(loaded.page.tree.view)) == {0, 1, 2, 5, 6}
+    loaded.page.tree.path_only.trigger()
+    assert len(cards(loaded.page.tree.view)) == 7
 
 
 def test_zoom_holds_the_point_under_the_mouse_adds_detail_and_fit_undoes_it(desk):

@@ -132,4 +132,5 @@ class OutlineView(QWidget):
 def _title(node: OutlineNode) -> str:
     """A body's nodes say which body they are in."""
     body = node.location.split(" › ")[-1].split(" of ")[0].removesuffix(" branch")
-    return f"{body}: {node.op_type}" if node.depth else f"{node.op_type}  {node.name}"
+    named = node.name and not node.name.startswith(node.op_type)
+    return f"{body}: " * bool(node.depth) + node.op_type + f" · {node.name}" * bool(named)

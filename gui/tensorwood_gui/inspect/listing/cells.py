@@ -13,10 +13,11 @@ from PySide6.QtCore import (
     QSize,
     Qt,
 )
-from PySide6.QtGui import QColor, QPainter, QPalette
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPalette
 from PySide6.QtWidgets import (
     QComboBox,
     QHeaderView,
+    QLineEdit,
     QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
@@ -25,7 +26,7 @@ from PySide6.QtWidgets import (
 
 from tensorwood.model.arrays import Ints
 from tensorwood_gui.inspect.listing.columns import Column, Columns
-from tensorwood_gui.inspect.widgets import LEFT, RIGHT
+from tensorwood_gui.inspect.widgets import LEFT, RIGHT, shorten
 from tensorwood_gui.text import tooltip
 from tensorwood_gui.theme import theme
 
@@ -64,6 +65,8 @@ class Lines(QAbstractTableModel):
         if orientation == Qt.Orientation.Vertical or section >= len(self.columns):
             return None
         column = self.columns[section]
+        if role == _Role.InitialSortOrderRole and column.bar:
+            return Qt.SortOrder.DescendingOrder.value
         if role == _Role.ToolTipRole:
             return tooltip(column.about or column.title)
         return column.title if role in (_Role.DisplayRole, _Role.AccessibleTextRole) else None
@@ -106,14 +109,19 @@ class Cells(QStyledItemDelegate):
             painter.setPen(QColor(colours.tint(colours.accent, 0.7)))
             painter.drawRect(cell.adjusted(0, 0, -1, -1))
         inner = cell.adjusted(PAD, 0, -PAD, 0)
-        words = option.fontMetrics.elidedText(column.text(item), Qt.TextElideMode.ElideRight, inner.width())
+        words, metrics = column.text(item), option.fontMetrics
+        if column.lead and (over := metrics.horizontalAdvance(words) - inner.width()) > 0:
+            lead = column.lead(item)
+            room = max(metrics.horizontalAdvance(lead) - over - 1, inner.width() / 4)
+            words = shorten(QFontMetricsF(metrics), lead, room) + words.removeprefix(lead)
+        words = metrics.elidedText(words, Qt.TextElideMode.ElideRight, inner.width())
         painter.setPen(QColor(colours.muted if column.muted else colours.text))
         painter.drawText(inner, RIGHT if column.numeric else LEFT, words)
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
         column, item = self._lines.at(index)
         if not column.editing or not (choices := column.editing.choices(item)):
-            editor = super().createEditor(parent, option, index)
+            editor: QWidget = QLineEdit(parent, alignment=Qt.AlignmentFlag.AlignRight)
         else:
             editor = box = QComboBox(parent, editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
             box.addItems(choices)

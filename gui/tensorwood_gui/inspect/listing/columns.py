@@ -30,6 +30,8 @@ class Column:
     """Text as wide as the column; None to take the spare room."""
     about: str = ""
     muted: bool = False
+    lead: Callable[[int], str] | None = None
+    """The start of the text, which is cut short before the rest is."""
     tip: Callable[[int], str] | None = None
     bar: Callable[[int], float] | None = None
     """From −1 to 1."""

@@ -91,7 +91,7 @@ def draw_callout(ink: Ink, strip: Strip, column: int, colour: str) -> None:
 def _fitting(ink: Ink, values: Array) -> list[str]:
     """A text for every column in view, with as many digits as fit; none unless all fit."""
     seen, room = ink.columns.seen, ink.columns.cell
-    if room <= ink.width_of("0"):
+    if room <= ink.width_of("0") + 3:
         return []
     texts = []
     for value in values[seen.start : seen.stop].tolist():

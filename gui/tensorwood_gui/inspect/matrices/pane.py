@@ -60,7 +60,7 @@ class MatricesPane(Pane):
         if not change & (Change.CONVERSION | Change.ENSEMBLE):
             return
         strategy = conversion.strategies[selection.index] if conversion and selection else None
-        self.encoding.setText(f"The converted graph uses another encoding, {strategy}: see Tables.")
+        self.encoding.setText(f"The converted graph uses the {strategy} encoding instead: see Tables.")
         self.encoding.setVisible(strategy not in (None, _MATRIX_FORM))
         self._tables_button.setVisible(strategy is not None)
         self.show_tables.setChecked(self.show_tables.isChecked() and strategy is not None)

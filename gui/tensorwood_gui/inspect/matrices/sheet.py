@@ -8,7 +8,7 @@ from tensorwood.model.analysis_cells import Part, score_text
 from tensorwood.model.analysis_forest import split_number
 from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE
-from tensorwood_gui.inspect.legend import Entry, draw_legend, stroke, swatch
+from tensorwood_gui.inspect.legend import Entry, draw_legend, path_entries, swatch
 from tensorwood_gui.inspect.matrices.geometry import Axis, Geometry
 from tensorwood_gui.inspect.matrices.ink import STRENGTH, Ink
 from tensorwood_gui.inspect.matrices.leaves import draw_callout, draw_strip, strips_of
@@ -67,9 +67,10 @@ class Sheet:
         entries = [
             Entry("+1 leaf is left of split", swatch(colours.tint(colours.positive, STRENGTH + 0.05))),
             Entry("−1 right", swatch(colours.tint(colours.negative, STRENGTH + 0.05))),
-            Entry("0 elsewhere", swatch(colours.tint(colours.line, 0.4))),
-            Entry("this row" if selection.divergence is None else "original", stroke(colours.path)),
         ]
+        if selection.divergence is None:
+            entries.append(Entry("0 elsewhere", swatch(colours.tint(colours.line, 0.4))))
+        entries += path_entries(selection, colours)
         draw_legend(painter, geometry.legend, entries, colours)
 
     def _cell(self, row: int, column: int, least: float = 0.0) -> QRectF:

@@ -32,6 +32,7 @@ class TablesView(QWidget):
         self.cells = Listing("Cells of the table", jobs)
         top = QHBoxLayout()
         top.setContentsMargins(8, 2, 8, 2)
+        top.setSpacing(8)
         top.addWidget(self.names, 1)
         top.addWidget(self._about, 1)
         layout = QVBoxLayout(self)
@@ -74,7 +75,7 @@ class TablesView(QWidget):
     def _loaded(self, tables: dict[str, Array]) -> None:
         self._tables = tables
         self.names.clear()
-        self.names.addItems(sorted(tables, key=lambda name: tables[name].size <= 4))
+        self.names.addItems(sorted(tables, key=lambda name: -tables[name].size))
 
     def _show(self, name: str) -> None:
         if name not in self._tables:
@@ -82,9 +83,7 @@ class TablesView(QWidget):
             return
         table = self._tables[name]
         flat, shape = _flat(table), [size for size in table.shape if size != 1]
-        self._about.setText(
-            f"{table.dtype}, {' × '.join(f'{size:,}' for size in table.shape) or 'one value'}"
-        )
+        self._about.setText(f"{table.dtype}, shape {list(table.shape)}")
 
         def place_of(line: int) -> str:
             return ", ".join(map(str, np.unravel_index(line, shape[:-1]))) if len(shape) > 2 else str(line)

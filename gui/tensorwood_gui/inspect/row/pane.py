@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
-from tensorwood.model.analysis_row import edited_features
 from tensorwood.model.analysis_words import node_name
 from tensorwood_gui import text
 from tensorwood_gui.inspect.row.editing import Editor
@@ -89,7 +88,7 @@ class RowPane(Pane):
             self._load_button.setVisible(inspection.rows is None)
         if change & (Change.ROW | Change.DATA):
             self._complain(inspection.data_fault)
-            edited = bool(edited_features(selection.unedited, selection.explanation).any())
+            edited = selection.explanation is not selection.unedited
             self.undo.setEnabled(edited)
             self._undo_button.setVisible(edited)
             self.note.setText(self._about(selection))

@@ -128,7 +128,9 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
             self.shown.trees[here], self.shown.margins[here], brush=colours.path, pen=colours.surface
         )
         if Change.ENSEMBLE in change:
-            span = forest.n_trees - 1 - (first := -int(forest.aggregate is Aggregate.SUM))
+            span = (
+                forest.n_trees - 1 - (first := -int(forest.aggregate is Aggregate.SUM and forest.base.any()))
+            )
             spare = max(span * 0.03, 0.3)
             self.setLimits(xMin=first - spare, xMax=first + span + spare, minXRange=min(span + 2 * spare, 5))
             self.setXRange(first - spare, first + span + spare, padding=0)
@@ -160,9 +162,9 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
 
 
 def _points(selection: Selection, row: Explanation, output: int) -> Floats:
-    """[2, points] the trees and margins; a sum starts from the base score."""
+    """[2, points] the trees and margins; a sum starts from its base score, if it has one."""
     found = build_up(selection.forest, row, output)
     points = np.array([found.trees, found.margins], float)
-    if selection.forest.aggregate is Aggregate.SUM and len(found.trees):
+    if selection.forest.aggregate is Aggregate.SUM and selection.forest.base[output] and len(found.trees):
         points = np.c_[[-1, selection.forest.base[output]], points]
     return points

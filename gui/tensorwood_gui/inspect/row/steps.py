@@ -6,6 +6,7 @@ from PySide6.QtCore import QModelIndex, Signal
 
 from tensorwood.model.analysis_words import node_name, node_text, side, step, values_text
 from tensorwood.model.forest import NONE
+from tensorwood.model.model import feature_name
 from tensorwood_gui import text
 from tensorwood_gui.inspect.listing.columns import Column
 from tensorwood_gui.inspect.listing.table import Listing
@@ -46,8 +47,13 @@ class StepsPane(Pane):
             return
         if change & (Change.ROW | Change.TREE):
             columns = [
-                Column("Step", partial(_sentence, selection), tip=partial(_in_full, selection)),
-                Column("", partial(_turn, selection), sample="← right", muted=True),
+                Column(
+                    "Step",
+                    partial(_sentence, selection),
+                    lead=partial(_feature, selection),
+                    tip=partial(_in_full, selection),
+                ),
+                Column("", partial(_turn, selection), sample="right", muted=True),
             ]
             self.steps.fill(columns, selection.path)
             self._detail.setText(f"through tree {selection.tree:,}")
@@ -70,10 +76,15 @@ def _sentence(selection: Selection, node: int) -> str:
     return f"{node_name(selection.forest, node).capitalize()} gives {gives}"
 
 
+def _feature(selection: Selection, node: int) -> str:
+    index = int(selection.forest.feature[node])
+    return "" if index == NONE else feature_name(selection.ensemble.features, index)
+
+
 def _turn(selection: Selection, node: int) -> str:
     if selection.forest.is_leaf[node]:
         return ""
-    return "← left" if selection.forest.left[node] in selection.path else "→ right"
+    return "left" if selection.forest.left[node] in selection.path else "right"
 
 
 def _in_full(selection: Selection, node: int) -> str:
@@ -89,7 +100,9 @@ def _parting(selection: Selection, divergence: Divergence) -> str:
     if divergence.split == NONE or reference == converted:
         return f"The original and the conversion both reach {reference} in this tree."
     left = forest.left[divergence.split] in divergence.reference
+    whose = " The steps below follow Tensorwood's own reading of the file."
     return (
-        f"At {node_name(forest, divergence.split)} the original goes {side(left)}, to {reference}, "
+        f"At {node_name(forest, divergence.split)} (node {forest.source_id[divergence.split]} in the file) "
+        f"the original goes {side(left)}, to {reference}, "
         f"and the conversion goes {side(not left)}, to {converted}."
-    )
+    ) + whose * bool(selection.path[-1] != divergence.reference[-1])

@@ -7,7 +7,7 @@ from PySide6.QtCore import QTimer
 
 from tensorwood.base.progress import Progress
 from tensorwood.model.analysis_row import edited_features, margins_of
-from tensorwood.model.analysis_words import cell_words, outcome
+from tensorwood.model.analysis_words import cell_words, is_close_call, outcome
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.evaluate import Evaluation, evaluate
 from tensorwood.model.forest import NONE
@@ -24,6 +24,7 @@ from tensorwood_gui.theme import theme
 _JOB = "inspect-scores"
 _MOST_SCORES_KEPT = 10_000
 _MEASURED_ROWS = 8
+_TEXT_BLOCK = 20_000
 
 
 class RowsTable(Listing):
@@ -143,7 +144,7 @@ class RowsTable(Listing):
                 numeric=ensemble.features[feature].categories is None,
                 sample=max(map(shown, range(min(len(values), _MEASURED_ROWS))), key=len, default="") + "0",
                 tip=partial(self._value, values, feature, True),
-                tint=lambda item: theme.colours.accent if self._is_edited(item, feature) else None,
+                tint=lambda item: theme.colours.path if self._is_edited(item, feature) else None,
                 editing=self._editor.editing(lambda _: feature),
             )
 
@@ -156,7 +157,7 @@ class RowsTable(Listing):
         return Column(
             name,
             lambda item: cell_words(cells[source[item]]),
-            lambda items: _sort_keys(cells[source[items]]),
+            lambda items: _sort_keys(cells, source[items]),
             numeric=cells.dtype.kind in "fiu",
             sample=max(map(cell_words, cells[:_MEASURED_ROWS]), key=len, default="")[:22],
             about=f"{name}\n{about}",
@@ -170,7 +171,10 @@ class RowsTable(Listing):
     def _value(self, values: Array, feature: int, exact: bool, item: int) -> str:
         selection = self._inspection.selection
         assert selection is not None
-        if item == selection.data_row:
+        if item == selection.data_row and (
+            self._edited[feature]
+            or is_close_call(selection.ensemble, selection.path, selection.explanation.row, feature)
+        ):
             return self._editor.text(feature)
         return value_text(selection.ensemble.features, feature, float(values[item]), exact)
 
@@ -205,9 +209,18 @@ class RowsTable(Listing):
             )
 
 
-def _sort_keys(cells: Array) -> Array:
-    """A column of text that holds numbers sorts as numbers."""
+def _sort_keys(cells: Array, rows: Ints) -> Array:
+    """Text that holds numbers sorts as numbers. In blocks, since NumPy holds the interpreter for text."""
+    if cells.dtype.kind in "fiub":
+        return cells[rows]
+    blocks = np.array_split(rows, len(rows) // _TEXT_BLOCK + 1)
     try:
-        return cells.astype(np.float64)
+        return np.concatenate(
+            [np.where(cells[at] == "", "nan", cells[at]).astype(np.float64) for at in blocks]
+        )
     except ValueError:
-        return cells.astype(np.dtypes.StringDType())
+        # Sorting text holds it too, so the first bytes are sorted as whole numbers.
+        starts = np.concatenate(
+            [np.strings.encode(cells[at].astype("U32"), errors="replace").astype("S32") for at in blocks]
+        )
+        return np.argsort(np.lexsort(starts.view(">u8").reshape(-1, 4).T[::-1].astype(np.uint64)))

@@ -13,6 +13,8 @@ from tensorwood_gui.inspect.tree.layout import Layout
 
 _MOST_MAGNIFIED = 2.0
 _SIDE = 10.0
+_MOST_SPREAD = 1.7
+"""A narrow tree is let out this far into spare room."""
 
 
 class Camera:
@@ -24,12 +26,12 @@ class Camera:
         self._edge = float(layout.width[[layout.x.argmin(), layout.x.argmax()]].max())
         down = max(viewport.height() - 2 * sizes.margin, 20)
         self._fit_x = min(
-            1.0, max(viewport.width() - 2 * _SIDE, 20) / (self._right - self._left + self._edge)
+            _MOST_SPREAD, max(viewport.width() - 2 * _SIDE, 20) / (self._right - self._left + self._edge)
         )
         self._fit_y = min(1.0, down / max(layout.depth * sizes.pitch, 1))
         self.legible = max(1.0, sizes.tight_pitch / sizes.pitch / self._fit_y)
         """The zoom that parts the levels enough for text. Up to it, the whole width stays in view."""
-        self.natural = max(self.legible / self._fit_x, 1 / self._fit_y)
+        self.natural = max(self.legible / min(self._fit_x, 1), 1 / self._fit_y)
         self.zoom = 1.0
         self.centre = QPointF()
         self._settle()
@@ -37,7 +39,7 @@ class Camera:
     @property
     def spread(self) -> float:
         """Pixels for each unit of the layout's x."""
-        return min(1.0, self._fit_x * max(1.0, self.zoom / self.legible))
+        return max(self._fit_x, min(1.0, self._fit_x * self.zoom / self.legible))
 
     @property
     def pitch(self) -> float:

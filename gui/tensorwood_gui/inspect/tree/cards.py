@@ -29,7 +29,7 @@ class Sizes:
     """Everything follows the font, so a large one overlaps no more than a small one."""
 
     def __init__(self, font: QFont, with_data: bool) -> None:
-        self.font = font
+        self.font, self.with_data = font, with_data
         self.dots_per_inch = round(QFontMetricsF(font).fontDpi())
         self.metrics = QFontMetricsF(font)
         self.line = self.metrics.height()
@@ -37,13 +37,13 @@ class Sizes:
         self.tight_pitch, self.tall_pitch = self.line * 2, self.line * 3.3
         """The least distances between levels for cards of one line, and of two."""
         self.pitch = self.line * (6.5 if with_data else 5)
-        self.margin = self.line * 2.1
+        self.margin = self.line * 2.25
 
     def of(self, text: str) -> float:
         return self.metrics.horizontalAdvance(text) + 2 * _PAD + 1
 
     def widths(self, selection: Selection, folded: Bools) -> Floats:
-        """[nodes of the tree] the natural width of each card: measured in a small tree, guessed in a large."""
+        """[nodes of the tree] each card's natural width: measured in a small tree, guessed in a large."""
         forest, features = selection.forest, selection.ensemble.features
         nodes = np.arange(selection.root, selection.root + len(folded))
         used, which = np.unique(forest.feature[nodes], return_inverse=True)
@@ -102,7 +102,7 @@ class Cards:
             choices += [()] * chart
         else:
             choices = self._split_lines(node, room, tall)
-            chart = selection.traffic is not None and pitch >= sizes.line * 4.6
+            chart = pitch >= sizes.line * 4.6 and bool(selection.traffic and selection.traffic.count(node))
         for lines in choices:
             if (width := max(map(sizes.of, lines), default=0)) - _TIGHT <= room:
                 width = min(room, max(width, sizes.line * (4 if chart else 0)))

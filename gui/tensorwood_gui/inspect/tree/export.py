@@ -4,11 +4,13 @@ from typing import BinaryIO
 
 import numpy as np
 from PySide6.QtCore import QBuffer, QRectF, QSize, QSizeF
-from PySide6.QtGui import QColor, QImage, QImageWriter, QPaintDevice, QPainter
+from PySide6.QtGui import QColor, QFont, QImage, QImageWriter, QPaintDevice, QPainter
 from PySide6.QtSvg import QSvgGenerator
 
+from tensorwood.base.progress import Progress
 from tensorwood_gui.inspect.legend import draw_legend
 from tensorwood_gui.inspect.tree.camera import Camera
+from tensorwood_gui.inspect.tree.cards import Sizes
 from tensorwood_gui.inspect.tree.key import key_of
 from tensorwood_gui.inspect.tree.picture import Picture
 from tensorwood_gui.inspect.tree.view import Scene
@@ -20,7 +22,7 @@ _LEAST_WIDTH = 520
 _LEGEND = 26
 
 
-def write_svg(scene: Scene, colours: Colours, stream: BinaryIO) -> None:
+def write_svg(scene: Scene, colours: Colours, stream: BinaryIO, progress: Progress) -> None:
     size, buffer, drawing = _natural_size(scene), QBuffer(), QSvgGenerator()
     drawing.setOutputDevice(buffer)
     drawing.setResolution(scene.sizes.dots_per_inch)
@@ -28,16 +30,16 @@ def write_svg(scene: Scene, colours: Colours, stream: BinaryIO) -> None:
     drawing.setViewBox(QRectF(0, 0, size.width(), size.height()))
     drawing.setTitle(f"Tree {scene.selection.tree}")
     drawing.setDescription("Drawn by Tensorwood")
-    _paint(drawing, scene, size, colours)
+    _paint(drawing, scene, size, colours, progress)
     stream.write(buffer.data().data())
 
 
-def write_png(scene: Scene, colours: Colours, stream: BinaryIO) -> None:
+def write_png(scene: Scene, colours: Colours, stream: BinaryIO, progress: Progress) -> None:
     size, buffer = _natural_size(scene).boundedTo(_LARGEST_PNG), QBuffer()
     sharpness = 2 if _LARGEST_PNG.boundedTo(size * 2) == size * 2 else 1
     image = QImage(size * sharpness, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(sharpness)
-    _paint(image, scene, size, colours)
+    _paint(image, scene, size, colours, progress)
     QImageWriter(buffer, b"png").write(image)
     stream.write(buffer.data().data())
 
@@ -45,13 +47,17 @@ def write_png(scene: Scene, colours: Colours, stream: BinaryIO) -> None:
 def _natural_size(scene: Scene) -> QSize:
     layout, sizes = scene.layout, scene.sizes
     width = max(float(np.ptp(layout.x) + layout.width.max()) + 20, _LEAST_WIDTH)
-    return QSize(int(width), int(layout.depth * sizes.pitch + 2 * sizes.margin) + 1 + _LEGEND)
+    return QSize(int(width), int(layout.depth * sizes.pitch + 2 * sizes.margin) + 16 + _LEGEND)
 
 
-def _paint(device: QPaintDevice, scene: Scene, size: QSize, colours: Colours) -> None:
-    camera = Camera(scene.layout, scene.sizes, QSizeF(size.width(), size.height() - _LEGEND))
+def _paint(device: QPaintDevice, scene: Scene, size: QSize, colours: Colours, progress: Progress) -> None:
+    # A font of this thread's own: the window goes on drawing with the scene's.
+    font = QFont()
+    font.fromString(scene.sizes.font.toString())
+    sizes = Sizes(font, scene.sizes.with_data)
+    camera = Camera(scene.layout, sizes, QSizeF(size.width(), size.height() - _LEGEND))
     with QPainter(device) as painter:
         painter.fillRect(0, 0, size.width(), size.height(), QColor(colours.surface))
-        Picture(scene.selection, scene.layout, camera, scene.sizes, colours).paint(painter)
+        Picture(scene.selection, scene.layout, camera, sizes, colours).paint(painter, progress)
         strip = QRectF(0, size.height() - _LEGEND, size.width(), _LEGEND)
         draw_legend(painter, strip, key_of(scene.selection, colours), colours)

@@ -1,26 +1,20 @@
 """What the colours and marks of a drawn tree mean."""
 
 import numpy as np
-from PySide6.QtCore import Qt
 
 from tensorwood.model.analysis_words import brief, output_names
 from tensorwood_gui.inspect import shades
-from tensorwood_gui.inspect.legend import Entry, stroke, swatch
+from tensorwood_gui.inspect.legend import Entry, path_entries, swatch
 from tensorwood_gui.inspect.selection import Selection
 from tensorwood_gui.inspect.tree.cards import draw_missing_mark
 from tensorwood_gui.theme import Colours
 
 
 def key_of(selection: Selection, colours: Colours) -> list[Entry]:
-    entries = [Entry("this row", stroke(colours.path))]
-    if selection.divergence is not None:
-        entries = [
-            Entry("original", stroke(colours.path)),
-            Entry("converted", stroke(shades.converted_colour(colours), Qt.PenStyle.DashLine)),
-        ]
-    entries += [
+    entries = [
+        *path_entries(selection, colours),
         Entry("left is yes"),
-        Entry("missing goes", lambda painter, box: draw_missing_mark(painter, box.center(), colours)),
+        Entry("missing goes here", lambda painter, box: draw_missing_mark(painter, box.center(), colours)),
     ]
     names = output_names(selection.ensemble)
     if shades.votes(selection.forest):

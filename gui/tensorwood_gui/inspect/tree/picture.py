@@ -5,6 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
+from tensorwood.base.progress import Progress, silent, span
 from tensorwood.model.arrays import Bools, Floats, Ints
 from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE
@@ -41,19 +42,19 @@ class Picture:
             widest = min(_WIDEST_EDGE, camera.pitch / 4)
             self._widths, self._unvisited = 1 + widest * counts / counts[0], counts == 0
 
-    def paint(self, painter: QPainter) -> None:
+    def paint(self, painter: QPainter, progress: Progress = silent) -> None:
         painter.setFont(self._sizes.font)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         size, reach = self._camera.size, float(self._layout.width.max())
         x, y = self._x, self._y
         near = (x > -reach) & (x < size.width() + reach) & (y > -40) & (y < size.height() + 40)
         if not self.cards:
-            self._place_cards(near)
+            self._place_cards(near, span(progress, 0, 0.6))
         self._draw_edges(painter)
         self._draw_paths(painter)
         near[list(self.cards)] = False
         self._draw_dots(painter, np.flatnonzero(near))
-        self._draw_cards(painter)
+        self._draw_cards(painter, span(progress, 0.6, 1))
 
     def place_at(self, point: QPointF) -> int:
         """The node whose card or dot is at this point, or NONE."""
@@ -66,7 +67,7 @@ class Picture:
     def _point(self, place: int) -> QPointF:
         return QPointF(float(self._x[place]), float(self._y[place]))
 
-    def _place_cards(self, near: Bools) -> None:
+    def _place_cards(self, near: Bools, progress: Progress) -> None:
         """The selection and the lit paths always get cards; the rest get them where they fit."""
         layout, camera = self._layout, self._camera
         width = camera.size.width()
@@ -97,6 +98,7 @@ class Picture:
             self._sizes.of("00"),
         )
         for place in np.flatnonzero(near & (room >= least) & roomy).tolist():
+            progress(place / len(near), "Placing the nodes")
             card = None if place in self.cards else self._card(place, float(room[place]))
             if card is not None and not any(map(card.rect.intersects, taken)):
                 self.cards[place] = card
@@ -122,6 +124,7 @@ class Picture:
         ink = QColor(mix(colours.line, colours.muted, 0.3))
         faint = QColor(colours.tint(colours.line, 0.7))
         painter.setBrush(Qt.BrushStyle.NoBrush)
+        # Curves are slow, so very many edges are straight, unless they carry much traffic.
         if len(edges) > _MOST_CURVES:
             thick = np.argsort(-self._widths[edges])[:_MOST_CURVES]
             thick = thick[self._widths[edges[thick]] > 1.5]
@@ -168,12 +171,13 @@ class Picture:
                 painter.drawPointsNp(self._x[group], self._y[group])  # type: ignore[arg-type]
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
 
-    def _draw_cards(self, painter: QPainter) -> None:
+    def _draw_cards(self, painter: QPainter, progress: Progress) -> None:
         colours = self._colours
         outlines = dict.fromkeys(self._other.tolist(), QPen(QColor(converted_colour(colours)), 2))
         outlines |= dict.fromkeys(self._lit.tolist(), QPen(QColor(colours.path), 2))
         plain = QPen(QColor(mix(colours.line, colours.muted, 0.3)), 1)
-        for place, card in reversed(self.cards.items()):
+        for done, (place, card) in enumerate(reversed(self.cards.items())):
+            progress(done / len(self.cards), "Drawing the nodes")
             if card.node == self._selection.node:
                 painter.setPen(QPen(QColor(colours.accent), 2))
                 painter.setBrush(QColor(colours.surface))
