@@ -54,7 +54,7 @@ class Batcher:
         count, step, fixed = self._plan(feeds)
         results: dict[str, Array] = {}
         for start, real, batch in self.batches(feeds):
-            if start % 256 < step < count:
+            if step < count and (not fixed or start % 256 < step):  # A fixed batch may be a single row.
                 progress(start / count, "Scoring rows")
             for name, result in zip(names, call(names, batch), strict=True):
                 part = self._as_array(result) if isinstance(result, list) else np.asarray(result)
