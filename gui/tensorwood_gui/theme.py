@@ -151,7 +151,7 @@ def _style_sheet(c: Colours) -> str:
     hover, pressed = mix(c.window, c.text, 0.08), mix(c.window, c.text, 0.16)
     raised, edge = mix(c.window, "#ffffff", 0.07 if c.dark else 0.7), mix(c.line, c.muted, 0.2)
     return f"""
-        QToolBar#main {{ background: {c.window}; border: none; border-bottom: 1px solid {c.line} }}
+        QToolBar {{ background: {c.window}; border: none; border-bottom: 1px solid {c.line} }}
         QToolBar#main::separator {{ background: {c.line}; width: 1px; margin: 5px 6px }}
         QToolBar#main > QToolButton {{ border: 1px solid transparent; border-radius: 5px; padding: 4px 6px }}
         QToolBar#main > QToolButton:hover {{ background: {hover} }}
@@ -175,6 +175,8 @@ def _style_sheet(c: Colours) -> str:
         QPushButton#primary:hover, QToolBar#main > QToolButton#primary:enabled:hover {{
             background: {mix(c.accent, c.text, 0.2)} }}
         QPushButton#primary:focus {{ border-color: {c.text} }}
+        QTableView#card {{ outline: none }}
+        QTableView#card:focus {{ border-color: {c.accent} }}
         QTableView#card::item {{ padding: 0 5px; border: none }}
         QTableView#card::item:selected {{ background: {c.tint(c.accent, 0.2)}; color: {c.text} }}
         QTableView#card QHeaderView::section {{ padding: 4px 8px }}

@@ -30,7 +30,7 @@ class Workers:
     def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Return `function(...)`, run in a child. Raising from a `progress` argument kills that child."""
         progress: Any = kwargs.get("progress", silent)
-        sent = kwargs | {"progress": report} if "progress" in kwargs else kwargs
+        sent: Any = kwargs | {"progress": report} if "progress" in kwargs else kwargs
         self._warming.join()
         child = self._take() or Child(_NAME)
         try:

@@ -16,6 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import Qt, QTimer
 
 from tensorwood_gui.application import Application
@@ -29,21 +30,27 @@ from tensorwood_resources import examples
 from tests.support.window import User, wait_until
 
 FORESTS = {"5,000 trees": "xgb_5000_trees.onnx", "1.26 M nodes": "random_forest.onnx"}
+PROGRAM = (sys.executable, "-m", "tensorwood_gui.app")
 MOST_STALL_MS = 200
 MOST_LAUNCH_RATIO = 4
 
 
 @contextlib.contextmanager
 def watching(step, stalls):
-    """Record the longest gap between the ticks of a 2 ms timer, and the time taken in all."""
-    ticks = [time.perf_counter()]
+    """Record the longest gap between the ticks of a 2 ms timer, by the clock and in CPU time."""
+    ticks = []
+
+    def tick():
+        ticks.append((time.perf_counter(), time.process_time()))
+
     timer = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.timeout.connect(tick)
     timer.start()
+    tick()
     yield
+    tick()
     timer.stop()
-    ticks.append(time.perf_counter())
-    stalls[step] = 1000 * max(map(float.__sub__, ticks[1:], ticks)), ticks[-1] - ticks[0]
+    stalls[step] = *(1000 * np.diff(ticks, axis=0).max(axis=0)), ticks[-1][0] - ticks[0][0]
 
 
 def stalls_of(path, workers):
@@ -77,9 +84,7 @@ def launch_seconds(path, runs):
         picture = Path(folder, "window.png")
         for _ in range(runs):
             started = time.time()
-            subprocess.run(
-                [sys.executable, "-m", "tensorwood_gui.app", path, "--screenshot", picture], check=True
-            )
+            subprocess.run([*PROGRAM, path, "--screenshot", picture], check=True)
             taken.append(picture.stat().st_mtime - started)
     return min(taken)
 
@@ -94,8 +99,8 @@ def main():
     print(f"Longest stall of the event loop (target: {MOST_STALL_MS} ms)")
     with contextlib.closing(Workers()) as workers:
         for name, file in FORESTS.items():
-            for step, (stall, seconds) in stalls_of(arguments.folder / file, workers).items():
-                print(f"  {name:14}{step:17}{stall:6.0f} ms in {seconds:5.1f} s", flush=True)
+            for step, (stall, cpu, seconds) in stalls_of(arguments.folder / file, workers).items():
+                print(f"  {name:14}{step:17}{stall:6.0f} ms (CPU {cpu:3.0f}) in {seconds:5.1f} s", flush=True)
     if arguments.runs:
         small = launch_seconds(examples()[0].model, arguments.runs)
         print(f"Launch to first picture (target: {MOST_LAUNCH_RATIO} times the example's {small:.2f} s)")

@@ -115,7 +115,14 @@ def test_a_failed_check_is_not_forgotten_and_saving_asks_first(user, loans, tmp_
     user.tab("Verify")
     # What really became of the applicants is not what the model predicts.
     user.choose("Reference", "column decision")
-    user.click("Convert and verify")
+    user.click("Convert and verify", wait=False)
+    wait_until(lambda: user.context.jobs.running(VERIFY))
+    user.click("Save")
+    assert "The check is still running" in user.words()
+    user.click("Save anyway…")
+    user.name_file(tmp_path / "anyway.onnx")
+    assert "has just finished, and failed" in user.words()
+    user.click("Cancel")
     assert "Not equivalent" in user.words()
     user.click("Save")
     assert "failed its check" in user.words()
@@ -128,6 +135,7 @@ def test_a_failed_check_is_not_forgotten_and_saving_asks_first(user, loans, tmp_
     assert user.window.pages.verdict.notice.tone is Tone.WARNING
     user.click("Save")
     assert "failed an earlier check" in user.words()
+    assert not (tmp_path / "anyway.onnx").exists()
     user.click("Save anyway…")
     user.name_file(tmp_path / "anyway.onnx")
     assert (tmp_path / "anyway.onnx").exists()

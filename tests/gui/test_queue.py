@@ -68,6 +68,19 @@ def test_cancel_stops_the_whole_queue_and_it_can_be_resumed(user, tmp_path):
     assert column(user.find(TABLE), "Result") == ["Equivalent", "Not converted"]
 
 
+def test_a_folder_can_be_converted_again_over_its_own_output(user, tmp_path):
+    folder = folder_of(tmp_path, "a.onnx")
+    for again in (False, True):
+        user.drop(folder)
+        user.keys("Ctrl+S")
+        user.name_file(folder)
+        if again:
+            user.click("Replace")
+    table = user.find(TABLE)
+    assert column(table, "Result") == ["Equivalent", "No trees"]
+    assert column(table, "Saved as") == ["a.tensor.onnx", ""]
+
+
 def test_no_two_conversions_get_one_name():
     queue = Queue()
     paths = ("a/m.json", "a/m.txt", "b/M.json", "a/only.onnx", "a/m.json.ubj")

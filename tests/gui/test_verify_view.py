@@ -25,7 +25,7 @@ def failed(tmp_path_factory):
     return verify(model, export, rows=load_rows(example.data, model), device="cpu")
 
 
-def test_finding_where_a_wrong_export_differs(user, loans, tmp_path):
+def test_finding_where_a_wrong_export_differs(user, loans, failed, tmp_path):
     user.drop(*loans)
     user.tab("Verify")
     user.type("Cut-off", "0,5")
@@ -64,6 +64,13 @@ def test_finding_where_a_wrong_export_differs(user, loans, tmp_path):
     user.click("Convert and verify")
     assert user.workspace.checked.report.equivalent
     assert not user.workspace.converted.failure
+
+    # Nor does the conversion's verdict stand above the export's wrong path.
+    failed.save(tmp_path / "failed.json")
+    user.drop(tmp_path / "failed.json")
+    user.click_row(user.find(TABLE), 0)
+    assert user.context.navigation.page is Page.INSPECT
+    assert "Equivalent" not in user.words()
 
 
 def test_an_unclear_cut_off_is_refused(user, loans):

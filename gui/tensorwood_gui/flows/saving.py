@@ -3,6 +3,7 @@
 import io
 import itertools
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from tensorwood.base.files import refuse_overwrite, replacing
@@ -35,7 +36,7 @@ class Saving:
         converted = self._c.workspace.converted
         if converted is None:
             return
-        anyway = Offer("Save anyway…", lambda: self._choose_place(converted, then))
+        anyway = Offer("Save anyway…", partial(self._choose_place, converted, converted.failure, then))
         if converted.failure:
             now = converted.checked is not None and not converted.checked.report.equivalent
             headline = f"This conversion failed {'its' if now else 'an earlier'} check. Save it anyway?"
@@ -75,7 +76,7 @@ class Saving:
         self._save_as("Export the table", "CSV (*.csv)", name, write)
 
     def write(self, path: Path, write: Callable[[Path], object], then: Then = nothing) -> None:
-        sources = [*self._c.workspace.sources, *(entry.path for entry in self._c.queue.entries)]
+        sources = [*self._c.workspace.sources, *self._c.queue.sources]
 
         def work(_: object) -> None:
             refuse_overwrite(path, sources)
@@ -97,8 +98,8 @@ class Saving:
 
         self._c.ask.save_as(title, kinds, name, chosen)
 
-    def _choose_place(self, converted: Converted, then: Then) -> None:
-        known = converted.failure
+    def _choose_place(self, converted: Converted, known: str, then: Then) -> None:
+        """`known` is the failure that the user was told of. A check may end while a dialog is open."""
 
         def chosen(path: Path) -> None:
             def saved() -> None:

@@ -2,6 +2,7 @@
 
 import enum
 import tempfile
+import uuid
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,8 +52,11 @@ class Queue(QObject):
     def add(self, paths: list[Path], options: Options, device: str) -> None:
         if self._drafts is None:
             self._drafts = tempfile.TemporaryDirectory(prefix="tensorwood-", ignore_cleanup_errors=True)
-        for path in paths:
-            draft = Path(self._drafts.name, f"{len(self.entries)}.onnx")
+        # A file that is given again is converted again, in place of its earlier line.
+        again = set(paths) - {entry.path for entry in self.at(Stage.RUNNING)}
+        self.entries = [entry for entry in self.entries if entry.path not in again]
+        for path in filter(again.__contains__, dict.fromkeys(paths)):
+            draft = Path(self._drafts.name, f"{uuid.uuid4().hex}.onnx")
             self.entries.append(Entry(path, draft, options, device))
         self.changed.emit()
 
@@ -67,6 +71,11 @@ class Queue(QObject):
     @property
     def unsaved(self) -> list[Entry]:
         return [entry for entry in self.at(Stage.EQUIVALENT) if entry.saved_as is None]
+
+    @property
+    def sources(self) -> list[Path]:
+        """What no save may replace. A file without trees may well be the last run's output."""
+        return [entry.path for entry in self.entries if entry.stage is not Stage.NO_TREES]
 
     def names(self) -> dict[Entry, str]:
         """A file name for each conversion, distinct even where letter case is ignored."""

@@ -50,7 +50,7 @@ class Explanation(QDialog):
         layout = QVBoxLayout(self)
         layout.addWidget(self._page)
         layout.addWidget(buttons)
-        self.resize(720, 620)
+        self.resize(self.fontMetrics().averageCharWidth() * 120, self.fontMetrics().lineSpacing() * 37)
         theme.changed.connect(self._write)
         self._write()
 

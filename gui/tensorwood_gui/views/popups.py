@@ -28,6 +28,7 @@ class Popups:
         self._explanation = self._explanation or Explanation(self._window)
         self._explanation.show()
         self._explanation.raise_()
+        self._explanation.activateWindow()
 
     def devices(self) -> None:
         sections = [
@@ -60,7 +61,7 @@ class Popups:
         dialog = QDialog(self._window)
         dialog.setWindowTitle(title)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setMinimumWidth(dialog.fontMetrics().averageCharWidth() * 85)
+        dialog.setMinimumWidth(dialog.fontMetrics().averageCharWidth() * 96)
         layout = QVBoxLayout(dialog)
         layout.setContentsMargins(22, 20, 22, 16)
         for heading, words in sections:

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QStatusBar, QToolButton
 
 from tensorwood_gui import text
 from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.jobs import Job
 from tensorwood_gui.state.navigation import MODEL_PAGES
 
 _MENTION_MS = 8000
@@ -35,7 +36,7 @@ class StatusBar(QStatusBar):
         # The same height with and without a job, so that the window's content stays still.
         self.setFixedHeight(self.cancel.sizeHint().height() + 6)
         self._timer = QTimer(self, interval=_TICK_MS)
-        self._timer.timeout.connect(self._show_job)
+        self._timer.timeout.connect(self._tick)
         self._c.jobs.changed.connect(self._show_job)
         self._c.notices.mentioned.connect(self._mention)
         self._c.workspace.changed.connect(self._show_device)
@@ -48,11 +49,16 @@ class StatusBar(QStatusBar):
     def _mention(self, words: str) -> None:
         self.showMessage(f" {words}", _MENTION_MS)
 
+    @property
+    def _shown(self) -> list[Job]:
+        return self._desk.cancellable or self._c.jobs.shown
+
     def _show_job(self) -> None:
-        shown = self._desk.cancellable or self._c.jobs.shown
+        shown = self._shown
         self._job.setVisible(bool(shown))
         if not shown:
             self._timer.stop()
+            self._bar.reset()
             return
         job = shown[-1]
         words = job.title if job.step in ("", job.title) else f"{job.title}: {job.step}"
@@ -60,9 +66,14 @@ class StatusBar(QStatusBar):
         self._step.setText(
             self.fontMetrics().elidedText(words, Qt.TextElideMode.ElideMiddle, self.width() // 3)
         )
-        self._bar.setValue(round(min(max(job.share, 0), 1) * _STEPS))
         if not self._timer.isActive():
             self._timer.start()
+
+    def _tick(self) -> None:
+        self._show_job()
+        # Only here: a progress bar repaints at once, and takes every waiting repaint with it.
+        if self._shown:
+            self._bar.setValue(round(min(max(self._shown[-1].share, 0), 1) * _STEPS))
 
     def _show_device(self) -> None:
         space = self._c.workspace
@@ -73,6 +84,8 @@ class StatusBar(QStatusBar):
             self._device.setText(
                 f"GPU: {gpu.description}" if gpu else "No GPU found. Everything works on the CPU."
             )
+        else:
+            self._device.clear()
         self._advice.setVisible(bool(space.devices) and gpu is None)
 
 

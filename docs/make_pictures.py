@@ -1,0 +1,107 @@
+"""Draw the pictures in docs/images from the real window: `python -m docs.make_pictures [NAME...]`."""
+
+import os
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import contextlib
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import lightgbm
+import onnxmltools
+from onnxmltools.convert.common.data_types import FloatTensorType
+
+from tensorwood_gui.application import Application
+from tensorwood_gui.launch import collect_on_this_thread
+from tensorwood_gui.screenshot import save_picture, settle
+from tensorwood_gui.state.settings import Settings
+from tensorwood_gui.theme import theme
+from tensorwood_gui.views.window import Window
+from tensorwood_gui.workers import Workers
+from tensorwood_resources import examples
+from tests.support.window import User
+
+IMAGES = Path(__file__).parent / "images"
+LOANS, RENTS = examples()[:2]
+
+
+def take(user, name, widget=None):
+    user.window.status.clearMessage()
+    settle(user.context.jobs)
+    save_picture(widget or user.window, IMAGES / f"{name}.png")
+
+
+def window(user, folder):
+    user.drop(LOANS.model, LOANS.data)
+    user.click("Convert")
+    user.window.inspection.select_row(2)
+    user.window.inspection.select_tree(4)
+    take(user, "window")
+    user.click("Options")
+    take(user, "options", user.front)
+
+
+def row(user, folder):
+    theme.apply("dark")
+    user.drop(LOANS.model, LOANS.data)
+    inspection = user.window.inspection
+    inspection.select_row(2)
+    inspection.select_tree(4)
+    inspection.step(1)
+    inspection.step(1)
+    inspection.edit(0, 90_000)
+    take(user, "row")
+
+
+def verify(user, folder):
+    booster = lightgbm.Booster(model_file=RENTS.model)
+    rows = [("features", FloatTensorType([None, booster.num_feature()]))]
+    export = folder / "rents-export.onnx"
+    export.write_bytes(onnxmltools.convert_lightgbm(booster, initial_types=rows).SerializeToString())
+    user.drop(RENTS.model, RENTS.data)
+    user.keys("Ctrl+Shift+R")
+    user.name_file(export)
+    take(user, "verify")
+    user.click_row(user.find("Rows that differ most"), 0)
+    take(user, "split")
+
+
+def speed(user, folder):
+    user.drop(LOANS.model)
+    user.click("Benchmark")
+    take(user, "speed")
+
+
+def queue(user, folder):
+    for example in examples():
+        shutil.copy(example.model, folder)
+    (folder / "cut-off.onnx").write_bytes(LOANS.model.read_bytes()[:2000])
+    user.window.resize(user.window.width(), 380)
+    user.drop(folder)
+    take(user, "queue")
+
+
+def main():
+    _application = Application([])
+    IMAGES.mkdir(exist_ok=True)
+    with contextlib.closing(Workers()) as workers:
+        for scene in (window, row, verify, speed, queue):
+            if sys.argv[1:] and scene.__name__ not in sys.argv:
+                continue
+            theme.apply("light")
+            user = User(Window(workers, Settings()))
+            collect_on_this_thread(user.window)
+            user.window.resize(1366, 768)
+            user.window.show()
+            user.window.desk.converting.find_devices()
+            with tempfile.TemporaryDirectory() as folder:
+                scene(user, Path(folder))
+                user.leave()
+
+
+if __name__ == "__main__":
+    main()
