@@ -17,7 +17,7 @@ from tests.support.onnx_trees import assert_same, constant, opened, run, stump
 
 
 def as_array(tensor):
-    """tract types the result of a cast from int32 to int64 as a dimension, which must be converted to be read."""
+    """tract takes the result of a cast to int64 for a dimension, which must be converted to be read."""
     return (tensor.convert_to(tract.DatumType.I64) if "TDim" in str(tensor) else tensor).to_numpy()
 
 

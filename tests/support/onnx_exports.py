@@ -16,14 +16,17 @@ TWO, THREE = (Y > 0.5).astype(int), np.digitize(Y, [0, 1])
 NAMES = np.array(["low", "middle", "high"], object)
 
 
-def _sklearn(module, name, target, dtype=np.float32, **settings):
+def _sklearn(module, name, target, dtype=np.float32, options=None, **settings):
     import importlib
 
     from skl2onnx import to_onnx
 
     estimator = getattr(importlib.import_module(f"sklearn.{module}"), name)(random_state=0, **settings)
     graph = to_onnx(
-        estimator.fit(X.astype(dtype), target), X[:1].astype(dtype), target_opset={"": 17, "ai.onnx.ml": 3}
+        estimator.fit(X.astype(dtype), target),
+        X[:1].astype(dtype),
+        options=options,
+        target_opset={"": 17, "ai.onnx.ml": 3},
     )
     return graph, {"X": X.astype(dtype)}
 
@@ -82,6 +85,9 @@ def _catboost(name, target):
 _ensemble = functools.partial(_sklearn, "ensemble")
 EXPORTS = {
     "decision tree": lambda: _sklearn("tree", "DecisionTreeClassifier", NAMES[THREE]),
+    "decision paths": lambda: _ensemble(
+        "RandomForestClassifier", THREE, n_estimators=2, options={"decision_path": True, "zipmap": False}
+    ),
     "random forest": lambda: _ensemble("RandomForestClassifier", TWO, n_estimators=4),
     "several targets": lambda: _ensemble("ExtraTreesRegressor", np.c_[Y, -Y], n_estimators=4, max_depth=5),
     "gradient boosting": lambda: _ensemble("GradientBoostingClassifier", TWO, n_estimators=4),

@@ -158,7 +158,7 @@ class RandomTrees:
         return {name: [float(each) for each in values]}
 
     def listed(self, prefix, outputs_of):
-        """The node and weight lists of the two older operators. `outputs_of(tree)` is what a leaf votes for."""
+        """The lists of the two older operators. `outputs_of(tree)` is what a leaf votes for."""
         rng, rows, votes = self.rng, [], []
         for tree, tree_id in enumerate(rng.permutation(9)[: rng.integers(3, 6)].tolist()):
             nodes = self.tree()

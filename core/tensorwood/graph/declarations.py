@@ -3,6 +3,7 @@
 import itertools
 
 from onnx import ModelProto, ValueInfoProto
+from onnx.numpy_helper import to_array
 
 from tensorwood.graph import walk
 from tensorwood.graph.shapes import Dims, Survey, Tensor, declare
@@ -28,7 +29,7 @@ def free_inputs(model: ModelProto, names: set[str]) -> None:
                     declare(value, [None] * len(dims))
     survey = Survey(model)
     fixed = {size for old in before if (size := old.size(0))}
-    if fixed and _is_pinned(survey, fixed):
+    if fixed and _is_pinned(survey, fixed, batch):
         for value, old in zip(inputs, before, strict=True):
             declare(value, [old.size(0) or batch, *(Tensor.of(value.type).dims or [])[1:]])
         survey = Survey(model)
@@ -53,7 +54,7 @@ def name_free_axes(model: ModelProto) -> None:
     batch = next((dims[0] for _, dims in inputs if dims[0] in names), None) or _fresh("batch", {*names})
     others = (f"{_fresh('axis', {*names})}_{number}" for number in itertools.count())
     for value, dims in inputs:
-        named = [
+        named: Dims = [
             dim if isinstance(dim, int) or dim in names else next(others) if axis else batch
             for axis, dim in enumerate(dims)
         ]
@@ -70,12 +71,16 @@ def _fresh(name: str, taken: set[int | str | None]) -> str:
     return name
 
 
-def _is_pinned(survey: Survey, sizes: set[int]) -> bool:
+def _is_pinned(survey: Survey, sizes: set[int], batch: str) -> bool:
     """Whether a node has the old batch size written into it, as a Reshape to [1, 3] does."""
     for node, scope in survey.sites:
         if node.op_type == "Reshape" and len(node.input) == 2 and node.input[1] in scope.constants:
             source, target = scope.tensor(node.input[0]), scope.tensor(node.output[0])
             if source.dims and source.size(0) is None and target.size(0) in sizes:
+                return True
+        elif node.op_type == "Squeeze" and len(node.input) == 2 and node.input[1] in scope.constants:
+            source = scope.tensor(node.input[0])
+            if source.dims and source.dims[0] == batch and 0 in to_array(scope.constants[node.input[1]]):
                 return True
     return False
 

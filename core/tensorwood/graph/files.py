@@ -26,7 +26,7 @@ _ALIGNMENT = 1 << 16
 
 def parse(content: bytes) -> ModelProto:
     try:
-        model = ModelProto.FromString(content)
+        model: ModelProto = ModelProto.FromString(content)
     except DecodeError as error:
         raise ModelError(
             f"The ONNX file is cut off or damaged, or nests graphs more than {limits.NESTING.most} deep. "

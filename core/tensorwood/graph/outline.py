@@ -20,7 +20,7 @@ class OutlineNode:
 
 
 def outline(graph: ModelProto) -> list[OutlineNode]:
-    """Every node in reading order, a body's nodes after their owner. In a host, the k-th tree is ensemble k."""
+    """Every node, with a body's nodes after their owner. In a host, the k-th tree is ensemble k."""
     return list(_listed(graph.graph.node, ()))
 
 

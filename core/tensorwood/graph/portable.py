@@ -18,16 +18,11 @@ def make_portable(graph: ModelProto) -> tuple[str, ...]:
     """Change the graph in place. Returns a line for each kind of thing that had to stay."""
     name_free_axes(graph)
     lowering = _Lowering(graph)
-    if any(node.domain or node.op_type in ("If", "Cast") for node in walk.all_nodes(graph.graph.node)):
-        for scope in Survey(graph).scopes:
-            walk.rewrite(scope.graph, partial(lowering.replace, scope))
-        survey = Survey(graph)
-        # An inner If's new rank can change that of the branch around it.
-        while any([lowering.even_ranks(node, survey) for node, _ in survey.sites if node.op_type == "If"]):  # noqa: C419
-            survey = Survey(graph)
-        lowering.declare_tensors(survey)
-        correct_declarations(survey)
-        walk.drop_unused_opsets(graph)
+    for scope in Survey(graph).scopes:
+        walk.rewrite(scope.graph, partial(lowering.replace, scope))
+    if lowering.classes or any(node.op_type == "If" for node in walk.all_nodes(graph.graph.node)):
+        lowering.retype(graph)
+    walk.drop_unused_opsets(graph)
     for role, values in [("input", graph.graph.input), ("output", graph.graph.output)]:
         lowering.left.update(
             f"The {role} “{each.name}”: it is not a tensor"
@@ -43,7 +38,7 @@ class _Lowering:
         self._opsets = walk.opsets(model)
         stem = walk.unused_stem(model.graph, "lowered")
         self._prefixes = (f"{stem}{number}/" for number in itertools.count())
-        self._classes: dict[str, list[str] | list[int]] = {}
+        self.classes: dict[str, list[str] | list[int]] = {}
         nodes = walk.all_nodes(model.graph.node)
         self._consumed = {name for node in nodes if node.op_type != "Identity" for name in node.input}
 
@@ -60,10 +55,7 @@ class _Lowering:
             self.left[f"{node.op_type} ({node.domain}): {reason}"] += 1
             return None
         if node.op_type == "ZipMap":
-            texts = [
-                text.decode(errors="replace") for text in walk.attribute(node, "classlabels_strings", ())
-            ]
-            self._classes[node.output[0]] = texts or walk.attribute(node, "classlabels_int64s", [])
+            self.classes[node.output[0]] = walk.zipmap_classes(node)
         return nodes
 
     def _without_cast(self, scope: Scope, node: NodeProto) -> list[NodeProto] | None:
@@ -84,14 +76,23 @@ class _Lowering:
             helper.make_node("Where", [*node.input, *one.output, *zero.output], node.output, node.name),
         ]
 
-    def declare_tensors(self, survey: Survey) -> None:
+    def retype(self, model: ModelProto) -> None:
+        """Even out the ranks of every If, and declare the types that values now have."""
+        survey = Survey(model)
+        # An inner If's new rank can change that of the branch around it.
+        while sum(self._even_ranks(node, survey) for node, _ in survey.sites if node.op_type == "If"):
+            survey = Survey(model)
+        self._declare_tensors(survey)
+        correct_declarations(survey)
+
+    def _declare_tensors(self, survey: Survey) -> None:
         """What was a list of maps is now [rows, classes], and the output's description lists the classes."""
         for node, _ in survey.sites:
-            if node.op_type == "Identity" and node.input[0] in self._classes:
-                self._classes[node.output[0]] = self._classes[node.input[0]]
+            if node.op_type == "Identity" and node.input[0] in self.classes:
+                self.classes[node.output[0]] = self.classes[node.input[0]]
         for scope in survey.scopes:
             for value in [*scope.graph.output, *scope.graph.value_info]:
-                real, classes = scope.tensor(value.name), self._classes.get(value.name)
+                real, classes = scope.tensor(value.name), self.classes.get(value.name)
                 if value.type.HasField("sequence_type") and real.element == TensorProto.FLOAT:
                     value.type.CopyFrom(
                         Tensor(real.element, [real.size(0), len(classes or ()) or real.size(1)]).proto
@@ -101,7 +102,7 @@ class _Lowering:
                             f"Classes, in column order: {json.dumps(classes, ensure_ascii=False)}"
                         )
 
-    def even_ranks(self, node: NodeProto, survey: Survey) -> bool:
+    def _even_ranks(self, node: NodeProto, survey: Survey) -> bool:
         """Insert axes of size 1 into whichever branch gives the lower rank. True if any were."""
         branches = [scope for _, body in walk.bodies(node) for scope in survey.scopes if scope.graph is body]
         changed = False
@@ -149,4 +150,5 @@ def _new_axes(low: Dims, high: Dims) -> list[int]:
 
     # From the end, and only so many, since ranks have no limit.
     choices = itertools.combinations(reversed(range(len(high))), len(high) - len(low))
-    return sorted(max(itertools.islice(choices, 1000), key=likeness))
+    _, best = max(map(likeness, itertools.islice(choices, 1000)))
+    return sorted(best)

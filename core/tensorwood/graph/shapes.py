@@ -6,6 +6,7 @@ wrong. This one goes node by node, and takes a declared shape only where nothing
 
 import math
 from collections import ChainMap
+from contextlib import suppress
 from dataclasses import dataclass
 
 import onnx
@@ -60,6 +61,9 @@ class Scope:
     constants: ChainMap[str, TensorProto]
     outer: "Scope | None" = None
 
+    def inside(self, place: str, body: GraphProto) -> "Scope":
+        return Scope(body, (*self.places, place), self.types.new_child(), self.constants.new_child(), self)
+
     def owner(self, name: str) -> "Scope":
         """The scope that defines a name. Separate bodies may each have a value of the same name."""
         return self if self.outer is None or name in self.types.maps[0] else self.outer.owner(name)
@@ -77,6 +81,7 @@ class Survey:
         self.sites: list[tuple[NodeProto, Scope]] = []
         """In reading order."""
         self._model, self._opsets = model, walk.opsets(model)
+        self._known: dict[tuple[object, ...], list[TypeProto]] = {}
         self.top = self._enter(Scope(model.graph, (), ChainMap(), ChainMap()), [])
 
     def _enter(self, scope: Scope, passed: list[Tensor]) -> Scope:
@@ -93,58 +98,74 @@ class Survey:
         declarations = {value.name: value.type for value in [*graph.value_info, *graph.output]}
         for node in graph.node:
             self.sites.append((node, scope))
-            found = self._outputs(node, scope)
+            found = dict(zip(node.output, self._outputs(node, scope), strict=False))
             for name in filter(None, node.output):
                 kind = found.get(name, TypeProto())
-                known_kind = (
-                    kind.WhichOneof("value") not in (None, "tensor_type") or kind.tensor_type.elem_type
-                )
-                if not known_kind and name in declarations:
-                    kind = declarations[name]
-                scope.types[name] = kind
+                is_known = kind.tensor_type.elem_type or kind.WhichOneof("value") not in (None, "tensor_type")
+                scope.types[name] = kind if is_known else declarations.get(name, kind)
                 if node.op_type == "Constant" and isinstance(value := attribute(node, "value"), TensorProto):
                     scope.constants[name] = value
         self.scopes.append(scope)
         return scope
 
-    def _outputs(self, node: NodeProto, scope: Scope) -> dict[str, TypeProto]:
-        inputs = [scope.tensor(name) for name in node.input]
-        inner = []
-        for place, body in walk.bodies(node):
-            child = Scope(
-                body, (*scope.places, place), scope.types.new_child(), scope.constants.new_child(), scope
-            )
-            inner.append(self._enter(child, inputs))
-        tensors = _control(node, inputs, inner) if inner else _machine_learning(node, inputs)
-        if tensors is None:
+    def _outputs(self, node: NodeProto, scope: Scope) -> list[TypeProto]:
+        bodies = list(walk.bodies(node))
+        if not bodies and node.domain != ML:
             return self._standard(node, scope)
-        return {name: tensor.proto for name, tensor in zip(node.output, tensors, strict=False)}
+        inputs = [scope.tensor(name) for name in node.input]
+        inner = [self._enter(scope.inside(place, body), inputs) for place, body in bodies]
+        tensors = _control(node, inputs, inner) if inner else _machine_learning(node, inputs)
+        return self._standard(node, scope) if tensors is None else [tensor.proto for tensor in tensors]
 
-    def _standard(self, node: NodeProto, scope: Scope) -> dict[str, TypeProto]:
+    def _standard(self, node: NodeProto, scope: Scope) -> list[TypeProto]:
+        types = {name: scope.types.get(name, TypeProto()) for name in node.input if name}
+        data = {name: scope.constants[name] for name in types if name in scope.constants}
+        data = {name: tensor for name, tensor in data.items() if math.prod(tensor.dims) <= _SMALL}
+        # Graphs of hundreds of ensembles repeat the same few nodes.
+        key = (
+            node.domain,
+            node.op_type,
+            *map(bool, node.output),
+            *(entry.SerializeToString() for entry in node.attribute),
+            *(name and (types[name].SerializeToString(), _contents(data.get(name))) for name in node.input),
+        )
+        if key not in self._known:
+            found = self._infer(node, types, data)
+            self._known[key] = [found.get(name, TypeProto()) for name in node.output]
+        return self._known[key]
+
+    def _infer(
+        self, node: NodeProto, types: dict[str, TypeProto], data: dict[str, TensorProto]
+    ) -> dict[str, TypeProto]:
         version = self._opsets.get(node.domain, 1)
         if not onnx.defs.has(node.op_type, version, node.domain):
             return {}
         schema = onnx.defs.get_schema(node.op_type, version, node.domain)
-        types = {name: scope.types.get(name, TypeProto()) for name in node.input if name}
-        found = _by_signature(schema, node, scope)
+        found = _by_signature(schema, node, types)
         if all(kind.WhichOneof("value") for kind in types.values()):
-            data = {name: scope.constants[name] for name in types if name in scope.constants}
-            data = {name: tensor for name, tensor in data.items() if math.prod(tensor.dims) <= _SMALL}
-            try:
+            with suppress(*_FAULTS):
                 inferred = onnx.shape_inference.infer_node_outputs(
                     schema, node, types, data, None, list(self._model.opset_import), self._model.ir_version
                 )
-            except _FAULTS:
-                return found
-            found |= {name: kind for name, kind in inferred.items() if kind.WhichOneof("value")}
+                found |= {name: kind for name, kind in inferred.items() if kind.WhichOneof("value")}
         return found
 
 
-def _by_signature(schema: onnx.defs.OpSchema, node: NodeProto, scope: Scope) -> dict[str, TypeProto]:
+def _contents(tensor: TensorProto | None) -> object:
+    """What inference can learn from a constant's values."""
+    if tensor is None:
+        return None
+    return tensor.raw_data, *tensor.int64_data, *tensor.int32_data, *tensor.float_data, *tensor.double_data
+
+
+def _by_signature(
+    schema: onnx.defs.OpSchema, node: NodeProto, types: dict[str, TypeProto]
+) -> dict[str, TypeProto]:
     """The element types that follow from an operator's signature alone."""
     bound = {
-        formal.type_str: scope.tensor(name).element
+        formal.type_str: types[name].tensor_type.elem_type
         for formal, name in zip(schema.inputs, node.input, strict=False)
+        if name
     }
     bound |= {"tensor(float)": TensorProto.FLOAT, "tensor(int64)": TensorProto.INT64}
     if node.op_type == "Cast" and isinstance(target := attribute(node, "to"), int) and 0 < target < 256:

@@ -21,6 +21,11 @@ def attribute(node: NodeProto, name: str, default: Any = None) -> Any:
     )
 
 
+def zipmap_classes(node: NodeProto) -> list[int] | list[str]:
+    texts = [text.decode(errors="replace") for text in attribute(node, "classlabels_strings", ())]
+    return texts or attribute(node, "classlabels_int64s", [])
+
+
 def opsets(model: ModelProto) -> dict[str, int]:
     """The version of each domain. Where one is listed twice the last counts, as in onnxruntime."""
     return {"" if entry.domain == "ai.onnx" else entry.domain: entry.version for entry in model.opset_import}

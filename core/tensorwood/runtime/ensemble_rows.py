@@ -92,9 +92,6 @@ def _watch(
 
 def _note(location: str, source: Ints, count: int) -> str:
     reached = len(np.unique(source))
-    if not location:
-        where = "the trees, after the graph's preprocessing"
-    else:
-        where = f"the {location}"
+    where = location or "trees, after the graph's preprocessing"
     who = "Every row reaches" if reached == count else f"{reached:,} of {count:,} rows reach"
-    return f"{who} {where}" + (f", {len(source):,} times in all." if len(source) > reached else ".")
+    return f"{who} the {where}" + (f", {len(source):,} times in all." if len(source) > reached else ".")

@@ -134,8 +134,8 @@ class Machine:
                 ) from error
             except Exception as error:  # Kernels raise every kind.
                 raise ModelError(
-                    f"The graph's {node.op_type} node “{node.name}” failed: {reason(error.__cause__ or error)}. "
-                    "Check that the rows fit the model."
+                    f"The graph's {node.op_type} node “{node.name}” failed: "
+                    f"{reason(error.__cause__ or error)}. Check that the rows fit the model."
                 ) from error
             own.update(zip(node.output, map(_plain, results), strict=False))
             for name in step.last_reads:

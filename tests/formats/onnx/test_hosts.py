@@ -150,9 +150,10 @@ def test_batch_and_width_become_dynamic_and_outputs_follow():
     assert [(each.shape, len(each.features)) for each in opened(converted).inputs] == [((None, 2), 2)]
 
 
-def test_a_batch_size_written_into_the_graph_stays():
-    nodes = [stump("x", ["a"]), node("Reshape", ["a", "shape"], ["y"])]
-    graph = host(nodes, [constant("shape", [1, -1], np.int64)], (1, 2), (1, 1))
+@pytest.mark.parametrize(("kind", "setting"), [("Reshape", [1, -1]), ("Squeeze", [0])])
+def test_a_batch_size_written_into_the_graph_stays(kind, setting):
+    nodes = [stump("x", ["a"]), node(kind, ["a", "shape"], ["y"])]
+    graph = host(nodes, [constant("shape", setting, np.int64)], (1, 2), (1, 1))
     assert dims(convert(opened(graph)).graph.graph.input) == [[1, "width"]]
 
 

@@ -1,4 +1,4 @@
-"""Where onnxruntime and the specification part: followed and named, or left to the specification, or refused."""
+"""Where onnxruntime departs from the specification: followed and named, overruled, or refused."""
 
 import numpy as np
 import pytest
@@ -44,6 +44,7 @@ FOLLOWED = {
     "Leaf without a weight": stump(
         nodes_values=[0.5, 0.0, 7.0], target_treeids=[0], target_nodeids=[1], target_ids=[0], weights=[1.0]
     ),
+    "Repeated weights": stump(target_nodeids=[1, 1], aggregate_function="MAX"),
     "Target without a leaf": stump(n_targets=3, target_ids=[0, 1], base_values=[10.0, 20.0, 30.0]),
     "post_transform ignored: as in onnxruntime, LOGISTIC": stump(post_transform="LOGISTIC"),
     "post_transform ignored: as in onnxruntime, SOFTMAX": stump(**CLASSIFIER, post_transform="SOFTMAX"),
@@ -118,7 +119,6 @@ JUST_ABOVE = constant("", [1 - 1e-12, 0, 0], np.float64)
             [1, 1, 2, 2, 2],
             "",
         ),
-        (stump(target_nodeids=[1, 1]), FLOAT, [3, 3, 0, 0, 0], "Repeated weights"),
         (
             stump(nodes_values=None, nodes_values_as_tensor=JUST_ABOVE),
             FLOAT,

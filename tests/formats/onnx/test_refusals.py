@@ -103,6 +103,13 @@ def test_calls_that_multiply():
         opened(calling([[number + 1] * 10 for number in range(12)]))
 
 
+def test_millions_of_empty_parts():
+    graph = alone(stump())
+    graph.graph.MergeFromString(b"\x5a\0" * (limits.GRAPH_PARTS.most + 1))  # Field 11, an input.
+    with pytest.raises(ModelError, match="other parts in its ONNX graph"):
+        opened(graph)
+
+
 def test_a_file_cut_off_anywhere():
     content = alone(stump()).SerializeToString()
     # Past the graph there are only the opset imports, which have defaults.

@@ -50,8 +50,9 @@ def fold_chains(nodes: Nodes, roots: Ints, warn: Warn) -> Nodes:
     tracking = heads[chain[missing_left[member]]]
     if not missing_left[tracking].all():
         warn(
-            "Mixed flags in a BRANCH_EQ chain: onnxruntime may heed only the first link's missing-value flag. "
-            "Tensorwood heeds all, as the specification says, so their predictions can differ on missing values."
+            "Mixed flags in a BRANCH_EQ chain: onnxruntime may heed only the first link's missing-value "
+            "flag. Tensorwood heeds all, as the specification says, so their predictions can differ on "
+            "missing values."
         )
     missing_left[tracking] = True
     sets = Sets(

@@ -1,14 +1,25 @@
 """Names for the columns that preprocessing makes of a model's inputs."""
 
+import itertools
 from contextlib import suppress
 
 from onnx import NodeProto, numpy_helper
 
 from tensorwood.graph.shapes import Scope, Survey, Tensor
-from tensorwood.graph.walk import attribute
+from tensorwood.graph.walk import ML, attribute
 from tensorwood.model.model import Feature, Input
 
-_UNCHANGED = ("Identity", "Cast", "Imputer", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
+_UNCHANGED = (
+    "Identity",
+    "Cast",
+    "Imputer",
+    "Reshape",
+    "Flatten",
+    "Squeeze",
+    "Unsqueeze",
+    "StringNormalizer",
+    "Tokenizer",
+)
 _CHANGED = {
     "Scaler": "scaled",
     "Normalizer": "normalised",
@@ -17,6 +28,7 @@ _CHANGED = {
     "CategoryMapper": "coded",
     **dict.fromkeys(("Add", "Sub", "Mul", "Div"), "scaled"),
 }
+_DOMAINS = ("", ML, "com.microsoft")
 _MOST_NAMES = 2_000_000
 """Naming stops after this many columns in all, since concatenations can multiply them."""
 
@@ -33,7 +45,13 @@ class Columns:
                 feature.name or f"{stem}[{at}]" for at, feature in enumerate(each.features)
             ]
         for node, scope in survey.sites:
-            if node.input and node.output and self._left > 0 and (names := self._follow(node, scope)):
+            if (
+                node.domain in _DOMAINS
+                and node.input
+                and node.output
+                and self._left > 0
+                and (names := self._follow(node, scope))
+            ):
                 self._names[scope, node.output[0]] = names
                 self._left -= len(names)
 
@@ -55,6 +73,8 @@ class Columns:
 
     def _follow(self, node: NodeProto, scope: Scope) -> list[str]:
         kind, names, result = node.op_type, self._of(node.input[0], scope), scope.tensor(node.output[0])
+        if kind == "TfIdfVectorizer" and not node.domain and len(names) == 1:
+            return [f"{names[0]} has “{words}”" for words in _vocabulary(node)]
         if kind in _UNCHANGED:
             return names if result.rank != 2 or result.size(1) in (None, len(names)) else []
         if kind in _CHANGED and all(other in scope.constants for other in node.input[1:]):
@@ -83,6 +103,20 @@ class Columns:
             with suppress(IndexError, TypeError, ValueError, KeyError):
                 return [names[at] for at in numpy_helper.to_array(scope.constants[node.input[-1]]).ravel()]
         return []
+
+
+def _vocabulary(node: NodeProto) -> list[str]:
+    """The word or words that each column of a TfIdfVectorizer counts."""
+    pool = [text.decode(errors="replace") for text in attribute(node, "pool_strings", ())]
+    bounds, columns = [*attribute(node, "ngram_counts"), len(pool)], attribute(node, "ngram_indexes")
+    if sorted(bounds) != bounds or bounds[0] < 0 or sorted(columns) != list(range(len(columns))):
+        return []
+    grams = [
+        " ".join(pool[at : at + length])
+        for length, (start, end) in enumerate(itertools.pairwise(bounds), 1)
+        for at in range(start, end, length)
+    ]
+    return [words for _, words in sorted(zip(columns, grams, strict=False))]
 
 
 def _width(tensor: Tensor) -> int | None:

@@ -21,7 +21,7 @@ _UNLOADABLE = "onnxruntime cannot load this model, so Tensorwood follows the spe
 
 
 def read_forest(attributes: Attributes, rows: Tensor, warn: Warn) -> Forest:
-    """`rows` is what reaches the node. The forest is as wide as that, or as its splits need if that is more."""
+    """`rows` is what reaches the node. The forest is that wide, or wider if its splits need more."""
     if rows.rank not in (None, 1, 2):
         raise ModelError(
             f"A tree operator is given a tensor with {rows.rank} axes, and takes only [rows, features]. "
@@ -47,7 +47,8 @@ def _precision(attributes: Attributes, element: int, warn: Warn) -> type[np.floa
         raise ModelError("A tree operator is given values that are not numbers. Export the model again.")
     if element in _INTEGERS and attributes.op_type == CLASSIFIER:
         warn(
-            "Integer input: as in onnxruntime, it is rounded to float32 first, which matters above 16,777,216."
+            "Integer input: as in onnxruntime, it is rounded to float32 first, which matters above "
+            "16,777,216."
         )
         element = TensorProto.FLOAT
     if element in (TensorProto.FLOAT16, *_INTEGERS):

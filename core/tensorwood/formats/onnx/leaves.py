@@ -7,7 +7,7 @@ import numpy as np
 from tensorwood.base import limits
 from tensorwood.formats.onnx.attributes import damaged
 from tensorwood.formats.onnx.structure import Votes
-from tensorwood.model.arrays import Bools, Floats, offsets, runs
+from tensorwood.model.arrays import Bools, Floats, Ints, offsets, runs
 from tensorwood.model.forest import Aggregate, Forest
 from tensorwood.model.head import Head
 
@@ -40,8 +40,6 @@ class Leaves:
         )
         if not np.isfinite(self.weight).all():
             damaged("a leaf has a weight that is not finite")
-        self.repeated = bool((np.diff(first, append=len(keys))[picked] > 1).any())
-        """Whether a leaf had several weights for one output."""
         self.always_votes = bool((self._per_tree(leaves[counts[origin] > 0]) == shape.tree_leaves).any())
         """Whether every row reaches a leaf with a weight."""
 
@@ -54,7 +52,7 @@ class Leaves:
         """[outputs] carried by every leaf of some tree, and so for every row."""
         self.used: Bools = np.isin(np.arange(n_outputs), self._outputs)
 
-    def _per_tree(self, nodes: np.ndarray) -> np.ndarray:
+    def _per_tree(self, nodes: Ints) -> Ints:
         return np.bincount(self._shape.tree[nodes], minlength=self._shape.n_trees)
 
     def forest(self, base: Floats, head: Head, *, keep_carried: bool = False) -> Forest:

@@ -15,8 +15,8 @@ from tensorwood.encode.fragment import IR_VERSION, OPSET
 from tensorwood.formats.onnx.attributes import damaged
 from tensorwood.graph import walk
 
-FUNCTION_KEY = "tensorwood.function"
-"""In a tree node's metadata: the local function that it came from."""
+PLACE_KEY = "tensorwood.place"
+"""In a tree node's metadata: the local function that it came from, in words."""
 
 _Key = tuple[str, str, str]
 """A function's domain, name and overload."""
@@ -31,19 +31,22 @@ _FAULTS = (
 )
 
 
-def check_text(message: Message) -> None:
-    """Refuse names that are not UTF-8, which protobuf hands over as bytes."""
-    # Listing a tensor's fields would copy its data.
-    texts, fields = ([message.name], []) if isinstance(message, TensorProto) else ([], message.ListFields())
-    for field, value in fields:
-        values = value if field.is_repeated else [value]
-        if field.type == field.TYPE_STRING and field.name != "doc_string":
-            texts += values
-        elif field.type == field.TYPE_MESSAGE:
-            for inner in values:
-                check_text(inner)
-    if not all(isinstance(text, str) for text in texts):
-        damaged("a name in it is not UTF-8 text")
+def check_parts(model: ModelProto) -> None:
+    """Refuse a graph of too many parts, and names that are not UTF-8, which protobuf hands over as bytes."""
+    limits.GRAPH_NODES.check(len(model.graph.node))
+    waiting: list[Message] = [model]
+    count = 0
+    while waiting:
+        part = waiting.pop()
+        # Listing a tensor's fields would copy its data.
+        texts, fields = ([part.name], []) if isinstance(part, TensorProto) else ([], part.ListFields())
+        for field, value in fields:
+            if field.type in (field.TYPE_STRING, field.TYPE_MESSAGE) and field.name != "doc_string":
+                values = value if field.is_repeated else [value]
+                limits.GRAPH_PARTS.check(count := count + len(values))
+                (texts if field.type == field.TYPE_STRING else waiting).extend(values)
+        if not all(isinstance(text, str) for text in texts):
+            damaged("a name in it is not UTF-8 text")
 
 
 def own_nodes(model: ModelProto) -> list[NodeProto]:
@@ -94,7 +97,7 @@ def _inline_functions(model: ModelProto) -> ModelProto:
     versions = walk.opsets(model)
     for function in model.functions:
         for node in filter(walk.is_tree, walk.all_nodes(function.node)):
-            node.metadata_props.add(key=FUNCTION_KEY, value=function.name)
+            node.metadata_props.add(key=PLACE_KEY, value=f"function “{function.name}”")
         for entry in function.opset_import:
             entry.domain = "" if entry.domain == "ai.onnx" else entry.domain
             # As onnxruntime, which runs a function's nodes at the model's own versions.
@@ -114,7 +117,7 @@ def _inline_one_level(model: ModelProto, functions: dict[_Key, FunctionProto]) -
             passed = {entry.name for entry in node.attribute}
             node.attribute.extend(each for each in functions[key].attribute_proto if each.name not in passed)
             # Under a name of its own, so that the calls inside it wait for the next level.
-            node.overload = numbers.setdefault(key, f"{FUNCTION_KEY}{len(numbers)}")
+            node.overload = numbers.setdefault(key, f"tensorwood{len(numbers)}")
     for key, overload in numbers.items():
         model.functions.append(functions[key])
         model.functions[-1].overload = overload

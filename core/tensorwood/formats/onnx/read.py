@@ -2,31 +2,39 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from onnx import ModelProto, NodeProto, TensorProto, helper
+from onnx import ModelProto, TensorProto, helper
 
 from tensorwood.base import limits
-from tensorwood.formats.onnx import normalise
+from tensorwood.formats.onnx import normalise, wiring
 from tensorwood.formats.onnx.attributes import Attributes
 from tensorwood.formats.onnx.columns import Columns
 from tensorwood.formats.onnx.ensemble import read_forest
 from tensorwood.formats.onnx.inputs import declared_inputs, describe_inputs, store_widths
 from tensorwood.graph import files, metadata, walk
 from tensorwood.graph.declarations import free_inputs
-from tensorwood.graph.shapes import Scope, Survey, Tensor, declare
+from tensorwood.graph.shapes import Survey, Tensor, declare
 from tensorwood.graph.stubs import Stub
 from tensorwood.model.forest import Forest
-from tensorwood.model.model import Ensemble, Format, Model
+from tensorwood.model.model import Ensemble, Format, Input, Model
 
 _TABLES = "tables"
 """The attribute by which a tree node finds its tables again after the graph has been rewritten."""
+_DOUBLE_OUTPUT = (
+    "Double output: onnxruntime cannot load a tree operator that declares one. The converted file keeps it."
+)
+_STACKED = (
+    "Trees that read other trees' scores: rounding in the first may carry a row across a threshold "
+    "of the second. Verify on your own data."
+)
 
 
 def read(content: bytes, folder: Path | None) -> Model:
     """External data is looked for in `folder`. A graph without trees gives a model without ensembles."""
     graph = files.parse(content)
-    normalise.check_text(graph)
+    normalise.check_parts(graph)
     external = files.external_data(graph, folder)
     size = len(content) + sum(piece.length for piece in external)
     has_trees = any(map(walk.is_tree, walk.all_nodes(normalise.own_nodes(graph))))
@@ -58,86 +66,87 @@ def _facts(graph: ModelProto) -> dict[str, str]:
 
 class _TreeReader:
     def __init__(self, graph: ModelProto, declared: dict[str, Tensor]) -> None:
+        """Takes the tables out of `graph`, and brings what is left up to date."""
         self._graph, self._declared = graph, declared
         self._warnings: dict[str, list[int]] = {}
-        self._tables = []
+        self._tables: list[tuple[Attributes, list[str]]] = []
         for node in filter(walk.is_tree, walk.all_nodes(graph.graph.node)):
-            function = next(
-                (entry.value for entry in node.metadata_props if entry.key == normalise.FUNCTION_KEY), ""
-            )
-            self._tables.append((Attributes(node), function))
+            places = [each.value for each in node.metadata_props if each.key == normalise.PLACE_KEY]
+            self._tables.append((Attributes(node), places[:1]))
             node.attribute.append(helper.make_attribute(_TABLES, len(self._tables) - 1))
         normalise.check_nodes(graph)
         normalise.lift(graph)
         self._survey = Survey(graph)
-        if _wants_doubles(self._survey):
-            self._warn(
-                0,
-                "Double output: onnxruntime cannot load a tree operator that declares one. Tensorwood keeps it.",
-            )
-            for node, scope in self._sites():
+        if wiring.wants_doubles(self._survey):
+            for index, (node, scope) in enumerate(wiring.tree_sites(self._survey)):
                 if scope.tensor(node.input[0]).element == TensorProto.DOUBLE:
                     node.attribute.append(helper.make_attribute("scores_type", TensorProto.DOUBLE))
+                    self._warn(index, _DOUBLE_OUTPUT)
             self._survey = Survey(graph)
-
-    def _sites(self) -> list[tuple[NodeProto, Scope]]:
-        return [(node, scope) for node, scope in self._survey.sites if walk.is_tree(node)]
-
-    def _warn(self, index: int, text: str) -> None:
-        self._warnings.setdefault(text, []).append(index)
+        self._sites = wiring.tree_sites(self._survey)
+        self._direct = wiring.direct_inputs(self._survey, declared)
 
     def finish(self, model: Model) -> Model:
-        sites, sources = self._sites(), _unchanged_inputs(self._survey, set(self._declared))
-        direct = [sources.get((scope.owner(node.input[0]), node.input[0])) for node, scope in sites]
-        forests, needed, nodes = [], Counter[str](), 0
-        for index, (node, scope) in enumerate(sites):
-            forests.append(self._forest(index, node, scope))
-            nodes += forests[-1].n_nodes
-            limits.NODES.check(nodes)
-            if name := direct[index]:
-                needed[name] = max(needed[name], forests[-1].n_features)
+        forests, needed = self._forests(), Counter[str]()
+        for name, forest in zip(self._direct, forests, strict=True):
+            if name:
+                needed[name] = max(needed[name], forest.n_features)
         inputs = describe_inputs(self._graph, self._declared, needed)
-        by_name, columns = {each.name: each for each in inputs}, Columns(self._survey, inputs)
-        ensembles = []
-        for index, ((node, scope), forest, name) in enumerate(
-            zip(sites, forests, _names(sites), strict=True)
-        ):
-            if source := direct[index]:
-                features = by_name[source].features
-                forest = replace(forest, n_features=len(features))
-            else:
-                features = columns.features(node.input[0], scope, forest.n_features)
-            function = self._tables[walk.attribute(node, _TABLES)][1]
-            place = walk.location([*scope.places, *([f"function “{function}”"] if function else [])])
-            always = (
-                source if source and scope is self._survey.top and self._declared[source].rank != 1 else None
-            )
-            ensembles.append(Ensemble(name, forest, features, place, always, _output_names(forest)))
-        for index in _stacked(sites, self._survey):
-            self._warn(
-                index,
-                "Trees that read other trees' scores: rounding in the first may carry a row across a threshold "
-                "of the second. Verify on your own data.",
-            )
+        ensembles = self._ensembles(forests, inputs)
+        for index in wiring.stacked(self._survey):
+            self._warn(index, _STACKED)
         content = self._widened(model.content, needed)
         free_inputs(self._graph, set(needed))
-        store_widths(self._graph, [by_name[name] for name in needed])
+        store_widths(self._graph, [each for each in inputs if each.name in needed])
         return replace(
             model,
-            ensembles=tuple(ensembles),
+            ensembles=ensembles,
             inputs=inputs,
             warnings=tuple(_attributed(*entry, ensembles) for entry in self._warnings.items()),
             host=self._graph.SerializeToString(deterministic=True),
             content=content,
         )
 
-    def _forest(self, index: int, node: NodeProto, scope: Scope) -> Forest:
-        rows = scope.tensor(node.input[0])
-        attributes = self._tables[walk.attribute(node, _TABLES)][0]
-        forest = read_forest(attributes, rows, lambda text: self._warn(index, text))
-        scores = scope.tensor(node.output[-1]).element or TensorProto.FLOAT
-        Stub(index, rows.element, rows.rank or 0, scores).write(node)
-        return forest
+    def _warn(self, index: int, text: str) -> None:
+        self._warnings.setdefault(text, []).append(index)
+
+    def _forests(self) -> list[Forest]:
+        """Also leaves a stub in each node."""
+        forests, nodes, values = [], 0, 0
+        for index, (node, scope) in enumerate(self._sites):
+            rows, scores = scope.tensor(node.input[0]), scope.tensor(node.output[-1])
+            attributes, _ = self._tables[walk.attribute(node, _TABLES)]
+            forest = read_forest(attributes, rows, partial(self._warn, index))
+            Stub(index, rows.element, rows.rank or 0, scores.element or TensorProto.FLOAT).write(node)
+            forests.append(forest)
+            limits.NODES.check(nodes := nodes + forest.n_nodes)
+            limits.LEAF_VALUES.check(values := values + forest.value.size + forest.n_features)
+        return forests
+
+    def _ensembles(self, forests: list[Forest], inputs: tuple[Input, ...]) -> tuple[Ensemble, ...]:
+        by_name, columns = {each.name: each for each in inputs}, Columns(self._survey, inputs)
+        namesakes = Counter(node.name or node.op_type for node, _ in self._sites)
+        ensembles = []
+        for index, (node, scope) in enumerate(self._sites):
+            name, forest, source = node.name or node.op_type, forests[index], self._direct[index]
+            if source:
+                features = by_name[source].features
+                forest = replace(forest, n_features=len(features))
+            else:
+                features = columns.features(node.input[0], scope, forest.n_features)
+            # In a body the trees may see a row twice or never, and a vector input is a single row.
+            as_fed = source and scope is self._survey.top and self._declared[source].rank != 1
+            ensembles.append(
+                Ensemble(
+                    name=name if namesakes[name] == 1 else f"{name} {index + 1}",
+                    forest=forest,
+                    features=features,
+                    location=walk.location([*scope.places, *self._tables[walk.attribute(node, _TABLES)][1]]),
+                    direct_input=source if as_fed else None,
+                    output_names=_output_names(forest),
+                )
+            )
+        return tuple(ensembles)
 
     def _widened(self, content: bytes, needed: Counter[str]) -> bytes:
         """The source as onnxruntime can run it, when it declares fewer columns than its trees read."""
@@ -146,51 +155,12 @@ class _TreeReader:
             return content
         source = files.parse(content)
         for value in source.graph.input:
-            if value.name in narrow and (dims := self._declared[value.name].dims):
-                self._warn(
-                    0,
-                    f"Input too narrow: “{value.name}” declares {dims[1]} columns, and the trees read {needed[value.name]}.",
-                )
-                declare(value, [dims[0], needed[value.name]])
-        return source.SerializeToString()
-
-
-def _wants_doubles(survey: Survey) -> bool:
-    """skl2onnx declares double scores for a double input, although the older operators give only floats."""
-    return any(
-        Tensor.of(value.type).element == TensorProto.DOUBLE
-        and scope.tensor(value.name).element == TensorProto.FLOAT
-        for scope in survey.scopes
-        for value in scope.graph.output
-    )
-
-
-def _unchanged_inputs(survey: Survey, inputs: set[str]) -> dict[tuple[Scope, str], str]:
-    """The values that are one of the model's inputs under another name."""
-    sources = {(survey.top, name): name for name in inputs}
-    for node, scope in survey.sites:
-        if node.op_type in ("Identity", "Cast") and not node.domain:
-            source = sources.get((scope.owner(node.input[0]), node.input[0]))
-            if source and scope.tensor(node.input[0]).element == scope.tensor(node.output[0]).element:
-                sources[scope, node.output[0]] = source
-    return sources
-
-
-def _stacked(sites: list[tuple[NodeProto, Scope]], survey: Survey) -> list[int]:
-    """The ensembles whose rows depend on another's scores."""
-    scored: set[str] = set()
-    for node, _ in survey.sites:
-        if walk.is_tree(node):
-            scored.add(node.output[-1])
-        elif scored.intersection(node.input) or any(map(walk.is_tree, walk.all_nodes([node]))):
-            scored.update(node.output)
-    return [index for index, (node, _) in enumerate(sites) if node.input[0] in scored]
-
-
-def _names(sites: list[tuple[NodeProto, Scope]]) -> list[str]:
-    names = [node.name or node.op_type for node, _ in sites]
-    counts = Counter(names)
-    return [name if counts[name] == 1 else f"{name} {index + 1}" for index, name in enumerate(names)]
+            if (name := value.name) in narrow and (dims := self._declared[name].dims):
+                note = f"“{name}” declares {dims[1]} columns, and the trees read {needed[name]}."
+                self._warn(self._direct.index(name), f"Input too narrow: {note}")
+                declare(value, [dims[0], needed[name]])
+        widened: bytes = source.SerializeToString()
+        return widened
 
 
 def _output_names(forest: Forest) -> tuple[str, ...]:
@@ -198,7 +168,7 @@ def _output_names(forest: Forest) -> tuple[str, ...]:
     return tuple(map(str, labels.classes)) if labels and len(labels.classes) == forest.n_outputs else ()
 
 
-def _attributed(text: str, indices: list[int], ensembles: list[Ensemble]) -> str:
+def _attributed(text: str, indices: list[int], ensembles: tuple[Ensemble, ...]) -> str:
     if len(ensembles) == 1:
         return text
     more = f" and {len(indices) - 1:,} more" if len(indices) > 1 else ""

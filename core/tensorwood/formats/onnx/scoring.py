@@ -37,22 +37,24 @@ def regressor(shape: Forest, votes: Votes, attributes: Attributes, warn: Warn) -
     limits.OUTPUTS.check(count)
     if attributes.op_type == ENSEMBLE:
         aggregate = attributes.numbered("aggregate_function", ("AVERAGE", "SUM", "MIN", "MAX"), 1)
-        transform, base = attributes.numbered("post_transform", tuple(_LINKS), 0), np.zeros(count)
+        transform = attributes.numbered("post_transform", tuple(_LINKS), 0)
         if count > 1 and transform in ("LOGISTIC", "SOFTMAX"):
             warn(
-                "Swapped post_transform: onnxruntime reads TreeEnsemble's 1 as LOGISTIC and 2 as SOFTMAX, the "
-                f"reverse of the specification. As there, this model gets {transform}."
+                "Swapped post_transform: onnxruntime reads TreeEnsemble's 1 as LOGISTIC and 2 as SOFTMAX, "
+                f"the reverse of the specification. As there, this model gets {transform}."
             )
     else:
         aggregate = attributes.choice("aggregate_function", ("SUM", "AVERAGE", "MIN", "MAX"))
-        transform, base = attributes.choice("post_transform", tuple(_LINKS)), _base(attributes, count)
-        base = base if len(base) else np.zeros(count)
-    leaves = Leaves(shape, votes, count, Aggregate[aggregate])
+        transform = attributes.choice("post_transform", tuple(_LINKS))
+    base = np.zeros(0) if attributes.op_type == ENSEMBLE else _base(attributes, count)
+    base = base if len(base) else np.zeros(count)
+    leaves = Leaves(shape, votes if count > 1 else _first_votes(votes, warn), count, Aggregate[aggregate])
     if count == 1:
-        return leaves.forest(base, Head(_one_column(leaves, transform, warn)))
+        return leaves.forest(base, Head(_one_column(transform, warn)))
     if base[~leaves.sure].any():
         warn(
-            "Target without a leaf: as in onnxruntime, one that no reached leaf carries is 0, without its base value."
+            "Target without a leaf: as in onnxruntime, one that no reached leaf carries is 0, without its "
+            "base value."
         )
     base = np.where(leaves.used, base, 0)
     return leaves.forest(base, Head(_LINKS[transform]), keep_carried=bool(base[~leaves.sure].any()))
@@ -67,12 +69,16 @@ def _base(attributes: Attributes, *lengths: int) -> Floats:
     return base
 
 
-def _one_column(leaves: Leaves, transform: str, warn: Warn) -> tuple[Link, ...]:
-    if leaves.repeated:
-        warn(
-            "Repeated weights: a leaf has several for the one target, and onnxruntime keeps only the first. "
-            "Tensorwood counts all, as the specification says, and their predictions will differ."
-        )
+def _first_votes(votes: Votes, warn: Warn) -> Votes:
+    """For a single output. skl2onnx's `decision_path` relies on this."""
+    nodes, first = np.unique(votes.node, return_index=True)
+    if len(nodes) == len(votes.node):
+        return votes
+    warn("Repeated weights: as in onnxruntime, only a leaf's first counts when there is a single target.")
+    return Votes(nodes, votes.output[first], votes.weight[first])
+
+
+def _one_column(transform: str, warn: Warn) -> tuple[Link, ...]:
     if transform not in ("NONE", "PROBIT"):
         warn(f"post_transform ignored: as in onnxruntime, {transform} is not applied to a single target.")
         return ()
@@ -94,12 +100,13 @@ def classifier(shape: Forest, votes: Votes, attributes: Attributes, warn: Warn) 
     transform = attributes.choice("post_transform", tuple(_LINKS))
     if len(classes) == 2:
         return _two_classes(shape, votes, _base(attributes, 2, 1), classes, transform, warn)
+    votes = votes if len(classes) > 1 else _first_votes(votes, warn)
     base, leaves = _base(attributes, len(classes)), Leaves(shape, votes, len(classes), Aggregate.SUM)
     if len(classes) == 1:
         if texts:
             _undefined("it has a single class, named by text")
         warn("Single class: as in onnxruntime, the label is 1 where the score is positive and 0 elsewhere.")
-        head = Head(_one_column(leaves, transform, warn), Labels((0, 1), Decision.ABOVE))
+        head = Head(_one_column(transform, warn), Labels((0, 1), Decision.ABOVE))
         return leaves.forest(base if len(base) else np.zeros(1), head)
     if len(base):
         return leaves.forest(base, Head(_LINKS[transform], Labels(classes)))
@@ -109,7 +116,8 @@ def classifier(shape: Forest, votes: Votes, attributes: Attributes, warn: Warn) 
     partial = bool(not leaves.sure.all() and leaves.weight.min() <= 0)
     if partial:
         warn(
-            "Class without a leaf: as in onnxruntime, only classes that a reached leaf carries can be the label."
+            "Class without a leaf: as in onnxruntime, only classes that a reached leaf carries can be the "
+            "label."
         )
     head = Head(_LINKS[transform], Labels(classes, carried_only=partial))
     return leaves.forest(np.zeros(len(classes)), head, keep_carried=partial)
@@ -137,7 +145,8 @@ def _two_classes(
             warn("Two classes, trees ignored: as in onnxruntime, every row scores the second base value.")
         else:
             warn(
-                "Two classes, weights for class 1 only: as in onnxruntime, the first scores 0 and no base is added."
+                "Two classes, weights for class 1 only: as in onnxruntime, the first scores 0 and no base "
+                "is added."
             )
     elif len(base) == 2:
         margin, head = first, Head((_FIRST_ALONE, *steps), labels)
@@ -158,13 +167,14 @@ def _one_score(transform: str, positive: bool, warn: Warn) -> tuple[Link | Mix, 
     if transform == "LOGISTIC":
         if positive:
             warn(
-                "Two classes, no negative weight: as in onnxruntime 1.28 and later, the second label needs a raw "
-                "score above 0.5, so it can contradict the probabilities. Earlier releases differ."
+                "Two classes, no negative weight: as in onnxruntime 1.28 and later, the second label needs "
+                "a raw score above 0.5, so it can contradict the probabilities. Earlier releases differ."
             )
         return MIRROR, Link.SIGMOID
     if transform != "NONE":
         warn(
-            f"post_transform ignored: as in onnxruntime, {transform} is not applied to two classes with one score."
+            f"post_transform ignored: as in onnxruntime, {transform} is not applied to two classes with one "
+            "score."
         )
     return (COMPLEMENT if positive else MIRROR,)
 
@@ -174,14 +184,16 @@ def _both_ids(
 ) -> Forest:
     if isinstance(classes[0], int) and classes != (0, 1):
         warn(
-            f"Two classes, literal labels: as in onnxruntime, they come out as 0 and 1, not {classes[0]} and {classes[1]}."
+            f"Two classes, literal labels: as in onnxruntime, they come out as 0 and 1, "
+            f"not {classes[0]} and {classes[1]}."
         )
         classes = (0, 1)
     labels = Labels(classes, Decision.ABOVE)
     if len(base) == 2:
         warn(
-            "Two classes, inverted trees: as in onnxruntime, the second class scores the first class's weights "
-            "plus its own base value. This is unlikely to be what was trained; open the library's own file instead."
+            "Two classes, inverted trees: as in onnxruntime, the second class scores the first class's "
+            "weights plus its own base value. This is unlikely to be what was trained; open the library's "
+            "own file instead."
         )
         kept = votes.output == 0
         single = Leaves(
@@ -193,6 +205,7 @@ def _both_ids(
     )
     if base.any() or forest.value.sum(axis=1).any():
         warn(
-            "Two classes, label by sign: as in onnxruntime, the second wins when its score is above 0, not when it is the larger."
+            "Two classes, label by sign: as in onnxruntime, the second wins when its score is above 0, not "
+            "when it is the larger."
         )
     return forest

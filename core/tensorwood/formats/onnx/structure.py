@@ -47,7 +47,7 @@ class Structure:
 
 
 def read_listed(attributes: Attributes, warn: Warn) -> Structure:
-    """TreeEnsembleRegressor and TreeEnsembleClassifier: splits and leaves in one list, by tree and node id."""
+    """TreeEnsembleRegressor and TreeEnsembleClassifier: one list of all nodes, by tree and node id."""
     tree = attributes.ints("nodes_treeids")
     count = len(tree)
     limits.NODES.check(count)
@@ -134,7 +134,8 @@ def _missing_left(attributes: Attributes, rule: Ints, warn: Warn) -> Bools:
         warn(f"Missing-value flag other than 0 or 1: as in onnxruntime, it counts as 0 in `{name}`.")
     if ((rule == Rule.NE) & (flags != 1)).any():
         warn(
-            "NaN under BRANCH_NEQ: as in onnxruntime, a missing value takes the true branch whatever its flag says."
+            "NaN under BRANCH_NEQ: as in onnxruntime, a missing value takes the true branch whatever its "
+            "flag says."
         )
     left: Bools = (flags == 1) | (rule == Rule.NE)
     return left
@@ -195,7 +196,7 @@ def read_split_and_leaf(attributes: Attributes, warn: Warn) -> Structure:
 
 
 def _member_sets(attributes: Attributes, rule: Ints, warn: Warn) -> tuple[Ints, Sets]:
-    """The sets, which follow the order of the splits and each end in NaN. Changes `rule` where x is truncated."""
+    """Sets follow the order of the splits, and each ends in NaN. Changes `rule` where x is truncated."""
     splits = np.flatnonzero(rule == Rule.IN)
     set_id = np.full(len(rule), NONE)
     if not len(splits):
