@@ -17,6 +17,7 @@ ROWS, COLUMNS = 1_000_000, 30
 
 
 def make(folder):
+    duckdb.execute("SET enable_progress_bar = false")
     columns = ", ".join(f"(random() - 0.5)::FLOAT * 100 AS x{index}" for index in range(COLUMNS))
     duckdb.execute(f"CREATE TABLE data AS SELECT 'id' || n AS id, {columns} FROM range({ROWS}) AS rows(n)")
     for kind in ("csv", "parquet"):

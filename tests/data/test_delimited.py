@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import io
 
@@ -45,6 +46,11 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(load, content):
     rows = load(content)
     np.testing.assert_array_equal(rows.feeds["features"], VALUES)
     assert [column.tolist() for column in rows.extra.values()] == [["007", "Zürich"]]
+
+
+def test_a_space_after_each_separator_is_no_part_of_a_cell(load):
+    assert load('a, id, b\n1, 007, 2\n3, "x y", 4\n').extra["id"].tolist() == ["007", "x y"]
+    assert load("a,id,b\n1, 007,2\n").extra["id"].tolist() == [" 007"]
 
 
 def test_numpy_text_with_aligned_columns(load):
@@ -142,3 +148,17 @@ def test_cancelling_leaves_no_scratch_file(load, tmp_path, monkeypatch):
     with pytest.raises(Cancelled):
         load(CLEAN, progress=cancel)
     assert not any(scratch.iterdir())
+
+
+def test_any_damage_gives_rows_or_a_data_error(load):
+    rng = np.random.default_rng(0)
+    junk = [*b'",;\t\n\r\0 .-#\x1e\x1f\xff\xe9']
+    read = 0
+    for _ in range(40):
+        content = bytearray((CLEAN + "x,3,4\n").encode())
+        for _ in range(rng.integers(1, 4)):
+            at = rng.integers(len(content))
+            content[at : at + rng.integers(2)] = [rng.choice(junk)]
+        with contextlib.suppress(DataError):
+            read += bool(load(bytes(content), model_reading(None, None) if rng.integers(2) else None))
+    assert read > 4

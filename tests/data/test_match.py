@@ -17,7 +17,7 @@ def onnx_reading(*inputs):
 
 def test_names_match_whatever_their_case_spacing_and_order(load):
     rows = load(
-        "Loan Amount,id,AGE,DebtRatio\n1,007,2,3\n", model_reading("age", "loan_amount", "debt_ratio")
+        "Loan Amount,id,AGE,Debt.Ratio\n1,007,2,3\n", model_reading("age", "loan_amount", "debt_ratio")
     )
     assert rows.feeds["features"].tolist() == [[2, 1, 3]]
     assert rows.note == "Read 1 row. Columns were matched by name. Not used as features: “id”."
@@ -80,6 +80,7 @@ def test_other_names_go_by_position_with_a_warning(load):
         (",p,q\n0,2,3\n", NAMELESS, "looks like an id"),
         ("".join(f"{n},0.5,3,red\n" for n in range(9)), NAMELESS, "column 1 looks like an id"),
         ("1,oops,3\n4,5,6\n", NAMELESS, "Row 1, column 2: “oops”"),
+        ("#DIV/0!,2,3\n4,5,6\n", NAMELESS, "Row 1, column 1: “#DIV/0!”"),
         ("just some words\n", None, "No row of numbers"),
     ],
 )

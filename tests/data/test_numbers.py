@@ -53,6 +53,7 @@ def test_a_cell_far_down_can_settle_the_mark(load):
     [
         ('a,b\n5,6\n1,"1,234"\n', "Row 3, column “b”: “1,234” could be 1.234 or 1234"),
         ("a;b\n1.234;2\n", "Row 2, column “a”: “1.234” could be 1.234 or 1234"),
+        ("a\tb\n1.234\t2\n", "Row 2, column “a”: “1.234” could be 1.234 or 1234"),
         ("a;b\n1,5;2\n3;4.5\n", "Row 3, column “b”: “4.5” has a decimal point, but “1,5” in row 2"),
         ("a;b\n1.5;2\n3;4,5\n", "Row 3, column “b”: “4,5” has a decimal comma"),
     ],

@@ -53,6 +53,15 @@ def test_a_workbook_with_notes_a_title_and_an_offset_table(load):
     assert "“Old”" in rows.warnings[0]
 
 
+def test_in_a_workbook_only_text_can_be_ambiguous(tmp_path):
+    (tmp_path / "book").write_bytes(workbook(Data=[["a", "b", "c", "d"], [1.234, "0,5", 2.006, "2.006"]]))
+    table = read_table(tmp_path / "book")
+    rows = match(table, AB)
+    assert (rows.feeds["features"].tolist(), rows.numbers("c").tolist()) == ([[1.234, 0.5]], [2.006])
+    with pytest.raises(DataError, match=r"could be 2\.006 or 2006"):
+        match(table, model_reading("a", "d"))
+
+
 def test_a_failed_or_uncalculated_formula_is_not_a_missing_value(tmp_path):
     (tmp_path / "book").write_bytes(
         workbook(Data=[["a", "b", "c"], [1, 2, 3], [3, "#DIV/0!", 4], [5, 6, "=A4"]])
@@ -67,7 +76,8 @@ def test_a_failed_or_uncalculated_formula_is_not_a_missing_value(tmp_path):
 def test_parquet_types_blocks_and_a_path_like_a_pattern(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "BLOCK_CELLS", 10)
     (folder := tmp_path / "f=1").mkdir()
-    columns = """'00' || n AS id, 1.1::FLOAT AS f, 0.1234567890123456789::DECIMAL(30, 19) AS d, n % 2 = 0 AS flag,
+    columns = """'00' || n AS id, 1.1::FLOAT AS f, 0.1234567890123456789::DECIMAL(30, 19) AS d,
+        n % 2 = 0 AS flag,
         nullif(n, 1) AS "big one", '2,5' AS written, ['x', 'y'][n % 2 + 1] AS kind, [n] AS nested"""
     duckdb.execute(
         f"COPY (SELECT {columns} FROM range(5) AS t(n)) TO ? (FORMAT parquet)", [str(folder / "p1")]

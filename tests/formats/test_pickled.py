@@ -102,6 +102,13 @@ def test_the_unpacked_size_is_limited(monkeypatch, compress):
         unpacked(dumped(bytes(100_000), compress))
 
 
+def test_a_pickle_that_another_version_wrote_and_this_cannot_load(monkeypatch):
+    monkeypatch.setattr("sklearn.base.__version__", "1.5.2")
+    content = pickle.dumps(FOREST).replace(b"sklearn.tree._tree", b"sklearn.tree._gone")
+    with pytest.raises(ModelError, match=r"saved by scikit-learn 1\.5\.2.*skl2onnx"):
+        pickled._read(content, False)
+
+
 def test_a_search_opens_as_its_best_estimator(opened):
     search = model_selection.GridSearchCV(FOREST, {"max_depth": [1, 2]}, cv=2).fit(X, WORDS)
     assert_same(opened(search), search.predict_proba(X), search.predict(X))

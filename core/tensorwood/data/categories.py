@@ -21,7 +21,9 @@ def tidy(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    return tidy(unicodedata.normalize("NFKC", text)).casefold().replace("’", "'").replace("–", "-")
+    """Text without the differences of typing, either: case, width, curly punctuation, a final period."""
+    plain = tidy(unicodedata.normalize("NFKC", text)).casefold()
+    return plain.replace("’", "'").replace("–", "-").removesuffix(".")
 
 
 def listed(texts: list[str]) -> str:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
 
@@ -18,7 +18,10 @@ from tensorwood.data import query
 from tensorwood.data.charset import find_encoding
 from tensorwood.data.numbers import is_number
 from tensorwood.data.sheet import HEAD_ROWS, Block, Sheet
-from tensorwood.model.arrays import Ints
+from tensorwood.model.arrays import Array, Ints
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 # In order of precedence: a file with both semicolons and commas on every row has decimal commas.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
@@ -27,15 +30,30 @@ _LONGEST_LINE = 1 << 24
 _BLANK = "\x1f"
 """Put on blank lines, which DuckDB would otherwise skip without counting."""
 _END = "\x1e"
-_SOURCE = (
-    "read_csv($path, columns = $columns, delim = $separator, quote = $quote, escape = $quote,"
-    " header = false, auto_detect = false, hive_partitioning = false, null_padding = true,"
-    " nullstr = $null, parallel = false, max_line_size = $longest, buffer_size = $buffer)"
-)
+# Cell by cell, because planning an expression for each of thousands of columns takes minutes.
+_QUERY = """
+    WITH cells AS (
+        SELECT unnest([{names}]) AS cell, unnest($numeric) AS wanted
+        FROM read_csv(
+            $path, columns = $columns, delim = $separator, quote = $quote, escape = $quote, nullstr = $null,
+            header = false, auto_detect = false, hive_partitioning = false, null_padding = true,
+            parallel = false, max_line_size = $longest, buffer_size = $buffer
+        )
+    ), parsed AS (SELECT cell, CASE WHEN wanted THEN {number} END AS number FROM cells)
+    SELECT
+        number,
+        CASE WHEN number IS NULL OR isnan(number) THEN nullif(replace({cell}, $blank, ''), '') END AS text,
+        cell IS NULL AS absent
+    FROM parsed
+"""
+
+
+class _BadRow(Exception):
+    """Holds the row within its piece, and whether it is too long rather than wrongly quoted."""
 
 
 class DelimitedSheet(Sheet):
-    free_form = True
+    free_form = all_text = True
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -53,51 +71,80 @@ class DelimitedSheet(Sheet):
         self.head = [row for row, _ in records]
         self._first_line = [0, *(end for _, end in records)]
         self.width = max(map(len, self.head), default=0)
-        self.point_is_usual = self._separator != ";"
+        after = [cell for line in lines[-3:] for cell in line.split(self._separator)[1:]]
+        self._padded = bool(after) and all(cell.startswith(" ") for cell in after)
+        # Spreadsheets write the other separators in any country's notation.
+        self.point_is_usual = self._separator in ", "
 
     def blocks(self, start: int, width: int, numeric: Sequence[int], mark: str | None) -> Iterator[Block]:
+        done = start
+        with tempfile.TemporaryDirectory(prefix="tensorwood-") as folder, query.connect() as connection:
+            for piece, share in self._pieces(start):
+                try:
+                    numbers, texts, absent = self._parse(
+                        connection, Path(folder, "piece"), piece, numeric, mark
+                    )
+                except _BadRow as fault:
+                    row, too_long = fault.args
+                    if too_long:
+                        _refuse_ragged(np.array([done + row]), "more", width)
+                    raise DataError(
+                        f"Row {done + row} has a quotation mark that is not closed, or text after a closing "
+                        'one. Put the whole cell in quotes, and write a quote inside it as "".'
+                    ) from fault
+                lines = done + 1 + np.arange(len(numbers))
+                done += len(lines)
+                columns = [query.as_cells(*column) for column in zip(numbers.T, texts.T, strict=True)]
+                block = Block(lines, columns[:width], share)
+                _refuse_ragged(lines[~Block(lines, columns[width:], share).blank()], "more", width)
+                if absent[:, width - 1].any():
+                    _refuse_ragged(lines[absent[:, width - 1] & ~block.blank()], "fewer", width)
+                yield block
+
+    def _parse(
+        self,
+        connection: "DuckDBPyConnection",
+        scratch: Path,
+        piece: str,
+        numeric: Sequence[int],
+        mark: str | None,
+    ) -> tuple[Array, Array, Array]:
+        """Numbers, texts, and which cells a short row lacks, each [rows, columns]."""
         import duckdb
 
         # With a column to spare, a row that is too long can be told from one that ends in a separator.
         names = [f"c{index}" for index in range(self.width + 1)]
-        sql = query.select_cells(
-            {index: query.plain_number(names[index], mark) for index in numeric},
-            [f"replace({name}, chr({ord(_BLANK)}), '')" for name in names[:width]],
-            _SOURCE,
-            f"{names[width - 1]} IS NULL AS short",
-            f"trim(concat({', '.join(names[width:])})) <> '' AS long",
-            f"c0 = chr({ord(_END)}) AS end",
+        # Searching the piece once is much cheaper than searching every cell.
+        signs = [sign for sign in query.doubtful_signs(mark) if sign[0] in piece and sign in piece]
+        sql = _QUERY.format(
+            names=", ".join(names),
+            number=query.plain_number("cell", mark, signs),
+            cell="ltrim(cell)" if self._padded else "cell",
         )
-        done = start
-        with tempfile.TemporaryDirectory(prefix="tensorwood-") as folder, query.connect() as connection:
-            scratch = Path(folder, "piece.csv")
-            options = {
-                "path": query.literal(scratch),
-                "columns": dict.fromkeys(names, "VARCHAR"),
-                "separator": self._separator,
-                "quote": self._quote,
-                "null": 2 * _BLANK,
-                "longest": _LONGEST_LINE,
-                "buffer": 2 * _LONGEST_LINE,
-            }
-            for piece, share in self._pieces(start):
-                # DuckDB drops all that follows an unclosed quote, so a last line shows that it got through.
-                scratch.write_bytes(f"{piece}{_END}\n".encode())
-                try:
-                    result = connection.execute(sql, options).fetchnumpy()
-                except duckdb.InvalidInputException as error:
-                    _refuse_syntax(str(error), done, width)
-                if not result["end"][-1:].any():
-                    rows = sum(1 for _ in csv.reader(io.StringIO(piece), delimiter=self._separator))
-                    _refuse_quote(f"Row {done + rows}")
-                result = {name: column[:-1] for name, column in result.items()}
-                lines = done + 1 + np.arange(len(result["short"]))
-                done += len(lines)
-                block = Block(lines, query.fetched_cells(result, width), share)
-                _refuse_ragged(lines[result["long"]], "more", width)
-                if result["short"].any():
-                    _refuse_ragged(lines[result["short"] & ~block.blank()], "fewer", width)
-                yield block
+        options = {
+            "path": query.literal(scratch),
+            "columns": dict.fromkeys(names, "VARCHAR"),
+            "numeric": np.isin(np.arange(len(names)), numeric).tolist(),
+            "separator": self._separator,
+            "quote": self._quote,
+            "blank": _BLANK,
+            "null": 2 * _BLANK,
+            "longest": _LONGEST_LINE,
+            "buffer": 2 * _LONGEST_LINE,
+        }
+        # DuckDB drops all that follows an unclosed quote, so a last line shows that it got through.
+        scratch.write_bytes(f"{piece}{_END}\n".encode())
+        try:
+            result = connection.execute(sql, options).fetchnumpy()
+        except duckdb.InvalidInputException as error:
+            found = re.search(r"on Line: (\d+)", str(error))
+            raise _BadRow(
+                int(found[1]) if found else 1, "Expected Number of Columns" in str(error)
+            ) from error
+        numbers, texts, absent = (np.asanyarray(cells).reshape(-1, len(names)) for cells in result.values())
+        if texts[-1:, 0].tolist() != [_END]:
+            raise _BadRow(sum(1 for _ in csv.reader(io.StringIO(piece), delimiter=self._separator)), False)
+        return numbers[:-1], texts[:-1], absent[:-1]
 
     def _pieces(self, start: int) -> Iterator[tuple[str, float]]:
         total, size = max(1, self._path.stat().st_size), _FIRST_PIECE
@@ -136,21 +183,6 @@ class DelimitedSheet(Sheet):
                 f"{self._path.name} has a line of over {_LONGEST_LINE:,} characters, so it is not a table."
             )
         return line
-
-
-def _refuse_syntax(message: str, done: int, width: int) -> NoReturn:
-    if not (found := re.search(r"on Line: (\d+)", message)):
-        _refuse_quote(f"Row {done + 1} or a later one")
-    if "Expected Number of Columns" in message:
-        _refuse_ragged(np.array([done + int(found[1])]), "more", width)
-    _refuse_quote(f"Row {done + int(found[1])}")
-
-
-def _refuse_quote(row: str) -> NoReturn:
-    raise DataError(
-        f"{row} has a quotation mark that is not closed, or text after a closing one. "
-        'Put the whole cell in quotes, and write a quote inside it as "".'
-    )
 
 
 def _refuse_ragged(lines: Ints, how: str, width: int) -> None:

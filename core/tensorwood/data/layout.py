@@ -89,7 +89,7 @@ def find_column(names: Sequence[str], name: str) -> int | None:
 
 
 def _loose(name: str) -> str:
-    return re.sub(r"^#|[ _]", "", folded(name))
+    return re.sub(r"^#|[ _]|(?<=[a-z])[.-](?=[a-z])", "", folded(name))
 
 
 def _underscored(name: str) -> str:
@@ -115,21 +115,21 @@ def _framed(sheet: Sheet, start: int, header: list[str] | None) -> Layout:
 def _find_header(sheet: Sheet, slots: Sequence[Slot]) -> Layout:
     """With no names to look for: data starts at the first row that holds a value."""
     known = {folded(str(name)) for slot in slots for name in slot.feature.categories or ()}
-    header = None
+    header, warnings = None, []
     for index, row in enumerate(sheet.head):
         if not (cells := [cell.strip() for cell in row if cell.strip()]):
             continue
         values = [is_number(cell) or is_missing(cell) or folded(cell) in known for cell in cells]
         counts_up = cells == list(map(str, range(len(cells)))) and (len(cells) > 2 or not row[0])
         if header is None and counts_up and len(cells) > 1:
-            warning = f"Row {index + 1} counts up from 0, so it was taken as the header that pandas writes."
-            return replace(_framed(sheet, index + 1, row), warnings=(warning,))
+            warnings.append(f"Row {index + 1} counts up from 0, so it was taken for a header from pandas.")
+            return replace(_framed(sheet, index + 1, row), warnings=tuple(warnings))
         if not any(values) or (header is None and cells[0].lower() in ("id", "index")):
             header = row if 2 * len(cells) > len(slots) else header
             continue
-        is_title = not values[0] and (cells[0].startswith("#") or len(cells) <= min(2, len(slots) // 2))
-        if header is not None or not is_title:
-            return _framed(sheet, index, header)
+        if header is not None or values[0] or len(cells) > min(2, len(slots) // 2):
+            return replace(_framed(sheet, index, header), warnings=tuple(warnings))
+        warnings.append(f"Row {index + 1}, which starts with {quoted(cells[0])}, was taken for a title.")
     names = [slot.feature.name for slot in slots if slot.feature.name]
     raise DataError(
         "No row of numbers was found"
@@ -232,8 +232,8 @@ def _by_position(
     suspects = [end for end in (first, used[-1]) if is_id(end) and layout.name(end).lower() != "y"]
     if suspects or (counts_rows and needed < max(sure, len(columns))):
         raise DataError(
-            f"The {layout.label([*suspects, first][0])} looks like an id or a target, and by position it would "
-            f"be a feature. {remedy}. If it is a feature, give it a name that does not say otherwise."
+            f"The {layout.label([*suspects, first][0])} looks like an id or a target, and by position it "
+            f"would be a feature. {remedy}. If it is a feature, give it another name."
         )
     if counts_rows:
         warnings.append(f"The {layout.label(first)} counts the rows like an id, but was used as a feature.")

@@ -35,6 +35,7 @@ class Rows:
     warnings: tuple[str, ...] = ()
     path: Path | None = None
     notation: Notation = field(default=Notation("."), repr=False)
+    """That of the numbers in `extra`."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -168,6 +169,8 @@ class _Reader:
             if slot.dtype != "str"
             and not any(isinstance(name, str) for name in slot.feature.categories or ())
         ]
+        if not (columns := [column for column in columns if column not in self._sheet.typed]):
+            return
         for block in self._sheet.blocks(self._layout.start, self._layout.width, columns, None):
             progress(0, _STEP)
             for column in columns:
@@ -199,7 +202,8 @@ class _Reader:
             feeds[given.name] = _shaped(values, given.shape)
         extra = self._extra()
         note = self._note(len(lines), [*extra])
-        return Rows(feeds, lines, extra, note, tuple(self.warnings), path, self.notation)
+        notation = self.notation if self._sheet.all_text else Notation(".")
+        return Rows(feeds, lines, extra, note, tuple(self.warnings), path, notation)
 
     def _take(self, column: int) -> Array:
         parts, self._parts[column] = self._parts[column], []

@@ -97,8 +97,8 @@ class Notation:
         low, high = sorted(found.values(), key=abs)
         if abs(low) < abs(high):
             raise ValueError(
-                f"could be {low:g} or {high:g}, and no other cell tells which. Save the table as an Excel "
-                "workbook, or comma-separated with decimal points and no thousands separators."
+                f"could be {low:g} or {high:g}, and no other cell tells which. Store the cells as numbers "
+                "in a workbook, or save comma-separated text with decimal points and no thousands separators."
             )
         return low
 

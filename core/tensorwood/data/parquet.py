@@ -1,5 +1,6 @@
 """Parquet files, through DuckDB."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _FILE = "read_parquet($path, hive_partitioning = false)"
-_CAST_EXACTLY = {"FLOAT", "DOUBLE", "BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
+_NUMBER_TYPE = re.compile(r"FLOAT|DOUBLE|BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\([\d, ]+\)")
 
 
 class ParquetSheet(Sheet):
@@ -26,6 +27,7 @@ class ParquetSheet(Sheet):
             described = connection.execute(f"DESCRIBE FROM {_FILE}", file).fetchall()
             self._types = [row[1] for row in described]
             self.width = len(described)
+            self.typed = frozenset(at for at, name in enumerate(self._types) if _NUMBER_TYPE.fullmatch(name))
             # DuckDB renames columns that differ only in case; the schema has them as stored.
             stored = connection.execute("SELECT name FROM parquet_schema($path)", file).fetchall()[1:]
             self.names = [row[0] for row in (stored if len(stored) == self.width else described)]
@@ -34,25 +36,32 @@ class ParquetSheet(Sheet):
             self.head = [list(row) for row in connection.execute(head, file).fetchall()]
 
     def blocks(self, start: int, width: int, numeric: Sequence[int], mark: str | None) -> Iterator[Block]:
-        names = [f"c{index}" for index in range(self.width)]
-        sql = query.select_cells(
-            {index: self._number(index, mark) for index in numeric},
-            [f"{name}::VARCHAR" for name in names[:width]],
-            f"(FROM {_FILE} AS file({', '.join(names)}) LIMIT $count OFFSET $first)",
-        )
+        numbers = {index: self._number(index, mark) for index in numeric}
+        texts = {index: f"c{index}::VARCHAR" for index in range(width) if index not in numbers}
+        for index in numbers.keys() - self.typed:
+            texts[index] = f"CASE WHEN isnan(n{index}) IS NOT false THEN c{index}::VARCHAR END"
+        selected = [f"{sql} AS n{index}" for index, sql in numbers.items()]
+        selected += [f"nullif({sql}, '') AS t{index}" for index, sql in texts.items()]
+        names = ", ".join(f"c{index}" for index in range(self.width))
+        sql = f"SELECT {', '.join(selected)} FROM (FROM {_FILE} AS file({names}) LIMIT $count OFFSET $first)"
         step = max(1, 2 * BLOCK_CELLS // self.width)
         with self._connect() as connection:
             for first in range(start, self._count, step):
-                end = min(first + step, self._count)
+                lines = np.arange(first, min(first + step, self._count)) + 1
                 options = {"path": query.literal(self._path), "count": step, "first": first}
                 result = connection.execute(sql, options).fetchnumpy()
-                yield Block(np.arange(first, end) + 1, query.fetched_cells(result, width), end / self._count)
+                no_numbers, no_texts = np.full(len(lines), np.nan), np.zeros(0, object)
+                columns = [
+                    query.as_cells(result.get(f"n{index}", no_numbers), result.get(f"t{index}", no_texts))
+                    for index in range(width)
+                ]
+                yield Block(lines, columns, lines[-1] / self._count)
 
     def _number(self, index: int, mark: str | None) -> str:
-        if self._types[index] in _CAST_EXACTLY:
-            return f"c{index}::DOUBLE"
+        if index not in self.typed:
+            return query.plain_number(f"c{index}::VARCHAR", mark, query.doubtful_signs(mark))
         # A DECIMAL rounds correctly only by way of its digits.
-        return query.plain_number(f"c{index}::VARCHAR", mark if self._types[index] == "VARCHAR" else ".")
+        return f"c{index}{'::VARCHAR' * self._types[index].startswith('DECIMAL')}::DOUBLE"
 
     @contextmanager
     def _connect(self) -> Iterator["DuckDBPyConnection"]:

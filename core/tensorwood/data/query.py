@@ -39,33 +39,19 @@ def literal(path: Path) -> str:
     return glob.escape(str(path.resolve()))
 
 
-def plain_number(text: str, mark: str | None) -> str:
+def doubtful_signs(mark: str | None) -> list[str]:
+    """What a plain number cannot hold, though DuckDB would read it: 1_0 as 10, +-1 as -1, 1.234 as is."""
+    return ["_", "+-"] if mark == "." else ["_", "+-", "."]
+
+
+def plain_number(text: str, mark: str | None, signs: Sequence[str]) -> str:
     """SQL for the correctly rounded value of `text`, or NULL where it needs a closer look."""
-    # DuckDB would read 1_0 as 10 and +-1 as -1.
-    doubtful = ["_", "+-"] if mark == "." else ["_", "+-", "."]
-    tests = " OR ".join(f"contains({text}, '{sign}')" for sign in doubtful)
+    tests = " OR ".join(f"contains({text}, '{sign}')" for sign in signs) or "false"
     spelled = f"replace({text}, ',', '.')" if mark == "," else text
     return f"CASE WHEN {tests} THEN NULL ELSE TRY_CAST({spelled} AS DOUBLE) END"
 
 
-def select_cells(numbers: dict[int, str], texts: Sequence[str], source: str, *also: str) -> str:
-    """A query for `fetched_cells`, from each column's SQL as text and, for some, as a number."""
-    inner = [f"{sql} AS n{index}" for index, sql in numbers.items()]
-    outer = [f"n{index}" for index in numbers]
-    for index, sql in enumerate(texts):
-        if index in numbers:
-            sql = f"CASE WHEN n{index} IS NULL OR isnan(n{index}) THEN nullif({sql}, '') END"
-        else:
-            sql = f"nullif({sql}, '')"
-        outer.append(f"{sql} AS t{index}")
-    return f"SELECT {', '.join([*outer, *also])} FROM (SELECT {', '.join(['*', *inner])} FROM {source})"
-
-
-def fetched_cells(result: dict[str, Array], width: int) -> list[Cells]:
-    columns = []
-    for index in range(width):
-        texts, numbers = result[f"t{index}"], result.get(f"n{index}")
-        rows = np.flatnonzero(~np.ma.getmaskarray(texts))
-        numbers = np.full(len(texts), np.nan) if numbers is None else np.ma.filled(numbers, np.nan)
-        columns.append(Cells(numbers, rows, np.asarray(texts)[rows]))
-    return columns
+def as_cells(numbers: Array, texts: Array) -> Cells:
+    """From fetched columns, in which DuckDB masks NULL."""
+    rows = np.flatnonzero(~np.ma.getmaskarray(texts))
+    return Cells(np.ascontiguousarray(np.ma.filled(numbers, np.nan)), rows, np.asarray(texts)[rows])

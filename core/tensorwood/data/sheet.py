@@ -76,8 +76,12 @@ class Sheet(ABC):
     width: int
     names: list[str] | None = None
     """Column names that the format stores apart from the rows."""
+    typed: frozenset[int] = frozenset()
+    """The columns that the format stores as numbers."""
     free_form: bool = False
     """People lay it out, so it may have titles, a header row and empty rows."""
+    all_text: bool = False
+    """Even its numbers are stored as text, in the notation of whoever saved it."""
     point_is_usual: bool = True
     """With nothing else to go by, 1.234 has a decimal point."""
 
@@ -97,6 +101,7 @@ class ArraySheet(Sheet):
         self._columns = columns
         self.names = names
         self.width = len(columns)
+        self.typed = frozenset(at for at, column in enumerate(columns) if column.dtype.kind in "fiub")
         self.head = [
             list(row) for row in zip(*(_texts(column[:HEAD_ROWS]) for column in columns), strict=True)
         ]

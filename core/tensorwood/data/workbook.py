@@ -53,7 +53,7 @@ def _read(path: Path) -> list[Sheet]:
         if grid.size:
             grid = _with_faults(grid, [*_faulty_cells(path, entry.name)])
             sheet = ArraySheet(list(grid.T))
-            sheet.title, sheet.free_form = entry.name, True
+            sheet.title, sheet.free_form, sheet.point_is_usual = entry.name, True, False
             sheets.append(sheet)
     return sheets
 

@@ -30,11 +30,12 @@ def run_library(
     `absent` is the remedy for a package that is not installed, and `failed` words any other fault.
     """
     try:
-        return run_once(
+        result: T = run_once(
             library, _guarded, function, args, absent, progress=progress, timeout=_TIMEOUT_SECONDS
         )
     except (ChildError, RuntimeError) as error:
         raise failed(" ".join(str(error).split())[:200].rstrip(".")) from error
+    return result
 
 
 def _guarded(function: Callable[..., T], args: tuple[Any, ...], absent: str) -> T:

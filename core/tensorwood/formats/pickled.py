@@ -8,7 +8,7 @@ from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.formats import catboost, lightgbm, refusals
 from tensorwood.formats.foreign import class_labels, run_library
-from tensorwood.formats.sklearn.load import best_of
+from tensorwood.formats.sklearn.load import best_of, blaming_version
 from tensorwood.formats.sklearn.read import read_estimator, with_version
 from tensorwood.formats.unpickle import is_pickle, unpacked, unpickle
 from tensorwood.formats.xgboost.read import read as read_xgboost
@@ -41,9 +41,10 @@ def read(content: bytes, all_trees: bool = False, progress: Progress = silent) -
 
 def _read(content: bytes, all_trees: bool) -> Model:
     plain = unpacked(content)
-    if b"xgboost" in plain:
+    if b"xgboost.core" in plain:
         _keep_xgboost_snapshots()
-    loaded, version = with_version(unpickle, plain)
+    with blaming_version(plain):
+        loaded, version = with_version(unpickle, plain)
     loaded = best_of(loaded)
     library = type(loaded).__module__.partition(".")[0]
     if library == "xgboost":
@@ -71,7 +72,7 @@ def _keep_xgboost_snapshots() -> None:
     def keep(booster: Any, state: dict[str, Any]) -> None:
         booster.snapshot = bytes(state["handle"])
 
-    type.__setattr__(xgboost.Booster, "__setstate__", keep)
+    xgboost.Booster.__setstate__ = keep
 
 
 def _xgboost_file(loaded: Any) -> bytes:

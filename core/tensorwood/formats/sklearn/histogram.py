@@ -86,9 +86,15 @@ def _categories(model: Any) -> Categories:
     columns = np.flatnonzero(model.is_categorical_).tolist()
     # The encoder lists NaN last, as no category. None, before it, is a category like any other.
     return {
-        column: class_labels(category for category in found if category == category)
+        column: _plain(class_labels(category for category in found if category == category))
         for column, found in zip(columns, encoder.categories_, strict=True)
     }
+
+
+def _plain(categories: tuple[Any, ...]) -> tuple[Any, ...]:
+    """An array of floats holds the category 3 as 3.0."""
+    whole = all(isinstance(category, float) and category.is_integer() for category in categories)
+    return tuple(map(int, categories)) if whole and _kept_as_numbers(categories) else categories
 
 
 def _kept_as_numbers(categories: tuple[Any, ...]) -> bool:

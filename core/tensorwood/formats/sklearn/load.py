@@ -1,7 +1,10 @@
 """From bytes to an estimator, and from our rows to its rows. Call these in a child process only."""
 
 import io
+import re
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import numpy as np
@@ -9,6 +12,7 @@ import numpy as np
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.formats import refusals
+from tensorwood.formats.foreign import MALFORMED
 from tensorwood.formats.json_text import parse_json
 from tensorwood.formats.sklearn.histogram import coded_categories
 from tensorwood.formats.unpickle import unpickle
@@ -26,6 +30,8 @@ SUPPORTED = {
     for task in ("Classifier", "Regressor")
 }
 _SEARCHES = {"GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"}
+_ONNX_EXPORT = 'open("model.onnx", "wb").write(skl2onnx.to_onnx(model, X[:1]).SerializeToString())'
+_VERSION = re.compile(rb"(?s)_sklearn_version.{1,400}?(\d\.\d+\.\d+)")
 _TRUSTED = [
     "sklearn.tree._tree.Tree",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
@@ -69,10 +75,7 @@ def refuse_other(module: str, name: str) -> NoReturn:
     elif package in ("xgboost", "lightgbm", "catboost"):
         remedy = "Save the model with its own save_model() instead."
     elif package == "sklearn" or name.endswith("Pipeline"):
-        remedy = (
-            "If it has trees inside, export it whole with skl2onnx, and open that file: "
-            'open("model.onnx", "wb").write(skl2onnx.to_onnx(model, X[:1]).SerializeToString())'
-        )
+        remedy = f"If it has trees inside, export it whole with skl2onnx, and open that file: {_ONNX_EXPORT}"
     else:
         remedy = f"Save the fitted tree model by itself, with {refusals.SKLEARN_EXPORT}"
     raise ModelError(
@@ -93,9 +96,39 @@ def _load_skops(content: bytes) -> Any:
 
     import skops.io
 
-    if untrusted := sorted(set(skops.io.get_untrusted_types(data=content)) - set(_TRUSTED)):
-        raise ModelError(
-            f"The skops file holds types that a tree model does not need, and that could run code: "
-            f"{', '.join(untrusted[:10])}. Train the model without custom parts, and save it again."
-        )
-    return skops.io.loads(content, trusted=_TRUSTED)
+    with blaming_version(text):
+        if untrusted := sorted(set(skops.io.get_untrusted_types(data=content)) - set(_TRUSTED)):
+            raise ModelError(
+                "The skops file holds types that a tree model does not need, and that could run code: "
+                f"{', '.join(untrusted[:10])}. Train the model without custom parts, and save it again."
+            )
+        return skops.io.loads(content, trusted=_TRUSTED)
+
+
+def _saved_version(text: bytes) -> str | None:
+    """The version of scikit-learn that a pickle or a skops schema names, if it is not the installed one."""
+    if not (found := _VERSION.search(text)):
+        return None
+    import sklearn
+
+    return None if sklearn.__version__.startswith(version := found[1].decode()) else version
+
+
+@contextmanager
+def blaming_version(text: bytes) -> Iterator[None]:
+    """scikit-learn's inner classes change between versions, which is the usual reason that a load fails."""
+    try:
+        yield
+    except (ModelError, ImportError, *MALFORMED) as error:
+        if not (version := _saved_version(text)):
+            raise
+        raise other_version(version) from error
+
+
+def other_version(version: str) -> ModelError:
+    import sklearn
+
+    return ModelError(
+        f"The model was saved by scikit-learn {version}, and {sklearn.__version__}, which is installed here, "
+        f"cannot load it. Where it was trained, export it with skl2onnx, and open that file: {_ONNX_EXPORT}"
+    )

@@ -8,14 +8,16 @@ from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.formats.foreign import MALFORMED, run_library
 from tensorwood.formats.sklearn.histogram import named_categories, read_histogram
-from tensorwood.formats.sklearn.load import SUPPORTED, estimator, refuse_other
+from tensorwood.formats.sklearn.load import SUPPORTED, estimator, other_version, refuse_other
 from tensorwood.formats.sklearn.nodes import damaged
 from tensorwood.formats.sklearn.trees import read_boosting, read_forest
 from tensorwood.model.forest import Forest
 from tensorwood.model.head import Decision
 from tensorwood.model.model import Feature, Format, Model, single_forest
 
-INSTALL_OR_EXPORT = "Install Tensorwood's `reference` extra, or export the model with skl2onnx and open that."
+_INSTALL_OR_EXPORT = (
+    "Install Tensorwood's `reference` extra, or export the model with skl2onnx and open that."
+)
 
 _READERS: dict[str, Callable[[Any], Forest]] = {
     "tree": lambda model: read_forest(model, [model]),
@@ -30,8 +32,8 @@ def read_skops(content: bytes, progress: Progress = silent) -> Model:
         "scikit-learn",
         _read_skops,
         content,
-        absent=INSTALL_OR_EXPORT,
-        failed=lambda fault: damaged(f"skops cannot load it, or it is from another version ({fault})"),
+        absent=_INSTALL_OR_EXPORT,
+        failed=lambda fault: damaged(f"skops cannot load it ({fault})"),
         progress=progress,
     )
 
@@ -67,10 +69,7 @@ def read_estimator(model: Any, version: str | None, content: bytes) -> Model:
     except MALFORMED as error:
         if version is None:
             raise damaged(f"its parts do not fit together ({error})") from error
-        raise ModelError(
-            f"This {name} was saved by scikit-learn {version}, and version {sklearn.__version__}, which is "
-            "installed here, stores it differently. Export it with skl2onnx where it was trained."
-        ) from error
+        raise other_version(version) from error
     facts, notes = {"Estimator": name}, []
     if isinstance(loss := getattr(model, "loss", getattr(model, "criterion", None)), str):
         facts["Objective"] = loss
