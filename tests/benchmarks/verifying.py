@@ -40,7 +40,9 @@ def probing(folder):
             lambda: probe_rows(forest),
             lambda: verify(model, conversion, device="cpu"),
         ]
-        scoring, probes, whole = map(min, zip(*([seconds(each) for each in work] for _ in range(3)), strict=True))
+        scoring, probes, whole = map(
+            min, zip(*([seconds(each) for each in work] for _ in range(3)), strict=True)
+        )
     rows, coverage = probe_rows(forest)
     print(f"{len(rows):,} rows: {coverage.summary}")
     print(f"Scoring 20,000 rows {scoring:.2f} s, making the rows {probes:.2f} s, all of verify {whole:.2f} s")
@@ -65,7 +67,14 @@ def streaming(folder, count):
         columns = {f"f{at}": column.copy() for at, column in enumerate(rows_for(NAME, count).T)}
         with duckdb.connect() as database:
             database.register("rows", columns).table("rows").write_csv(str(data))
-        command = [sys.executable, "-c", "import tensorwood.cli; tensorwood.cli.main()", "verify", source, converted]
+        command = [
+            sys.executable,
+            "-c",
+            "import tensorwood.cli; tensorwood.cli.main()",
+            "verify",
+            source,
+            converted,
+        ]
         started, peak = time.perf_counter(), 0
         with subprocess.Popen(
             [*command, "--data", data, "--device", "cpu", "--report", report], stdout=subprocess.DEVNULL

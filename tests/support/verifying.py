@@ -10,6 +10,7 @@ from tensorwood.base import child
 from tensorwood.base.errors import ChildError
 from tensorwood.base.progress import silent
 from tensorwood.graph import walk
+from tensorwood.runtime.session import Session
 
 
 class SameProcess:
@@ -35,6 +36,11 @@ class SameProcess:
 @pytest.fixture(autouse=True)
 def libraries_in_process(monkeypatch):
     monkeypatch.setattr("tensorwood.runtime.libraries.Child", SameProcess)
+    for module in ("reference", "run"):
+        monkeypatch.setattr(
+            f"tensorwood.verification.{module}.Session",
+            lambda *args, isolated, **options: Session(*args, **options),
+        )
 
 
 def with_forest(model, index=0, **changes):

@@ -181,7 +181,11 @@ def test_another_transform_or_label_rule_is_named():
 @pytest.mark.parametrize(
     ("table", "edit", "causes"),
     [
-        ("score/V", lambda values: changed(values, values.argmax(), values.max() * 1.0001), (Cause.LEAF_VALUE,)),
+        (
+            "score/V",
+            lambda values: changed(values, values.argmax(), values.max() * 1.0001),
+            (Cause.LEAF_VALUE,),
+        ),
         ("score/base", lambda values: values + 1e-5, (Cause.BASE_SCORE,)),
         ("cut", lambda values: np.nextafter(values, np.float32(np.inf)), AT_THE_THRESHOLD),
     ],
@@ -234,7 +238,8 @@ def test_a_misreading_of_the_file_is_caught_by_the_library():
     """The conversion is faithful to our own forest here, so only an independent reference can tell."""
     model = trained("xgboost")
     forest = model.ensembles[0].forest
-    for changes in (nan_direction(forest, picked(forest, 0)), {"base": forest.base + 0.01}):
+    head = replace(forest.head, labels=replace(forest.head.labels, cut=0.5))
+    for changes in (nan_direction(forest, picked(forest, 0)), {"base": forest.base + 0.01}, {"head": head}):
         misread = with_forest(model, **changes)
         report = verify(misread, convert(misread), device="cpu")
         assert [found.cause for found in faults(report)] == [Cause.READING]

@@ -56,7 +56,7 @@ def test_rows_that_differ_only_by_float32_rounding_are_counted_apart_and_stated(
     data = report.checks[0]
     assert report.equivalent
     assert (data.rounded_rows, data.faulty_rows, data.wrong_leaf_rows) == (len(moved), 0, 0)
-    assert f"{len(moved)} rows changed by rounding float64 data" in report.verdict
+    assert f"{len(moved)} of your rows changed by rounding float64 data" in report.verdict
     assert data.worst[0].number - 2 in moved
     assert data.worst[0].diagnosis.value == pytest.approx(data.worst[0].diagnosis.threshold, rel=1e-7)
 

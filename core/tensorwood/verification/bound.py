@@ -1,6 +1,7 @@
 """How far two right implementations can drift apart by rounding alone. docs/verification.md derives it."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -102,6 +103,11 @@ def beyond(reference: Array, converted: Array, bound: Floats | float, dtype: Flo
     return ~close
 
 
+def any_column(table: Array) -> Bools:
+    """[rows, ...] -> [rows]"""
+    return np.asarray(table.any(axis=tuple(range(1, table.ndim))))
+
+
 def _of_sizes(forest: Forest) -> Forest:
     """The forest that adds up sizes the way this one adds up values."""
     extreme = forest.aggregate in (Aggregate.MIN, Aggregate.MAX)
@@ -144,14 +150,13 @@ def through_head(head: Head, margins: Floats, bound: Floats, arithmetic: Arithme
     return bound + stored + tiny, jumps
 
 
-def _through_step(step: Link | Mix, before: Floats, after: Floats, bound: Floats, u: float) -> Floats:
+def _through_step(step: Link | Mix, before: Floats, after: Floats, bound: Floats, u: float) -> Any:
     """How far the step can stretch the bound, plus the rounding of the step itself."""
     if isinstance(step, Mix):
         scale, columns = np.abs(step.scale), list(step.columns)
         rounds = ~np.isin(scale, (0, 1)) | (np.array(step.offset) != 0)
         own = 2 * u * rounds * (np.abs(before[:, columns]) * scale + np.abs(step.offset))
-        mixed: Floats = np.where(scale == 0, 0, bound[:, columns] * scale) + own
-        return mixed
+        return np.where(scale == 0, 0, bound[:, columns] * scale) + own
 
     def stretched(by: Floats) -> Floats:
         """For a step that never falls when an input rises."""
@@ -207,9 +212,8 @@ def _label_ties(labels: Labels, margins: Floats, bound: Floats) -> Bools:
         # An output that no leaf carries is exactly 0, and may have no part in the contest.
         playing = np.where((bound == 0) & labels.carried_only, -np.inf, margins)
         contenders = _contenders(playing, bound)
-        tied: Bools = (contenders.sum(axis=1) > 1) & (contenders & (bound > 0)).any(axis=1)
+        tied: Bools = (contenders.sum(axis=1) > 1) & any_column(contenders & (bound > 0))
         return tied
     columns = slice(None) if labels.decision is Decision.EACH else [labels.column]
     near = ~(np.abs(margins - labels.cut) > bound) & (bound > 0)
-    tied = near[:, columns].any(axis=1)
-    return tied
+    return any_column(near[:, columns])

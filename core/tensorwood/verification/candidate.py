@@ -1,6 +1,7 @@
 """The converted graph under test: ours or another tool's, saved or not."""
 
 import hashlib
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import onnx
 from tensorwood.base.errors import ModelError
 from tensorwood.conversion.convert import Conversion
 from tensorwood.formats.onnx.read import read
+from tensorwood.formats.recognise import Kind, recognise
 from tensorwood.graph import files, metadata, walk
 from tensorwood.model.arrays import Array
 from tensorwood.model.model import Feeds, Format, Model
@@ -24,7 +26,7 @@ class Candidate:
     def __init__(self, model: Model, converted: Conversion | Path) -> None:
         self._model = model
         self.path = converted if isinstance(converted, Path) else None
-        self.graph = files.open_graph(converted) if isinstance(converted, Path) else converted.graph
+        self.graph = _open(converted) if isinstance(converted, Path) else converted.graph
         self._size = 0 if isinstance(converted, Path) else converted.size
         self.record = metadata.read(self.graph)
         self.same_source = self.record is not None and self.record.source_sha256 == model.sha256
@@ -97,7 +99,8 @@ class Candidate:
             given = {}
         if not given:
             raise Mismatch(
-                f"The converted graph's inputs ({_listed(self._inputs)}) are not the model's ({_listed(feeds)})."
+                f"The converted graph's inputs ({_listed(self._inputs)}) "
+                f"are not the model's ({_listed(feeds)})."
             )
         for name, values in given.items():
             dims = self._inputs[name].shape.dim
@@ -117,6 +120,20 @@ class Candidate:
         names = [feature.name or "" for feature in self._model.inputs[0].features]
         order = names if set(names) == self._inputs.keys() else self._inputs
         return {name: rows[:, [column]] for column, name in enumerate(order)}
+
+
+def _open(path: Path) -> onnx.ModelProto:
+    try:
+        return files.open_graph(path)
+    except ModelError as error:
+        if path.is_file() and os.access(path, os.R_OK):
+            with path.open("rb") as stream:
+                if recognise(stream) is not Kind.ONNX:
+                    raise ModelError(
+                        f"{path.name} is not an ONNX file. "
+                        "Give the original model first, and its conversion second."
+                    ) from error
+        raise
 
 
 def file_hash(path: Path) -> str:

@@ -67,7 +67,7 @@ class ReferenceColumn:
             if len(columns) == given:
                 return columns
         raise DataError(
-            f"The model gives {len(pairing.main)} scores for each row, and “{self._text}” does not hold them. "
+            f"The model gives {len(pairing.main)} scores a row, and “{self._text}” does not hold them. "
             "Name a column of labels, or one column for each score, separated by commas."
         )
 

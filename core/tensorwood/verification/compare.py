@@ -9,7 +9,7 @@ from tensorwood.model.arrays import Array, Bools, Floats, Ints
 from tensorwood.model.evaluate import reach
 from tensorwood.model.forest import NONE, Forest
 from tensorwood.model.model import Feeds
-from tensorwood.verification.bound import Arithmetic, Expectation, beyond, expect
+from tensorwood.verification.bound import Arithmetic, Expectation, any_column, beyond, expect
 from tensorwood.verification.edges import is_subnormal, rounded
 from tensorwood.verification.guess import guess_places
 from tensorwood.verification.host import HostBound
@@ -60,28 +60,39 @@ class Comparer:
         outputs = self.converted(feeds, trace)
         got = self.pairing.converted(outputs, row_count(feeds))
         judged = self._compare(feeds, rows, reached, got, trace)
-        if trace and self.leaf_output and subject and subject.tracer and subject.tracer.decisive:
+        self._excuse(judged, feeds, trace)
+        if trace and self.leaf_output and self._decisive:
             shown = outputs[self.leaf_output]
-            alike = shown.shape == trace.leaf_ids.shape
-            wrong = (shown != trace.leaf_ids).any(axis=1) if alike else np.ones(len(trace.leaf_ids), bool)
-            judged.blame(wrong, Cause.SURROUNDINGS)
-
-        for cause in self.excuses:
-            if not judged.faulty.any():
-                break
-            seen = {name: _changed(cause, values) for name, values in feeds.items()}
-            seen_rows = None if rows is None else _changed(cause, rows)
-            pairs = [*zip(feeds.values(), seen.values(), strict=True), (rows, seen_rows)]
-            at = np.flatnonzero(
-                judged.faulty & np.any([_differs(*pair) for pair in pairs if pair[0] is not pair[1]], axis=0)
+            wrong = (
+                shown != trace.leaf_ids
+                if shown.shape == trace.leaf_ids.shape
+                else np.ones(len(judged.place), bool)
             )
-            feeds, rows = seen, seen_rows
-            if len(at):
-                part = None if rows is None else rows[at]
-                again = self._compare(some_rows(feeds, at), part, None, got[at], trace and trace[at])
-                judged.place[at[again.faulty]] = again.place[again.faulty]
-                judged.place["cause"][at[~again.faulty]] = code(cause)
+            judged.blame(any_column(wrong), Cause.SURROUNDINGS)
         return judged
+
+    @property
+    def _decisive(self) -> bool:
+        return bool(self.subject and self.subject.tracer and self.subject.tracer.decisive)
+
+    def _excuse(self, judged: Judged, feeds: Feeds, trace: Trace | None) -> None:
+        """Ask the reference again about faulty rows, as the converted graph is bound to see them."""
+        at, rows = np.arange(len(judged.place)), judged.rows
+        for cause in self.excuses:
+            still = judged.faulty[at]
+            if not still.any():
+                return
+            at, feeds, rows = at[still], some_rows(feeds, still), None if rows is None else rows[still]
+            moved = np.zeros(len(at), bool)
+            for values in filter(_is_real, [*feeds.values(), *([] if rows is None else [rows])]):
+                moved |= any_column((_changed(cause, values) != values) & ~np.isnan(values))
+            feeds = {name: _changed(cause, values) for name, values in feeds.items()}
+            rows = None if rows is None else _changed(cause, rows)
+            if len(tried := at[moved]):
+                part, got = None if rows is None else rows[moved], judged.converted[tried]
+                again = self._compare(some_rows(feeds, moved), part, None, got, trace and trace[tried])
+                judged.place[tried[again.faulty]] = again.place[again.faulty]
+                judged.place["cause"][tried[~again.faulty]] = code(cause)
 
     def _compare(
         self, feeds: Feeds, rows: Array | None, own: Ints | None, got: Results, trace: Trace | None
@@ -101,24 +112,24 @@ class Comparer:
         bound, derived = self._bound(wanted, expected)
         outside = beyond(wanted.scores, got.scores, bound, dtype)
         changed = (wanted.labels != got.labels).any(axis=1)
-        if self.host and (outside[:, ~derived].any() or ((changed & ~ties).any() and not derived.any())):
+        own_labels = expected is not None and expected.labels is not None and derived.any()
+        if self.host and (outside[:, ~derived].any() or ((changed & ~ties).any() and not own_labels)):
             stretch, moves = self.host.stretch(feeds, self.pairing)
             bound[:, ~derived] += stretch[:, ~derived]
             outside, ties = beyond(wanted.scores, got.scores, bound, dtype), ties | moves
         differs = outside.any(axis=1) | (changed & ~ties)
 
-        if subject and subject.tracer and not subject.tracer.decisive:
+        if not self._decisive:
             place[~differs] = no_places(1)
         index = subject.index if subject and rows is not None else None
-        judged = Judged(wanted, got, bound, outside.any(axis=1), ties, place, index, rows, trace is not None)
+        judged = Judged(wanted, got, bound, any_column(outside), ties, place, index, rows, trace is not None)
         if subject and rows is not None and expected:
             self._blame_reading(subject, rows, judged, expected, derived, trace)
             if not trace and len(lost := np.flatnonzero(differs & ~judged.faulty)):
                 place[lost] = self._guess(subject.forest, rows[lost], got[lost], bound[lost])
             jumped = expected.jumps & beyond(wanted.scores, got.scores, 0.5, dtype).any(axis=1)
             judged.blame(jumped, Cause.TIE)
-        sure = trace and subject and subject.tracer and subject.tracer.decisive
-        judged.blame(differs, Cause.SURROUNDINGS if sure else Cause.UNKNOWN)
+        judged.blame(differs, Cause.SURROUNDINGS if trace and self._decisive else Cause.UNKNOWN)
         judged.blame(changed, Cause.TIE)
         return judged
 
@@ -152,10 +163,7 @@ class Comparer:
         if len(columns) not in (1, expected.scores.shape[1]):
             return np.ones(len(wanted.scores), bool)
         scores, bound = expected.scores[:, -len(columns) :], expected.score_bound[:, -len(columns) :]
-        misread: Bools = beyond(wanted.scores[:, columns], scores, bound, self.arithmetic.narrowest).any(
-            axis=1
-        )
-        return misread
+        return any_column(beyond(wanted.scores[:, columns], scores, bound, self.arithmetic.narrowest))
 
     def _blame_reading(
         self,
@@ -166,7 +174,7 @@ class Comparer:
         derived: Bools,
         trace: Trace | None,
     ) -> None:
-        """Where the converted graph follows our evaluator and the library does not, the reader is at fault."""
+        """Where the graph follows our evaluator and the library does not, our reader is at fault."""
         at = np.flatnonzero(wrong_leaf(judged.place))
         if trace and len(at):
             own = reach(subject.forest, rows[at])[np.arange(len(at)), judged.place["tree"][at]]
@@ -176,6 +184,9 @@ class Comparer:
                 judged.blame(
                     judged.outside & self._misread(judged.reference, expected, columns), Cause.READING
                 )
+        if self.host is None and expected.labels is not None and self.pairing.has_labels:
+            misread = any_column(judged.reference.labels != expected.labels.reshape(len(rows), -1))
+            judged.blame(misread & judged.label_changed & ~judged.ties, Cause.READING)
 
     def _guess(self, forest: Forest, rows: Array, got: Results, bound: Floats) -> Array:
         own = [
@@ -190,10 +201,9 @@ class Comparer:
         )
 
 
+def _is_real(values: Array) -> bool:
+    return values.dtype.kind == "f" and values.ndim > 0
+
+
 def _changed(cause: Cause, values: Array) -> Array:
-    return _EXCUSES[cause](values) if values.dtype.kind == "f" and values.ndim else values
-
-
-def _differs(before: Array, after: Array) -> Bools:
-    changed: Bools = ((before != after) & ~np.isnan(before)).reshape(len(before), -1).any(axis=1)
-    return changed
+    return _EXCUSES[cause](values) if _is_real(values) else values

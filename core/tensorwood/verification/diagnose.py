@@ -13,23 +13,24 @@ from tensorwood.verification.report import Cause, Diagnosis
 _LONGEST_CONDITION = 200
 
 _WHY = {
-    Cause.THRESHOLD_ROUNDING: "The value lies within one float32 of the threshold, so the converted threshold "
-    "was rounded, or moved, to the other side of it.",
+    Cause.THRESHOLD_ROUNDING: "The value lies within one float32 of the threshold, so the converted "
+    "threshold was rounded, or moved, to the other side of it.",
     Cause.STRICTNESS: "The value is exactly the threshold, so one side tests < where the other tests ≤, "
     "or the converted threshold is one float off.",
     Cause.THRESHOLD: "The value is not near the threshold, so the converted split has another threshold, "
     "or reads another feature.",
     Cause.MISSING_RULE: "The model counts this value as missing, and the converted graph does not send "
     "missing values the way that the model does.",
-    Cause.CATEGORY: "The converted split has other categories, or turns this value into a category by another rule.",
+    Cause.CATEGORY: "The converted split has other categories, or has another rule for turning "
+    "this value into one.",
     Cause.LEAF_VALUE: "Both reach the same leaves, but this one yields {expected} in the model "
     "and {found} in the converted graph.",
     Cause.BASE_SCORE: "Both reach the same leaves with the same values, and every row is shifted alike "
     "({expected} against {found}), so the base score differs.",
-    Cause.AGGREGATION: "Both reach the same leaves with the same values, but these add up to {expected} in the "
-    "model and to {found} in the converted graph.",
-    Cause.TRANSFORM: "The trees add up to the same margin, but the converted graph does not apply the model's "
-    "transform ({head}) to it.",
+    Cause.AGGREGATION: "Both reach the same leaves with the same values, but these add up to {expected} "
+    "in the model and to {found} in the converted graph.",
+    Cause.TRANSFORM: "The trees add up to the same margin, but the converted graph does not apply "
+    "the model's transform ({head}) to it.",
     Cause.LABEL_RULE: "The scores agree, but the converted graph picks another label from them, "
     "or gives the classes other names.",
     Cause.SURROUNDINGS: "The trees are right when run alone, so the difference comes from the nodes "
@@ -73,10 +74,13 @@ def diagnose(model: Model, index: int | None, place: Array, row: Array | None) -
     feature, value = int(forest.feature[split]), float(place["found"])
     name, condition = feature_name(ensemble.features, feature), _condition(ensemble, split)
     left = bool(forest.left[split] in path_to(forest, reference_leaf))
+    if cause is Cause.THRESHOLD_ROUNDING and _is_double(forest, split):
+        why += " No float32 equals this threshold, and rounding it to the nearest is a common mistake."
     ways = ("left", "right") if left else ("right", "left")
     return Diagnosis(
         cause,
-        f"{where}, split {forest.source_id[split]} ({condition}): {name} is {_value(ensemble, split, value)}. "
+        f"{where}, split {forest.source_id[split]} ({condition}): "
+        f"{name} is {_value(ensemble, split, value)}. "
         f"The reference goes {ways[0]}, and the converted graph goes {ways[1]}. {why}",
         index,
         tree,

@@ -27,7 +27,7 @@ class Inside:
         self.problems: list[str] = []
 
     def classes(self) -> dict[Any, Any] | None:
-        """The model's class for each of an export's, which may name those that the model file only numbers."""
+        """The model's class for each of an export's, which may name what the model only numbers."""
         ours = self._model.ensembles[0].forest.head.labels
         theirs = self._export.forest.head.labels if self._export else None
         if not ours or not theirs or set(ours.classes) == set(theirs.classes):

@@ -5,7 +5,7 @@ import numpy as np
 from tensorwood.model.arrays import Array, Bools, Floats, Ints
 from tensorwood.model.evaluate import as_seen, is_missing
 from tensorwood.model.forest import NONE, Forest, Rule
-from tensorwood.verification.bound import Arithmetic, Expectation, beyond, unit
+from tensorwood.verification.bound import Arithmetic, Expectation, any_column, beyond, unit
 from tensorwood.verification.edges import neighbour, rounded
 from tensorwood.verification.judged import code, no_places
 from tensorwood.verification.report import Cause
@@ -42,7 +42,7 @@ def locate(
         and expected.labels is not None
         and trace.labels.shape == expected.labels.shape
     ):
-        changed = (trace.labels != expected.labels).reshape(len(rows), -1).any(axis=1)
+        changed = any_column(trace.labels != expected.labels)
         place["cause"][changed & ~expected.label_ties] = code(Cause.LABEL_RULE)
     if tracer.comparable_values and trace.margins.shape == expected.margins.shape:
         if trace.scores.shape == expected.scores.shape:
@@ -61,8 +61,10 @@ def locate(
         wrong = _wrong_values(expected.values, trace.values, u, expected.value_size, tiny)
         if forest.carried is not None:
             wrong &= forest.carried[reached]
-        flat = (part.reshape(len(rows), -1) for part in (expected.values, trace.values, wrong))
-        at, column = mark(Cause.LEAF_VALUE, *flat)
+        flat = len(rows), -1
+        at, column = mark(
+            Cause.LEAF_VALUE, expected.values.reshape(flat), trace.values.reshape(flat), wrong.reshape(flat)
+        )
         place["tree"][at] = tree = column // forest.width
         place["reference_leaf"][at] = place["converted_leaf"][at] = reached[at, tree]
 

@@ -10,6 +10,7 @@ import numpy as np
 from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress
 from tensorwood.base.version import VERSION
+from tensorwood.conversion.isolate import ROWS
 from tensorwood.formats.onnx.alone import tree_nodes
 from tensorwood.model.arrays import Array, Ints, offsets
 from tensorwood.model.evaluate import evaluate
@@ -35,7 +36,7 @@ class Reference(Protocol):
 
 
 class ModelReference:
-    """The whole model. From the library's first failure on, our evaluator stands in, and `caveats` says so."""
+    """The whole model. Once the library fails, our evaluator stands in, and `caveats` says so."""
 
     def __init__(self, model: Model, held: ExitStack, progress: Progress) -> None:
         self._model, self._held, self._progress = model, held, progress
@@ -72,7 +73,7 @@ class ModelReference:
             )
         if self._unloadable_nodes:
             caveats.append(
-                f"{self.library_name} could not run {counted(self._unloadable_nodes, 'tree operator')} alone, "
+                f"onnxruntime could not run {counted(self._unloadable_nodes, 'tree operator')} alone, "
                 f"so Tensorwood's own evaluator was the reference there. {_UNCHECKED}"
             )
         return caveats
@@ -132,7 +133,7 @@ class ModelReference:
 
     def _run_node(self, feeds: Feeds) -> Outputs | None:
         try:
-            return self._nodes and self._nodes.run(feeds, progress=self._progress)
+            return self._nodes.run(feeds, progress=self._progress) if self._nodes else None
         except ModelError:
             self._lose_node()
             return None
@@ -168,7 +169,7 @@ class _Alone:
     def outputs(self, feeds: Feeds) -> Outputs:
         if outputs := self._run(feeds):
             return outputs
-        own = evaluate(self._forest, *feeds.values())
+        own = evaluate(self._forest, feeds[ROWS])
         return {"scores": own.scores} | ({} if own.labels is None else {"labels": own.labels})
 
     def reached(self, feeds: Feeds) -> None:

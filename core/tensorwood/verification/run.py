@@ -47,7 +47,10 @@ class Run:
         self, model: Model, candidate: Candidate, device: Device, held: ExitStack, beat: Progress
     ) -> None:
         self._model, self._candidate, self._device, self._beat = model, candidate, device, beat
-        self._whole = held.enter_context(Session(candidate.graph, device, progress=beat))
+        # onnxruntime's tree operators can take their process down with them.
+        self._whole = held.enter_context(
+            Session(candidate.graph, device, isolated=candidate.has_trees, progress=beat)
+        )
         self._inside = Inside(model, candidate, device, held, beat)
         self._host = HostBound(model, held, beat) if model.format is Format.ONNX else None
         self._single = len(model.ensembles) == 1
@@ -163,7 +166,9 @@ class Run:
             ]
         except ModelError as error:
             raise Mismatch(f"The converted graph fails on the model's rows. {error}") from error
-        return parts[0] if len(parts) == 1 else {name: np.concatenate([np.atleast_1d(part[name]) for part in parts]) for name in parts[0]}
+        if len(parts) == 1:
+            return parts[0]
+        return {name: np.concatenate([np.atleast_1d(part[name]) for part in parts]) for name in parts[0]}
 
     def _probe_input(self, index: int) -> str | None:
         """The model input that can carry this ensemble's probe rows, if there is one."""

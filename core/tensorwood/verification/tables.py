@@ -47,7 +47,11 @@ def finding_heads(check: Check) -> list[str]:
     """One short line for each of the check's findings."""
     return [
         f"{found.cause.value[0].upper()}{found.cause.value[1:]}: {counted(found.rows, 'row')}"
-        + (f", first parting in {counted(found.splits, 'place')}" if found.splits > 1 else "")
+        + (
+            f", at {found.splits:,} {'leaves' if found.example.split_id is None else 'splits'}"
+            if found.splits > 1
+            else ""
+        )
         + ("" if found.cause.is_fault else " (not a fault)")
         for found in check.findings
     ]

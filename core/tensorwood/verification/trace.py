@@ -28,7 +28,8 @@ class Trace:
     labels: Array | None
 
     def __getitem__(self, rows: Array) -> "Trace":
-        return Trace(**{name: None if part is None else part[rows] for name, part in vars(self).items()})  # type: ignore[arg-type]
+        labels = None if self.labels is None else self.labels[rows]
+        return Trace(self.leaf_ids[rows], self.values[rows], self.margins[rows], self.scores[rows], labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ def device_tracer(session: Session, tables: dict[str, Array], progress: Progress
 
 
 def export_tracer(source: Forest, export: Forest) -> Tracer | None:
-    """For another tool's export, whose tree operators do not show their leaves: we walk its trees ourselves."""
+    """Tree operators do not show their leaves, so we walk another tool's export ourselves."""
     if source.n_trees != export.n_trees or export.n_features > source.n_features:
         return None
     twin, paired = _twins(source, export)

@@ -16,7 +16,7 @@ from tensorwood.data.match import Rows
 from tensorwood.model.model import Model
 from tensorwood.model.phrases import counted
 from tensorwood.runtime.devices import Device, choose
-from tensorwood.verification import wording
+from tensorwood.verification import caveats, verdict
 from tensorwood.verification.candidate import Candidate, Mismatch, file_hash
 from tensorwood.verification.column import ReferenceColumn
 from tensorwood.verification.probes import default_budget, total_coverage
@@ -45,7 +45,9 @@ def verify(
     column = ReferenceColumn(rows, reference_column, model) if rows is not None and reference_column else None
     steps = _Steps(progress)
     steps(0, "Opening the converted graph")
-    candidate = Candidate(model, converted if isinstance(converted, Conversion) else Path(converted))
+    candidate = Candidate(
+        model, converted if isinstance(converted, Conversion) else Path(converted).absolute()
+    )
     chosen = device if isinstance(device, Device) else choose(device)
     budget = None if exhaustive else default_budget([ensemble.forest for ensemble in model.ensembles])
     data, probes, samples = (
@@ -68,9 +70,9 @@ def verify(
         except Mismatch as mismatch:
             problems.append(str(mismatch))
     problems += run.problems
-    if run.needs_samples and not (problems or samples.rows or data.rows):
+    if not (problems or samples.rows or data.rows or (probes.rows and not run.needs_samples)):
         raise TensorwoodError(
-            "The model rejects made-up rows, so the whole graph could not be checked. Give real rows (--data)."
+            "The model rejects made-up rows, so the whole graph was not checked. Give real rows (--data)."
         )
 
     checks = tuple(tally.check() for tally in (data, probes, samples) if tally.rows)
@@ -78,12 +80,18 @@ def verify(
     reference = run.reference.name
     if column:
         reference = f"the column “{reference_column}” for your data, and {reference} for the other rows"
-    equivalent = bool(checks) and not problems and not any(check.faulty_rows for check in checks)
+    faulty = any(check.faulty_rows for check in checks)
+    if problems:
+        sentence = verdict.unfit(problems[0])
+    elif faulty:
+        sentence = verdict.differing(checks, run.reference.name, reference_column, len(model.ensembles) > 1)
+    else:
+        sentence = verdict.agreeing(
+            checks, coverage, run.reference.name, run.reference.independent, reference_column, cutoff
+        )
     return Report(
-        equivalent=equivalent,
-        verdict=wording.verdict(
-            equivalent, checks, problems, coverage, run.reference, reference_column, cutoff
-        ),
+        equivalent=not problems and not faulty,
+        verdict=sentence,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         source=FileFacts(str(model.path or ""), model.sha256, _describe(model)),
         converted=candidate.facts(),
@@ -100,8 +108,8 @@ def verify(
         checks=checks,
         problems=tuple(problems),
         warnings=(*candidate.warnings(), *model.warnings, *(() if rows is None else rows.warnings)),
-        not_tested=wording.not_tested(model, candidate, run, chosen, checks, coverage, placement is not None),
-        command=wording.command(model, candidate, rows, chosen, reference_column, cutoff, exhaustive),
+        not_tested=caveats.not_tested(model, candidate, run, chosen, checks, coverage, placement is not None),
+        command=caveats.command(model, candidate, rows, chosen, reference_column, cutoff, exhaustive),
     )
 
 
@@ -142,8 +150,10 @@ def _describe(model: Model) -> str:
 
 
 def _data_facts(rows: Rows) -> FileFacts:
-    description = f"{counted(len(rows), 'row')}. {rows.note}".strip()
-    return FileFacts(str(rows.path or ""), file_hash(rows.path) if rows.path else "", description)
+    description = rows.note or counted(len(rows), "row")
+    if rows.path is None:
+        return FileFacts("", "", description)
+    return FileFacts(str(rows.path.absolute()), file_hash(rows.path), description)
 
 
 def _versions(library: str) -> dict[str, str]:

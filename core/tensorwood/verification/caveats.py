@@ -1,4 +1,4 @@
-"""The report's sentences: the verdict, what was not tested, and the command that repeats the check."""
+"""What a report says about its own limits: what was not tested, and the command that repeats it."""
 
 import contextlib
 
@@ -10,81 +10,8 @@ from tensorwood.model.model import Format, Model
 from tensorwood.model.phrases import counted
 from tensorwood.runtime.devices import Device
 from tensorwood.verification.candidate import Candidate
-from tensorwood.verification.reference import ModelReference
-from tensorwood.verification.report import UNSAVED, Cause, Check, Coverage, command_line, share
+from tensorwood.verification.report import UNSAVED, Check, Coverage, command_line
 from tensorwood.verification.run import Run
-
-
-def verdict(
-    equivalent: bool,
-    checks: tuple[Check, ...],
-    problems: list[str],
-    coverage: Coverage,
-    reference: ModelReference,
-    column: str | None,
-    cutoff: float | None,
-) -> str:
-    if problems:
-        first = problems[0].split(". ")[0].removesuffix(".")
-        return f"Not equivalent: {first[0].lower()}{first[1:]}."
-    against = reference.name + (f" and the column “{column}”" if column else "")
-    rows = sum(check.rows for check in checks)
-    if not equivalent:
-        findings = [found for check in checks for found in check.findings if found.cause.is_fault]
-        main = max(findings, key=lambda found: (found.cause is not Cause.UNKNOWN, found.rows))
-        faulty = sum(check.faulty_rows for check in checks)
-        why = (
-            ""
-            if main.cause is Cause.UNKNOWN
-            else f"; the likely cause is {_CAUSES.get(main.cause, main.cause.value)}"
-        )
-        if main.splits == 1 and main.example.split_id is not None:
-            why += f" at split {main.example.split_id} of tree {main.example.tree}"
-        elif main.splits == 1:
-            why += f" in tree {main.example.tree}"
-        elif main.splits:
-            why += f", in {main.splits:,} places"
-        if main.cause is Cause.COLUMN:
-            against = f"the column “{column}”"
-        return f"Not equivalent: {faulty:,} of {counted(rows, 'row')} differ{'s' * (faulty == 1)} from {against}{why}."
-
-    covered = share(coverage.reached_leaves, coverage.reachable_leaves)
-    text = f"Equivalent: the converted graph agrees with {against} on {counted(rows, 'row')}"
-    if coverage.rows:
-        text += f", which reach {'every reachable leaf' if covered == '100%' else covered + ' of the reachable leaves'}"
-    if not any(check.leaf_rows for check in checks):
-        text = text.replace("the converted graph agrees", "the converted graph's outputs agree")
-    if exceptions := _exceptions(checks, cutoff):
-        text += f", except for {' and '.join(exceptions)}"
-    if not reference.independent:
-        text += "; this does not check Tensorwood's reading of the model file"
-    return text + "."
-
-
-_CAUSES = {
-    Cause.STRICTNESS: "strictness (< against ≤)",
-    Cause.MISSING_RULE: "the missing-value rule",
-    Cause.CATEGORY: "a category",
-    Cause.LEAF_VALUE: "a leaf value",
-    Cause.BASE_SCORE: "the base score",
-    Cause.AGGREGATION: "how the trees are added up",
-    Cause.TRANSFORM: "the transform",
-    Cause.LABEL_RULE: "the label rule",
-    Cause.COLUMN: "the column, since the model differs from it too",
-}
-
-
-def _exceptions(checks: tuple[Check, ...], cutoff: float | None) -> list[str]:
-    """Differences that are no fault of the conversion. They are still differences, so the verdict names them."""
-    counts = {
-        "changed by rounding float64 data to float32": sum(check.rounded_rows for check in checks),
-        "with subnormal values, which the device reads as 0": sum(check.flushed_rows for check in checks),
-        "where a tie within rounding changes the label": sum(check.tied_rows for check in checks),
-        f"of yours on the other side of the cut-off {cutoff}": sum(
-            check.decisions_flipped or 0 for check in checks if check.is_data
-        ),
-    }
-    return [f"{counted(count, 'row')} {what}" for what, count in counts.items() if count]
 
 
 def not_tested(
@@ -100,8 +27,9 @@ def not_tested(
         return ("No row was compared.",)
     notes = [*run.reference.caveats, *run.pairing.skipped]
     if not device.is_gpu:
+        where = "the CPU" if device.name == "cpu" else device.description
         notes.append(
-            f"No real GPU was used: the converted graph ran on {'the CPU' if device.name == 'cpu' else device.description}. "
+            f"No real GPU was used: the converted graph ran on {where}. "
             "Repeat the command on the machine that will serve the model, with its device."
         )
     if not any(check.is_data for check in checks):
@@ -115,8 +43,9 @@ def not_tested(
                 "rows that rounding changes; converting with --input-type float64 avoids it."
             )
     if any(part.rows == part.budget and not part.complete for part in run.coverages):
+        leaves = counted(coverage.reachable_leaves - coverage.reached_leaves, "leaf", "leaves")
         notes.append(
-            f"The budget of {coverage.budget:,} rows left out {counted(coverage.reachable_leaves - coverage.reached_leaves, 'leaf', 'leaves')} "
+            f"The budget of {coverage.budget:,} rows left out {leaves} "
             f"and {counted(coverage.edge_values - coverage.probed_edge_values, 'edge value')}. "
             "An exhaustive check (--exhaustive) covers them."
         )
@@ -161,7 +90,7 @@ def command(
 ) -> str:
     words = ["tensorwood", "verify", str(model.path or "MODEL"), str(candidate.path or UNSAVED)]
     values = {
-        "--data": None if rows is None else rows.path or "DATA",
+        "--data": None if rows is None else (rows.path and rows.path.absolute()) or "DATA",
         "--reference-column": column,
         "--cutoff": cutoff,
         "--device": device.name,
