@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTabWidget, QToolButton, QVBoxLayout, QWidget
 
+from tensorwood.model.phrases import counted
 from tensorwood.model.summary import Summary, summarise
 from tensorwood_gui.icons import icon
 from tensorwood_gui.inspect.forest.ensembles import EnsemblesView
@@ -13,7 +14,7 @@ from tensorwood_gui.inspect.forest.trees import TreesTable
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.jobs import Jobs
-from tensorwood_gui.text import counted, tooltip
+from tensorwood_gui.text import tooltip
 from tensorwood_gui.theme import theme
 
 _JOB = "inspect-summary"

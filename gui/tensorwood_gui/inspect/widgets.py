@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QPointF, QSize, Qt
-from PySide6.QtGui import QAction, QFont, QFontMetricsF, QKeySequence, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtCore import QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QAction, QFont, QFontMetricsF, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
-    QApplication,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -30,6 +29,13 @@ def small_font(widget: QWidget) -> QFont:
     font = QFont(widget.font())
     font.setPointSizeF(max(font.pointSizeF() * 0.9, min(font.pointSizeF(), 8.5)))
     return font
+
+
+def write(painter: QPainter, box: QRectF | QRect, words: str, side: int) -> None:
+    """One line, cut short where the box is too narrow."""
+    painter.drawText(
+        box, side, painter.fontMetrics().elidedText(words, Qt.TextElideMode.ElideRight, int(box.width()) + 1)
+    )
 
 
 def shorten(metrics: QFontMetricsF, name: str, room: float) -> str:
@@ -58,10 +64,8 @@ class Line(QLabel):
         return QSize(0, self.fontMetrics().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        area = self.contentsRect()
         with QPainter(self) as painter:
-            shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
-            painter.drawText(area, LEFT, shown)
+            write(painter, self.contentsRect(), self.text(), LEFT)
 
 
 class Pane(QFrame):
@@ -119,13 +123,6 @@ def make_action(
     action.triggered.connect(lambda: run())
     owner.addAction(action)
     return action
-
-
-def is_click(pressed: QPointF | None, release: QMouseEvent) -> bool:
-    """Whether the left button came up where it went down, rather than after a drag."""
-    if pressed is None or release.button() != Qt.MouseButton.LeftButton:
-        return False
-    return (release.position() - pressed).manhattanLength() < QApplication.startDragDistance()
 
 
 def separator(owner: QWidget) -> QAction:

@@ -1,9 +1,11 @@
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
 from tensorwood.conversion.convert import convert
 from tensorwood.model.analysis_cells import Part
+from tensorwood.model.forest import NONE
 from tensorwood_gui.theme import theme
 from tests.support.forests import model_of, random_forest
 from tests.support.inspecting import click, hover, texts, wheel
@@ -83,6 +85,21 @@ def test_a_large_tree_zooms_to_numbers_and_follows_the_selection(desk):
     assert 1000 in view.axes()[0].seen
     QTest.keyClick(view, Key.Key_0)
     assert len(view.axes()[0].seen) == 2047
+
+
+def test_dragging_pans_c_and_selects_nothing(desk):
+    desk.open(model_of(random_forest(0, trees=1, depth=7, stop=0, awkward=())))
+    view = desk.page.matrices.view
+    view.zoom_to_numbers((60, 60))
+    start, before = view.places.C.center().toPoint(), view.axes()[1].low
+    QTest.mousePress(view.viewport(), Qt.MouseButton.LeftButton, pos=start)
+    for moved in (20, 40, 60):
+        # pyqtgraph ignores moves that come faster than a hand's.
+        QTest.qWait(15)
+        QTest.mouseMove(view.viewport(), start - QPoint(moved, 0))
+    QTest.mouseRelease(view.viewport(), Qt.MouseButton.LeftButton, pos=start - QPoint(60, 0))
+    assert view.axes()[1].low - before == pytest.approx(60 / view.axes()[1].cell, rel=0.05)
+    assert desk.selection.node == NONE
 
 
 def test_the_wheel_goes_through_many_outputs(desk):

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from tensorwood.base.progress import Progress
 from tensorwood.model.arrays import Ints
 from tensorwood.model.model import Model
+from tensorwood.model.phrases import counted
 from tensorwood_gui import text
 from tensorwood_gui.inspect.listing.columns import Column, counts
 from tensorwood_gui.inspect.listing.table import Listing
@@ -120,4 +121,4 @@ class EnsemblesView(QWidget):
 def _where(model: Model, index: int) -> str:
     ensemble = model.ensembles[index]
     place = f"in the {ensemble.location}" if ensemble.location else "at the top level of the graph"
-    return f"{ensemble.name}: {text.counted(ensemble.forest.n_trees, 'tree')} {place}."
+    return f"{ensemble.name}: {counted(ensemble.forest.n_trees, 'tree')} {place}."

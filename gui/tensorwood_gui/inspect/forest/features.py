@@ -8,6 +8,7 @@ from tensorwood.model.analysis_forest import is_above, splits_on
 from tensorwood.model.analysis_words import node_text, step
 from tensorwood.model.arrays import Bools, Ints
 from tensorwood.model.model import feature_name
+from tensorwood.model.phrases import counted
 from tensorwood_gui.inspect.listing.columns import Column, counts
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.searching import FeatureSearch, feature_column
@@ -15,7 +16,7 @@ from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.inspect.widgets import Line, padded
 from tensorwood_gui.jobs import Jobs
-from tensorwood_gui.text import counted, embolden
+from tensorwood_gui.text import embolden
 from tensorwood_gui.theme import theme
 
 _PASSED = 3

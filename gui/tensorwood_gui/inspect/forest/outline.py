@@ -9,6 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
 from tensorwood.base.progress import Progress
+from tensorwood.model.phrases import counted
 from tensorwood_gui import text
 from tensorwood_gui.inspect.listing.columns import Column
 from tensorwood_gui.inspect.listing.table import Listing
@@ -119,7 +120,7 @@ class OutlineView(QWidget):
         ]
         self.table.fill(columns, np.arange(len(nodes)))
         trees = sum(node.is_tree for node in nodes)
-        about = f"{text.counted(len(nodes), 'node')}, {text.counted(trees, 'tree operator')}."
+        about = f"{counted(len(nodes), 'node')}, {counted(trees, 'tree operator')}."
         if after:
             about += f" {placement.summary}" if placement else " Verify to see the provider of each."
         self.note.setText(about)

@@ -4,10 +4,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from tensorwood.model.model import Model
+from tensorwood.model.phrases import counted
 from tensorwood.model.summary import EnsembleSummary, Summary
 from tensorwood_gui import text
 from tensorwood_gui.inspect.widgets import Line
-from tensorwood_gui.text import counted
 
 _LISTED = 12
 

@@ -26,7 +26,7 @@ from PySide6.QtWidgets import (
 
 from tensorwood.model.arrays import Ints
 from tensorwood_gui.inspect.listing.columns import Column, Columns
-from tensorwood_gui.inspect.widgets import LEFT, RIGHT, shorten
+from tensorwood_gui.inspect.widgets import LEFT, RIGHT, shorten, write
 from tensorwood_gui.text import tooltip
 from tensorwood_gui.theme import theme
 
@@ -114,9 +114,8 @@ class Cells(QStyledItemDelegate):
             lead = column.lead(item)
             room = max(metrics.horizontalAdvance(lead) - over - 1, inner.width() / 4)
             words = shorten(QFontMetricsF(metrics), lead, room) + words.removeprefix(lead)
-        words = metrics.elidedText(words, Qt.TextElideMode.ElideRight, inner.width())
         painter.setPen(QColor(colours.muted if column.muted else colours.text))
-        painter.drawText(inner, RIGHT if column.numeric else LEFT, words)
+        write(painter, inner, words, RIGHT if column.numeric else LEFT)
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
         column, item = self._lines.at(index)

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QLineF, QRectF, Qt
+from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from tensorwood.model.analysis_matrices import MIXED
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood_gui.inspect.matrices.geometry import Axis
-from tensorwood_gui.inspect.widgets import CENTRE
+from tensorwood_gui.inspect.widgets import CENTRE, write
 from tensorwood_gui.theme import Colours
 
 STRENGTH = 0.45
@@ -51,10 +51,7 @@ class Ink:
 
     def write(self, box: QRectF, words: str, side: int = CENTRE, muted: bool = False) -> None:
         self.painter.setPen(QColor(self.colours.muted if muted else self.colours.text))
-        shown = self.painter.fontMetrics().elidedText(
-            words, Qt.TextElideMode.ElideRight, int(box.width()) + 2
-        )
-        self.painter.drawText(box, side, shown)
+        write(self.painter, box.adjusted(-0.5, 0, 0.5, 0), words, side)
 
     def strip(self, area: QRectF, axis: Axis, colour: Callable[[Ints], Array]) -> None:
         """Cells along an axis, no more of them than it has pixels. `colour` gives [cells, 4] bytes."""

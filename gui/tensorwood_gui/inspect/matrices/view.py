@@ -2,17 +2,16 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import (
     QFontMetricsF,
-    QHelpEvent,
     QKeyEvent,
     QMouseEvent,
     QPainter,
     QResizeEvent,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QGraphicsView, QToolTip
+from PySide6.QtWidgets import QGraphicsView
 
 from tensorwood.model.analysis_cells import Part, cell_text, score_text
 from tensorwood.model.analysis_forest import split_number
@@ -21,10 +20,10 @@ from tensorwood.model.forest import NONE
 from tensorwood_gui.inspect.matrices.geometry import Axis, Geometry
 from tensorwood_gui.inspect.matrices.ink import palette_of_C
 from tensorwood_gui.inspect.matrices.sheet import Sheet
+from tensorwood_gui.inspect.pointing import Pointer
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
-from tensorwood_gui.inspect.widgets import is_click, small_font
-from tensorwood_gui.text import tooltip
+from tensorwood_gui.inspect.widgets import small_font
 from tensorwood_gui.theme import theme
 
 _ZOOM_STEP = 1.4
@@ -37,13 +36,13 @@ class MatricesView(pg.GraphicsView):  # type: ignore[misc]
         self._inspection = inspection
         self.box: pg.ViewBox = None  # pyqtgraph's constructor resizes the view before there is one.
         super().__init__(background=theme.colours.surface)
-        self._pressed: QPointF | None = None
         self.box = pg.ViewBox(invertY=True, enableMenu=False, defaultPadding=0)
         self.box.disableAutoRange()
         self.image = pg.ImageItem(axisOrder="row-major")
         self.box.addItem(self.image)
         self.addItem(self.box)
         self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.FullViewportUpdate)
+        Pointer(self.viewport(), self.describe).clicked.connect(self._select_at)
         self.setAccessibleName("Matrices")
         self.setMinimumSize(280, 200)
         self.box.sigRangeChanged.connect(self._draw_C)
@@ -194,12 +193,6 @@ class MatricesView(pg.GraphicsView):  # type: ignore[misc]
         super().resizeEvent(event)
         self._arrange(fit=False)
 
-    def viewportEvent(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
-            QToolTip.showText(event.globalPos(), tooltip(self.describe(QPointF(event.pos()))), self)
-            return True
-        return bool(super().viewportEvent(event))
-
     def wheelEvent(self, event: QWheelEvent) -> None:
         selection, cell = self._inspection.selection, self.cell_at(event.position())
         if selection and cell and cell[0] is Part.V and selection.forest.width > 1:
@@ -216,16 +209,9 @@ class MatricesView(pg.GraphicsView):  # type: ignore[misc]
         across, down = least["xRange"][0] / seen.width(), least["yRange"][0] / seen.height()
         self.box.scaleBy((max(1 / factor, across), max(1 / factor, down)), about)
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._pressed = event.position()
-        super().mousePressEvent(event)
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        super().mouseReleaseEvent(event)
-        pressed, self._pressed, selection = self._pressed, None, self._inspection.selection
-        if selection is not None and is_click(pressed, event):
-            part, line, leaf = self.cell_at(event.position()) or (None, 0, 0)
-            found = selection.worked.matrices
+    def _select_at(self, point: QPointF) -> None:
+        if (selection := self._inspection.selection) is not None:
+            (part, line, leaf), found = self.cell_at(point) or (None, 0, 0), selection.worked.matrices
             if part in (Part.SPLIT, Part.P, Part.C):
                 self._inspection.select_node(int(found.splits[line]))
             else:

@@ -2,22 +2,22 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, Qt
-from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QKeyEvent
 
 from tensorwood.model.analysis_row import BuildUp, Explanation, build_up, contributions
 from tensorwood.model.analysis_words import signed
 from tensorwood.model.arrays import Floats
 from tensorwood.model.forest import Aggregate
 from tensorwood.model.phrases import number
+from tensorwood_gui.inspect.pointing import Pointer
 from tensorwood_gui.inspect.selection import Change, Selection
 from tensorwood_gui.inspect.state import Inspection
-from tensorwood_gui.inspect.widgets import is_click, small_font
-from tensorwood_gui.text import tooltip
+from tensorwood_gui.inspect.widgets import small_font
 from tensorwood_gui.theme import theme
 
 _MOST_DOTS = 40
+_MOST_RIVALS = 12
 _MOST_BOLD_POINTS = 600
 
 
@@ -43,10 +43,10 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         axes: dict[str, pg.AxisItem] = {"bottom": _TreeAxis("bottom"), "left": _MarginAxis("left")}
         super().__init__(axisItems=axes, enableMenu=False)
         self._inspection = inspection
-        self._pressed: QPointF | None = None
         self.shown = BuildUp(np.zeros(0, int), np.zeros(0))
         plot = self.getPlotItem()
         plot.hideButtons()
+        plot.setAutoVisible(y=True)
         plot.setMouseEnabled(x=True, y=False)
         plot.setContentsMargins(0, 4, 8, 0)
         self._rivals, self._before, self._curve = (
@@ -60,6 +60,7 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
                 tickFont=small_font(self), maxTickLevel=0, tickLength=3, hideOverlappingLabels=False
             )
         axes["left"].setTickDensity(1.5)
+        Pointer(self.viewport(), self.describe).clicked.connect(self._open)
         self.setAccessibleName("Score, tree by tree")
         self.setMinimumSize(120, 60)
         inspection.changed.connect(self._follow)
@@ -95,60 +96,41 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         selection, colours = self._inspection.selection, theme.colours
         if selection is None or not change & (Change.ROW | Change.TREE | Change.OUTPUT):
             return
-        forest, output = selection.forest, selection.output
-        self.shown = build_up(forest, selection.explanation, output)
-        x, y = _points(selection, selection.explanation, output)
-        bold = len(x) <= _MOST_BOLD_POINTS
-        self._curve.setData(x, y, pen=pg.mkPen(colours.accent, width=2 if bold else 1), connect="finite")
-        self._dots.setData(
-            *(each[np.isfinite(y)][: len(x) * (len(x) <= _MOST_DOTS)] for each in (x, y)),
-            brush=colours.accent,
-        )
-        edited = selection.explanation is not selection.unedited
-        before = _points(selection, selection.unedited, output) if edited else np.zeros((2, 0))
-        self._before.setData(
-            *before,
-            pen=pg.mkPen(colours.muted, style=Qt.PenStyle.DashLine if bold else Qt.PenStyle.SolidLine),
-            connect="finite",
-        )
-        # Classes compete on one scale, so the others are drawn too, faintly.
-        rivals = (
-            range(forest.n_outputs) if forest.head.labels and forest.n_outputs <= len(colours.series) else ()
-        )
-        lines = [
-            np.c_[_points(selection, selection.explanation, rival), [np.nan] * 2]
-            for rival in rivals
-            if rival != output
-        ]
-        self._rivals.setData(
-            *np.hstack([np.zeros((2, 0)), *lines]), pen=pg.mkPen(colours.line), connect="finite"
-        )
-        here = (self.shown.trees == selection.tree) & np.isfinite(self.shown.margins)
-        self._marker.setData(
-            self.shown.trees[here], self.shown.margins[here], brush=colours.path, pen=colours.surface
-        )
+        self.shown = shown = build_up(selection.forest, selection.explanation, selection.output)
+        self._draw_curves(selection)
+        here = (shown.trees == selection.tree) & np.isfinite(shown.margins)
+        self._marker.setData(shown.trees[here], shown.margins[here], brush=colours.path, pen=colours.surface)
         if Change.ENSEMBLE in change:
-            span = (
-                forest.n_trees - 1 - (first := -int(forest.aggregate is Aggregate.SUM and forest.base.any()))
-            )
-            spare = max(span * 0.03, 0.3)
-            self.setLimits(xMin=first - spare, xMax=first + span + spare, minXRange=min(span + 2 * spare, 5))
-            self.setXRange(first - spare, first + span + spare, padding=0)
+            forest = selection.forest
+            first, last = -int(forest.aggregate is Aggregate.SUM and forest.base.any()), forest.n_trees - 1
+            spare = max((last - first) * 0.03, 0.3)
+            self.setLimits(xMin=first - spare, xMax=last + spare, minXRange=min(last - first + 2 * spare, 5))
+            self.setXRange(first - spare, last + spare, padding=0)
             self.enableAutoRange(y=True)
 
-    def viewportEvent(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
-            QToolTip.showText(event.globalPos(), tooltip(self.describe(QPointF(event.pos()))), self)
-            return True
-        return bool(super().viewportEvent(event))
+    def _draw_curves(self, selection: Selection) -> None:
+        forest, output, colours = selection.forest, selection.output, theme.colours
+        points, nothing = _points(selection, selection.explanation, output), np.zeros((2, 0))
+        dots = points[:, np.isfinite(points[1])] if points.shape[1] <= _MOST_DOTS else nothing
+        self._dots.setData(*dots, brush=colours.accent)
+        edited = selection.explanation is not selection.unedited
+        before = _points(selection, selection.unedited, output) if edited else nothing
+        rivals = [nothing]
+        # Classes compete on one scale, so the others are drawn too, faintly.
+        if forest.head.labels and forest.n_outputs <= _MOST_RIVALS:
+            for rival in set(range(forest.n_outputs)) - {output}:
+                rivals += [_points(selection, selection.explanation, rival), np.full((2, 1), np.nan)]
+        # Wide and dashed pens are slow on long curves.
+        short = points.shape[1] <= _MOST_BOLD_POINTS
+        for curve, (x, y), pen in (
+            (self._curve, points, pg.mkPen(colours.accent, width=2 if short else 1)),
+            (self._before, before, pg.mkPen(colours.muted, dash=[4, 3] if short else None)),
+            (self._rivals, np.hstack(rivals), pg.mkPen(colours.line)),
+        ):
+            curve.setData(x, y, pen=pen, connect="finite")
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._pressed = event.position()
-        super().mousePressEvent(event)
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        super().mouseReleaseEvent(event)
-        if is_click(self._pressed, event) and (place := self._nearest(event.position())) is not None:
+    def _open(self, point: QPointF) -> None:
+        if (place := self._nearest(point)) is not None:
             self._inspection.select_tree(int(self.shown.trees[place]))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout
 from tensorwood.model.analysis_cells import margin_text
 from tensorwood.model.analysis_row import changed_trees, contributions
 from tensorwood.model.analysis_words import outcome, output_names, signed
+from tensorwood.model.phrases import counted
 from tensorwood_gui import text
 from tensorwood_gui.inspect.listing.columns import Column
 from tensorwood_gui.inspect.listing.table import Listing
@@ -69,7 +70,7 @@ class ScorePane(Pane):
         trees = changed_trees(before, after)
         self.effect.setVisible(before is not after)
         self.changed.setVisible(len(trees) > 0)
-        who = text.counted(len(trees), "tree") if len(trees) else "No tree"
+        who = counted(len(trees), "tree") if len(trees) else "No tree"
         self.effect.setText(
             f"{who} changed leaf. It was {outcome(selection.ensemble, before.scores, before.labels)}."
         )

@@ -10,12 +10,11 @@ from tensorwood.model.analysis_words import brief, left_test, output_names, step
 from tensorwood.model.arrays import Bools, Floats
 from tensorwood.model.forest import Rule
 from tensorwood.model.model import feature_name
-from tensorwood.model.phrases import number
+from tensorwood.model.phrases import counted, number
 from tensorwood_gui.inspect import shades
 from tensorwood_gui.inspect.bars import draw_bars
 from tensorwood_gui.inspect.selection import Selection
 from tensorwood_gui.inspect.widgets import CENTRE, shorten
-from tensorwood_gui.text import counted
 from tensorwood_gui.theme import Colours
 
 _PAD = 5.0

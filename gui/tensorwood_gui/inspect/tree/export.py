@@ -13,7 +13,7 @@ from tensorwood_gui.inspect.tree.camera import Camera
 from tensorwood_gui.inspect.tree.cards import Sizes
 from tensorwood_gui.inspect.tree.key import key_of
 from tensorwood_gui.inspect.tree.picture import Picture
-from tensorwood_gui.inspect.tree.view import Scene
+from tensorwood_gui.inspect.tree.scene import Scene
 from tensorwood_gui.theme import Colours
 
 _LARGEST_PNG = QSize(12_000, 4_000)

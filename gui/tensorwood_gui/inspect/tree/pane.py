@@ -6,13 +6,13 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 
+from tensorwood.model.phrases import counted
 from tensorwood_gui.inspect.exporting import Exporter
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.inspect.tree.export import write_png, write_svg
 from tensorwood_gui.inspect.tree.view import ZOOM_STEP, TreeView
 from tensorwood_gui.inspect.widgets import Pane, make_action, separator
-from tensorwood_gui.text import counted
 from tensorwood_gui.theme import theme
 
 

@@ -1,12 +1,9 @@
 """The widget that shows the tree: zoom, pan, folding, the minimap, the mouse and the keys."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import (
     QColor,
-    QHelpEvent,
     QKeyEvent,
     QMouseEvent,
     QPainter,
@@ -14,13 +11,15 @@ from PySide6.QtGui import (
     QResizeEvent,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QApplication, QToolTip, QWidget
+from PySide6.QtWidgets import QWidget
 
 from tensorwood.model.analysis_words import node_text
 from tensorwood.model.arrays import Bools
 from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE
+from tensorwood.model.phrases import counted
 from tensorwood_gui.inspect.legend import draw_legend
+from tensorwood_gui.inspect.pointing import Pointer, is_drag
 from tensorwood_gui.inspect.selection import Change, Selection
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.inspect.tree.camera import Camera
@@ -29,19 +28,11 @@ from tensorwood_gui.inspect.tree.key import key_of
 from tensorwood_gui.inspect.tree.layout import Layout, lay_out
 from tensorwood_gui.inspect.tree.minimap import Minimap
 from tensorwood_gui.inspect.tree.picture import Picture
+from tensorwood_gui.inspect.tree.scene import Scene
 from tensorwood_gui.inspect.widgets import small_font
-from tensorwood_gui.text import counted, tooltip
 from tensorwood_gui.theme import theme
 
 ZOOM_STEP = 1.4
-
-
-@dataclass(eq=False)
-class Scene:
-    selection: Selection
-    sizes: Sizes
-    layout: Layout
-    camera: Camera
 
 
 class TreeView(QWidget):
@@ -56,6 +47,7 @@ class TreeView(QWidget):
         self._moved = False
         self._pressed: QPointF | None = None
         self._dragging = False
+        Pointer(self, lambda point: self.describe(self.node_at(point))).clicked.connect(self._select_at)
         self.setAccessibleName("Tree")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(220, 150)
@@ -109,13 +101,17 @@ class TreeView(QWidget):
         return NONE if place == NONE else int(self.scene.layout.nodes[place])
 
     def describe(self, node: int) -> str:
-        assert self.scene is not None
+        if self.scene is None or node == NONE:
+            return ""
         selection = self.scene.selection
         text = node_text(selection.ensemble, node)
         if (traffic := selection.traffic) is not None:
             count = traffic.count(node)
             text += f"\nReached by {counted(count, 'row')} ({count / len(traffic.order):.1%})."
         return text
+
+    def _select_at(self, point: QPointF) -> None:
+        self._inspection.select_node(self.node_at(point))
 
     def _place_of(self, node: int) -> int:
         assert self.scene is not None
@@ -214,13 +210,6 @@ class TreeView(QWidget):
         if (scene := self.scene) is not None:
             self._aim(scene.selection, scene.sizes, scene.layout)
 
-    def event(self, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent):
-            node = self.node_at(QPointF(event.pos()))
-            QToolTip.showText(event.globalPos(), "" if node == NONE else tooltip(self.describe(node)), self)
-            return True
-        return super().event(event)
-
     def wheelEvent(self, event: QWheelEvent) -> None:
         swiped = event.phase() != Qt.ScrollPhase.NoScrollPhase
         if swiped and not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
@@ -236,14 +225,12 @@ class TreeView(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._pressed is not None:
             moved = event.position() - self._pressed
-            if self._dragging or moved.manhattanLength() >= QApplication.startDragDistance():
+            if self._dragging or is_drag(moved):
                 self._pressed, self._dragging = event.position(), True
                 self.setCursor(Qt.CursorShape.ClosedHandCursor)
                 self._pan(moved)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self._pressed is not None and not self._dragging and event.button() == Qt.MouseButton.LeftButton:
-            self._inspection.select_node(self.node_at(event.position()))
         self._pressed = None
         self.unsetCursor()
 
@@ -272,7 +259,7 @@ class TreeView(QWidget):
         }
         if key in commands:
             commands[key]()
-        elif self.scene is not None and (node := _neighbour(self.scene, key)) is not None:
+        elif self.scene is not None and (node := self.scene.neighbour(key)) is not None:
             self._inspection.select_node(node)
         else:
             super().keyPressEvent(event)
@@ -282,22 +269,3 @@ class TreeView(QWidget):
             self.scene.camera.pan(pixels)
             self._moved = True
             self._redraw()
-
-
-def _neighbour(scene: Scene, key: Qt.Key) -> int | None:
-    """The node that a key leads to. Down follows the row where it can."""
-    selection, layout, forest = scene.selection, scene.layout, scene.selection.forest
-    node = selection.focus
-    place = layout.place(node)
-    level = layout.nodes[layout.level == layout.level[place]]
-    along = int(np.searchsorted(level, node))
-    below = node if forest.is_leaf[node] else int(forest.left[node]) + (forest.right[node] in selection.path)
-    arrows = {
-        Qt.Key.Key_Up: max(int(forest.parent[node]), selection.root),
-        Qt.Key.Key_Down: below,
-        Qt.Key.Key_Left: int(level[max(along - 1, 0)]),
-        Qt.Key.Key_Right: int(level[min(along + 1, len(level) - 1)]),
-    }
-    if key in arrows:
-        return selection.root if selection.node == NONE else arrows[key]
-    return {Qt.Key.Key_Home: selection.root, Qt.Key.Key_End: int(selection.path[-1])}.get(key)
