@@ -201,6 +201,18 @@ class Inspection(QObject):
                 int(selection.path[np.clip(place[0] + by, 0, len(selection.path) - 1) if len(place) else 0])
             )
 
+    def _open_leading_tree(self) -> None:
+        """With a tree per class, start from one that speaks for the row's own class."""
+        assert self.selection is not None
+        feeds = self.selection.forest.tree_output == self.selection.output
+        if (
+            self.selection.node == NONE
+            and self.selection.forest.width == 1
+            and feeds.any()
+            and not feeds[self.selection.tree]
+        ):
+            self.select_tree(int(feeds.argmax()))
+
     def _about_tree(self, tree: int) -> dict[str, int]:
         assert self.selection is not None
         forest = self.selection.forest
@@ -245,6 +257,7 @@ class Inspection(QObject):
             same = np.flatnonzero(data.source_row == self.source_row)
             if self.selection.divergence is None and (len(same) or (any_row and len(data.rows))):
                 self.select_row(int(same[0]) if len(same) else 0)
+                self._open_leading_tree()
 
         def failed(error: Exception) -> None:
             if not isinstance(error, TensorwoodError):

@@ -9,8 +9,8 @@ from tensorwood.conversion.convert import convert
 from tensorwood.runtime.devices import choose
 from tensorwood.runtime.session import Session
 from tensorwood_gui.inspect.forest.outline import BEFORE
-from tests.support.forests import model_of, random_forest
-from tests.support.inspecting import click_cell, click_title, texts
+from tests.support.forests import edge_rows, model_of, random_forest
+from tests.support.inspecting import click_cell, click_title, rows_of, texts
 from tests.support.known import KINDS, loans
 from tests.support.onnx_graphs import host, if_graph, loop_graph, node
 from tests.support.onnx_trees import constant, opened, stump
@@ -41,6 +41,10 @@ def test_the_trees_sort_by_contribution_and_stay_sorted_as_the_row_changes(loade
 
 def test_a_tree_per_class_names_its_class_and_brings_its_plot(desk):
     desk.open(model_of(random_forest(3, **KINDS["a tree per class"])))
+    for row in edge_rows(desk.selection.forest, 4):
+        desk.inspection.set_rows(rows_of(desk.inspection.model, row[None]))
+        desk.settle()
+        assert desk.selection.tree == desk.selection.explanation.margins.argmax()
     assert texts(desk.panel.trees, "Output") == list("abcabc")
     click_cell(desk.panel.trees, 5)
     assert desk.page.score.outputs.currentText() == "c"

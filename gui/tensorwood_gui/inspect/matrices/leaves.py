@@ -102,7 +102,7 @@ def _fitting(ink: Ink, values: Array) -> list[str]:
         )
         # A lone digit would misstate a large number by too much.
         forms = forms[:3] if abs(value) >= 0.1 else forms
-        if not (fits := [form for form in forms if ink.width_of(form) < room]):
+        if ink.width_of(forms[-1]) >= room:
             return []
-        texts.append(fits[0])
+        texts.append(next((form for form in forms if ink.width_of(form) + 1 < room * 0.95), forms[-1]))
     return texts

@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent
 from tensorwood.model.analysis_row import BuildUp, Explanation, build_up, contributions
 from tensorwood.model.analysis_words import signed
 from tensorwood.model.arrays import Floats
-from tensorwood.model.forest import Aggregate
+from tensorwood.model.forest import Aggregate, Forest
 from tensorwood.model.phrases import number
 from tensorwood_gui.inspect.pointing import Pointer
 from tensorwood_gui.inspect.selection import Change, Selection
@@ -102,7 +102,7 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         self._marker.setData(shown.trees[here], shown.margins[here], brush=colours.path, pen=colours.surface)
         if Change.ENSEMBLE in change:
             forest = selection.forest
-            first, last = -int(forest.aggregate is Aggregate.SUM and forest.base.any()), forest.n_trees - 1
+            first, last = -int(_starts_from_base(forest)), forest.n_trees - 1
             spare = max((last - first) * 0.03, 0.3)
             self.setLimits(xMin=first - spare, xMax=last + spare, minXRange=min(last - first + 2 * spare, 5))
             self.setXRange(first - spare, last + spare, padding=0)
@@ -143,10 +143,15 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         self._inspection.select_tree(int(trees.take(place, mode="clip")))
 
 
+def _starts_from_base(forest: Forest) -> bool:
+    """A base of 0 is usually hidden in the first tree, and a leap from there would flatten the rest."""
+    return forest.aggregate is Aggregate.SUM and bool(forest.base.any() or forest.n_trees == 1)
+
+
 def _points(selection: Selection, row: Explanation, output: int) -> Floats:
-    """[2, points] the trees and margins; a sum starts from its base score, if it has one."""
+    """[2, points] the trees and margins, with the base score as tree −1."""
     found = build_up(selection.forest, row, output)
     points = np.array([found.trees, found.margins], float)
-    if selection.forest.aggregate is Aggregate.SUM and selection.forest.base[output] and len(found.trees):
+    if _starts_from_base(selection.forest) and len(found.trees):
         points = np.c_[[-1, selection.forest.base[output]], points]
     return points

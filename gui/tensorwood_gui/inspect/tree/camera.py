@@ -13,6 +13,7 @@ from tensorwood_gui.inspect.tree.layout import Layout
 
 _MOST_MAGNIFIED = 2.0
 _SIDE = 10.0
+_AIRY = 1.3
 _MOST_SPREAD = 1.7
 """A narrow tree is let out this far into spare room."""
 
@@ -29,7 +30,9 @@ class Camera:
             _MOST_SPREAD, max(viewport.width() - 2 * _SIDE, 20) / (self._right - self._left + self._edge)
         )
         self._fit_y = min(1.0, down / max(layout.depth * sizes.pitch, 1))
-        self.legible = max(1.0, sizes.tight_pitch / sizes.pitch / self._fit_y)
+        # A tree too deep to be read whole has to scroll anyway, so it gets room for its edges too.
+        cramped = sizes.tight_pitch / sizes.pitch / self._fit_y
+        self.legible = cramped * _AIRY if cramped > 1 else 1.0
         """The zoom that parts the levels enough for text. Up to it, the whole width stays in view."""
         self.natural = max(self.legible / min(self._fit_x, 1), 1 / self._fit_y)
         self.zoom = 1.0

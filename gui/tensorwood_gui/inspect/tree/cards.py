@@ -107,7 +107,14 @@ class Cards:
                 width = min(room, max(width, sizes.line * (4 if chart else 0)))
                 height = max(len(lines), 0.5) * sizes.line + chart * sizes.chart + _PAD
                 rect = QRectF(middle.x() - width / 2, middle.y() - height / 2, width, height)
-                return Card(node, rect, lines, folded, chart, lines != choices[0] or "…" in "".join(lines))
+                return Card(
+                    node,
+                    rect,
+                    lines,
+                    folded,
+                    chart,
+                    not lines or lines != choices[0] or "…" in "".join(lines),
+                )
         return None
 
     def draw(self, painter: QPainter, card: Card, outline: QPen) -> None:

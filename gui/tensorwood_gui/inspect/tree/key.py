@@ -16,11 +16,14 @@ def key_of(selection: Selection, colours: Colours) -> list[Entry]:
         Entry("left is yes"),
         Entry("missing goes here", lambda painter, box: draw_missing_mark(painter, box.center(), colours)),
     ]
+    if selection.forest.linear is not None:
+        entries.append(Entry("linear leaves, for this row:"))
     names = output_names(selection.ensemble)
     if shades.votes(selection.forest):
-        return entries + [
-            Entry(name, swatch(hue)) for name, hue in zip(names, shades.class_hues(colours), strict=False)
-        ]
+        hues = shades.class_hues(colours)
+        if len(names) > len(hues):
+            return [*entries, Entry("bars are classes; colours repeat")]
+        return entries + [Entry(name, swatch(hue)) for name, hue in zip(names, hues, strict=False)]
     if selection.forest.n_outputs > 1:
         entries.append(Entry(f"{names[selection.forest.tree_output[selection.tree] + selection.column]}:"))
     ends = np.unique(shades.extent(selection.worked.V[:, selection.column]))

@@ -19,6 +19,9 @@ from tensorwood_gui.theme import Colours, mix
 _MOST_CURVES = 400
 _WIDEST_EDGE = 11.0
 _BETWEEN_CARDS = 3.0
+_OVERHANG = 12.0
+"""A card reaches at least this far past its node on both sides."""
+_MOST_SQUEEZED = 100
 
 
 class Picture:
@@ -102,6 +105,31 @@ class Picture:
             card = None if place in self.cards else self._card(place, float(room[place]))
             if card is not None and not any(map(card.rect.intersects, taken)):
                 self.cards[place] = card
+        if roomy and near.sum() <= _MOST_SQUEEZED:
+            self._fill_gaps(np.flatnonzero(near))
+
+    def _fill_gaps(self, places: Ints) -> None:
+        """Give a dot a card after all where one fits off centre, between whatever is beside it."""
+        level, width = self._layout.level, self._camera.size.width()
+
+        def bound(place: int, beside: int, side: int) -> float:
+            if not 0 <= beside < len(level) or level[beside] != level[place]:
+                return width * (side > 0)
+            if (card := self.cards.get(beside)) is None:
+                return float(self._x[place] + self._x[beside]) / 2
+            return card.rect.left() if side > 0 else card.rect.right()
+
+        for place in places.tolist():
+            low, high = (
+                bound(place, place - 1, -1) + 2 * _BETWEEN_CARDS,
+                bound(place, place + 1, 1) - 2 * _BETWEEN_CARDS,
+            )
+            if place in self.cards or not low + _OVERHANG <= self._x[place] <= high - _OVERHANG:
+                continue
+            if (card := self._card(place, high - low)) is not None:
+                card.rect.moveLeft(max(low, min(card.rect.left(), high - card.rect.width())))
+                if not any(card.rect.intersects(other.rect) for other in self.cards.values()):
+                    self.cards[place] = card
 
     def _card(self, place: int, room: float) -> Card | None:
         node, folded = int(self._layout.nodes[place]), bool(self._layout.folded[place])
