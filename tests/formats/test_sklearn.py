@@ -43,7 +43,7 @@ def check(fitted, model=None, dtype=np.float32):
         rows = np.nan_to_num(rows)
     given = library_rows(fitted, rows)
     if hasattr(fitted, "feature_names_in_"):
-        given = pd.DataFrame(given, columns=fitted.feature_names_in_)
+        given = pd.DataFrame(given, columns=fitted.feature_names_in_, dtype=given.dtype)
     leaves = fitted.apply(given) if hasattr(fitted, "apply") else None
     if not hasattr(fitted, "classes_"):
         assert_predicts(model, rows, fitted.predict(given), leaves=leaves)
@@ -142,6 +142,16 @@ def test_numeric_categories_stay_the_numbers_that_the_estimator_takes():
     model = check(fitted)
     assert model.inputs[0].features[3].categories is None
     assert_predicts(model, data, fitted.predict(data))
+
+
+def test_categories_that_are_neither_text_nor_numbers():
+    frame = pd.DataFrame(
+        {"band": pd.cut(FULL[:, 0], 4), "kind": pd.Series(np.where(SIGNAL > 2, None, "x"), dtype=object)}
+    )
+    fitted = ensemble.HistGradientBoostingRegressor(**HISTOGRAM, categorical_features=list(frame))
+    band, kind = check(fitted.fit(frame, SIGNAL)).inputs[0].features
+    assert band.categories == tuple(map(str, frame["band"].cat.categories))
+    assert kind.categories == ("x", "None")
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ from tensorwood.data.numbers import Notation, is_missing, quoted
 from tensorwood.data.sheet import Cells
 from tensorwood.model.arrays import Floats, Ints
 from tensorwood.model.model import Feature
+from tensorwood.model.phrases import counted
 
 _SHOWN = 6
 _UNSEEN = -1
@@ -101,7 +102,7 @@ class Coder:
         if not self._feature.unseen_is_missing:
             raise DataError(f"{fault} Correct it, or leave the cell empty if the value is missing.")
         others = f" The others are {listed([texts[at] for at in unseen[1:]])}." if len(unseen) > 1 else ""
-        rows = "1 row" if count == 1 else f"{count:,} rows"
+        rows = counted(count, "row")
         return f"{fault} Unseen categories, in {rows}, count as missing, as in the model's library.{others}"
 
 

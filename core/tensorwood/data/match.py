@@ -17,6 +17,7 @@ from tensorwood.data.sheet import Block, Cells, Sheet
 from tensorwood.data.table import Table, read_table, reading
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.model import Feeds, Input, Model
+from tensorwood.model.phrases import counted
 
 _STEP = "Reading the data"
 _TOTALS = {"total", "totals", "grand total", "sum"}
@@ -231,7 +232,7 @@ class _Reader:
 
     def _note(self, count: int, extra: list[str]) -> str:
         sheet, layout = self._sheet, self._layout
-        note = f"Read {count:,} row{'s' * (count != 1)}"
+        note = f"Read {counted(count, 'row')}"
         note += f" from sheet {quoted(sheet.title)}" if sheet.title else ""
         note += f", starting at row {layout.start + 1}" if layout.start > bool(layout.header) else ""
         note += " with decimal commas" if self.notation.mark == "," else ""

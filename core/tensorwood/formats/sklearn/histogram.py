@@ -19,14 +19,18 @@ _CODES = 256
 
 
 def coded_categories(model: Any) -> Categories:
-    """The columns that the forest reads as codes. It reads small whole numbers as they are."""
-    return {column: found for column, found in _categories(model).items() if not _kept_as_numbers(found)}
+    """The columns that the forest reads as codes, with the estimator's own objects for their categories."""
+    named = _categories(model)
+    return {column: found for column, found in _stored(model).items() if not _kept_as_numbers(named[column])}
 
 
 def named_categories(model: Any) -> Categories:
-    """The columns whose values in the forest are positions in these tables."""
-    plain = {column: found for column, found in _categories(model).items() if found == (*range(len(found)),)}
-    return {column: found for column, found in (plain | coded_categories(model)).items() if found}
+    """The columns whose values in the forest are positions in these tables of plain values."""
+    return {
+        column: found
+        for column, found in _categories(model).items()
+        if found and (not _kept_as_numbers(found) or found == (*range(len(found)),))
+    }
 
 
 def read_histogram(model: Any) -> Forest:
@@ -80,13 +84,17 @@ def read_histogram(model: Any) -> Forest:
 
 
 def _categories(model: Any) -> Categories:
+    return {column: _plain(class_labels(found)) for column, found in _stored(model).items()}
+
+
+def _stored(model: Any) -> Categories:
     if getattr(model, "is_categorical_", None) is None:
         return {}
     encoder = model._preprocessor.named_transformers_["encoder"]
     columns = np.flatnonzero(model.is_categorical_).tolist()
     # The encoder lists NaN last, as no category. None, before it, is a category like any other.
     return {
-        column: _plain(class_labels(category for category in found if category == category))
+        column: tuple(category for category in found if category == category)
         for column, found in zip(columns, encoder.categories_, strict=True)
     }
 
