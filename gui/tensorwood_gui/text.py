@@ -55,8 +55,3 @@ def shortened(words: str) -> str:
     """A message must not push the rest of the window off the screen."""
     kept = "\n".join(words[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES])
     return words if kept == words else kept + "…"
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    """`1 tree`, `5,000 trees`."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

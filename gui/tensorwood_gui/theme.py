@@ -151,7 +151,8 @@ def _style_sheet(c: Colours) -> str:
     hover, pressed = mix(c.window, c.text, 0.08), mix(c.window, c.text, 0.16)
     raised, edge = mix(c.window, "#ffffff", 0.07 if c.dark else 0.7), mix(c.line, c.muted, 0.2)
     return f"""
-        QToolBar {{ background: {c.window}; border: none; border-bottom: 1px solid {c.line} }}
+        QToolBar {{ background: {c.window}; border: none; border-bottom: 1px solid {c.line};
+            padding: 4px; spacing: 2px }}
         QToolBar#main::separator {{ background: {c.line}; width: 1px; margin: 5px 6px }}
         QToolBar#main > QToolButton {{ border: 1px solid transparent; border-radius: 5px; padding: 4px 6px }}
         QToolBar#main > QToolButton:hover {{ background: {hover} }}

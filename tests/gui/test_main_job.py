@@ -6,6 +6,7 @@ import json
 import shutil
 
 import onnx
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
@@ -26,9 +27,9 @@ def verdict(user):
 
 def convert_unchecked(user):
     """Quicker than a whole check, for tests that only need something to lose."""
-    user.context.jobs.changed.connect(stop := lambda: user.context.jobs.cancel(VERIFY))
-    user.click("Convert")
-    user.context.jobs.changed.disconnect(stop)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(converting.Converting, "_check", lambda self: None)
+        user.click("Convert")
 
 
 def test_drop_convert_verify_save(user, loans, tmp_path):

@@ -83,9 +83,8 @@ class SpeedPage(QWidget):
             "Times are medians for a whole batch, copies included."
         )
         detail += "".join(f"\n{series.name}: {series.note}" for series in found.series if series.note)
-        self.banner.display(
-            Notice(Tone.GOOD if found.wins_from else Tone.INFO, found.verdict, detail, (export,))
-        )
+        tone = Tone.WARNING if found.busy else Tone.GOOD if found.wins_from else Tone.INFO
+        self.banner.display(Notice(tone, found.verdict, detail, (export,)))
         headers = [
             "Encoding",
             *(counted(rows, "row") for rows in found.batches),

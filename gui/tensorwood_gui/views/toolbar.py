@@ -35,7 +35,6 @@ class Toolbar(QToolBar):
         self._workspace, self._navigation, self._commands = workspace, context.navigation, commands
         self.setObjectName("main")
         self.setMovable(False)
-        self.setContentsMargins(6, 3, 6, 3)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.setIconSize(QSize(20, 20))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)

@@ -65,5 +65,5 @@ def _figures(pairs: Iterable[tuple[str, str]]) -> str:
 
 
 def _file(role: str, file: FileFacts) -> str:
-    words = [file_name(file), file.description, file.sha256 and f"SHA-256 {file.sha256[:_SHORT_HASH]}…"]
-    return f"{role}: {', '.join(filter(None, words))}"
+    digest = f" (SHA-256 {file.sha256[:_SHORT_HASH]}…)" if file.sha256 else ""
+    return f"{role}: {file_name(file) or 'not saved yet'}{digest}. {file.description}"
