@@ -115,6 +115,14 @@ def test_editing_in_the_table_lists_the_trees_that_changed_and_leaves_the_data_a
     assert not changed.isVisible()
 
 
+def test_choosing_a_category_applies_it_and_ends_the_edit(loaded):
+    table = loaded.page.row.rows
+    click_cell(table, 0, 4, double=True)
+    QTest.keyClick(QApplication.focusWidget(), Key.Key_Down)
+    assert loaded.page.score.result.text() == "2.75"
+    assert QApplication.focusWidget() is table
+
+
 def test_delete_makes_a_value_missing(loaded):
     click_cell(loaded.page.row.rows, 0, 3)
     QTest.keyClick(loaded.page.row.rows, Key.Key_Delete)

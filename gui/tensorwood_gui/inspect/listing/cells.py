@@ -135,7 +135,8 @@ class Cells(QStyledItemDelegate):
             typed.selectAll()
 
     def _commit_choice(self) -> None:
-        self.commitData.emit(self.sender())
+        self.commitData.emit(editor := self.sender())
+        self.closeEditor.emit(editor, QStyledItemDelegate.EndEditHint.NoHint)
 
 
 class Titles(QHeaderView):

@@ -16,7 +16,7 @@ from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.inspect.widgets import small_font
 from tensorwood_gui.theme import theme
 
-_MOST_DOTS = 40
+_MOST_DOTS = 25
 _MOST_RIVALS = 12
 _MOST_BOLD_POINTS = 600
 
@@ -48,7 +48,7 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         plot.hideButtons()
         plot.setAutoVisible(y=True)
         plot.setMouseEnabled(x=True, y=False)
-        plot.setContentsMargins(0, 4, 8, 0)
+        plot.setContentsMargins(4, 6, 8, 0)
         self._rivals, self._before, self._curve = (
             pg.PlotCurveItem(connect="finite", antialias=True) for _ in range(3)
         )

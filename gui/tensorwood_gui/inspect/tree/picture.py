@@ -86,7 +86,7 @@ class Picture:
             card = self._card(place, float(room[place]))
             if card is None or card.shortened:
                 card = self._card(place, self._sizes.of("0" * 36)) or card
-            if card is not None and 0 < self._x[place] < width:
+            if card is not None and camera.zoom <= camera.legible:
                 card.rect.moveLeft(max(5, min(card.rect.left(), width - card.rect.width() - 5)))
             if card is not None and not any(map(card.rect.intersects, taken)):
                 self.cards[place] = card
