@@ -50,6 +50,18 @@ def test_a_fault_in_one_ensemble_is_named_with_that_ensemble(name):
     assert (why.cause, why.ensemble, why.tree, why.split_node) == (Cause.THRESHOLD_ROUNDING, index, 0, 0)
 
 
+def test_a_row_of_the_whole_graph_is_followed_into_the_ensemble_that_fails():
+    model = opened(onnx_graphs.loop_graph())
+    wrong = with_forest(model, 1, threshold=changed(model.ensembles[1].forest.threshold, 0, 1.0))
+
+    whole = verify(model, convert(wrong), device="cpu").checks[1]
+
+    why = whole.worst[0].diagnosis
+    assert {found.cause for found in whole.findings} == {Cause.THRESHOLD}
+    assert (why.ensemble, why.split_node, why.reference_left) == (1, 0, True)
+    assert 1 < why.row[0] == why.value <= 1.5
+
+
 def test_a_fault_in_the_preprocessing_is_not_blamed_on_the_trees():
     nodes = [helper.make_node("Mul", ["x", "factor"], ["scaled"]), stump("scaled")]
     model = opened(onnx_graphs.host(nodes, [constant("factor", 2)]))

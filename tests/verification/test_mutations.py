@@ -114,7 +114,7 @@ def test_a_fault_in_one_split_is_traced_to_that_split(source, fault, seed):
     assert not report.equivalent
     assert report.independent
     assert report.checks[0].wrong_leaf_rows > 0
-    assert f"split {forest.source_id[split]} of tree {forest.tree[split]}" in report.verdict
+    assert f"node {forest.source_id[split]} of tree {forest.tree[split]}" in report.verdict
     for found in faults(report):
         assert found.cause in SPLIT_FAULTS[fault]
         assert (found.splits, found.example.tree, found.example.split_node) == (1, forest.tree[split], split)

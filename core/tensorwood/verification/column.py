@@ -38,6 +38,13 @@ class ReferenceColumn:
             )
         self._allowance = _last_digit(self._scores) / 2
 
+    @property
+    def caveats(self) -> list[str]:
+        if self._labels is not None:
+            return [f"The column “{self._text}” holds labels, so only labels were compared with it."]
+        coarsest = self._allowance.max()
+        return [f"The column “{self._text}” is rounded, so it cannot show a difference below {coarsest:.0e}."]
+
     def apply(self, judged: Judged, pairing: Pairing, batch: slice) -> Judged:
         """The batch with this column in place of the library's results. The library's findings stay."""
         library, got, bound = judged.reference, judged.converted, judged.bound.copy()

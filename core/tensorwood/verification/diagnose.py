@@ -17,8 +17,8 @@ _WHY = {
     "threshold was rounded, or moved, to the other side of it.",
     Cause.STRICTNESS: "The value is exactly the threshold, so one side tests < where the other tests ≤, "
     "or the converted threshold is one float off.",
-    Cause.THRESHOLD: "The value is not near the threshold, so the converted split has another threshold, "
-    "or reads another feature.",
+    Cause.THRESHOLD: "Values far from the threshold go the wrong way at this split, so the converted "
+    "split has another threshold, or reads another feature.",
     Cause.MISSING_RULE: "The model counts this value as missing, and the converted graph does not send "
     "missing values the way that the model does.",
     Cause.CATEGORY: "The converted split has other categories, or has another rule for turning "
@@ -52,7 +52,7 @@ _WHY = {
 def diagnose(model: Model, index: int | None, place: Array, row: Array | None) -> Diagnosis:
     """`place` is one PLACE, and `row` is the row as ensemble `index` sees it."""
     cause = CAUSES[place["cause"]]
-    if index is None or row is None:
+    if index is None or row is None or (cause is Cause.UNKNOWN and np.isnan(row).all()):
         return Diagnosis(cause, _WHY[cause])
     ensemble = model.ensembles[index]
     forest, tree, split = ensemble.forest, int(place["tree"]), int(place["split"])
@@ -79,7 +79,7 @@ def diagnose(model: Model, index: int | None, place: Array, row: Array | None) -
     ways = ("left", "right") if left else ("right", "left")
     return Diagnosis(
         cause,
-        f"{where}, split {forest.source_id[split]} ({condition}): "
+        f"{where}, the split at node {forest.source_id[split]} ({condition}): "
         f"{name} is {_value(ensemble, split, value)}. "
         f"The reference goes {ways[0]}, and the converted graph goes {ways[1]}. {why}",
         index,

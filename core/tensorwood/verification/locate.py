@@ -97,13 +97,15 @@ def partings(forest: Forest, rows: Array, reference_leaf: Ints, converted_leaf_i
 def _split_causes(forest: Forest, splits: Ints, values: Floats) -> Ints:
     on = rounded(forest.threshold[splits], np.float32)
     near = (neighbour(on, np.float32, -1) <= values) & (values <= neighbour(on, np.float32, 1))
+    missing = is_missing(forest, splits, values)
     causes = {
-        Cause.MISSING_RULE: is_missing(forest, splits, values),
+        Cause.MISSING_RULE: missing,
         Cause.CATEGORY: forest.rule[splits] >= Rule.EQ,
+        # A threshold that is far off also misroutes the values next to the right one.
+        Cause.THRESHOLD: np.isin(splits, splits[~near & ~missing]),
         Cause.STRICTNESS: values == forest.threshold[splits],
-        Cause.THRESHOLD_ROUNDING: near,
     }
-    return np.select(list(causes.values()), list(map(code, causes)), code(Cause.THRESHOLD))
+    return np.select(list(causes.values()), list(map(code, causes)), code(Cause.THRESHOLD_ROUNDING))
 
 
 def _wrong_values(wanted: Floats, found: Floats, u: float, size: Floats, tiny: float) -> Bools:

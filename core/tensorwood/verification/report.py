@@ -201,7 +201,10 @@ class Coverage:
         if unreachable := self.leaves - self.reachable_leaves:
             text += f" No row can reach the other {counted(unreachable, 'leaf', 'leaves')}."
         if not self.complete and self.budget and self.rows:
-            text += f" The budget was {self.budget:,} rows; an exhaustive check covers the rest."
+            text += (
+                f" The budget was {self.budget:,} rows, which tried "
+                f"{share(self.probed_edge_values, self.edge_values)} of the edge values."
+            )
         return text
 
 

@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Iterator
 from contextlib import ExitStack
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from operator import itemgetter
 
 import numpy as np
@@ -26,8 +27,9 @@ from tensorwood.verification.column import ReferenceColumn
 from tensorwood.verification.compare import Comparer, Subject
 from tensorwood.verification.host import HostBound
 from tensorwood.verification.inside import Inside
+from tensorwood.verification.judged import Judged, code
 from tensorwood.verification.outputs import Pairing, row_count, some_rows
-from tensorwood.verification.probes import Prober, batch_rows
+from tensorwood.verification.probes import Batch, Prober, batch_rows
 from tensorwood.verification.reference import ModelReference, Outputs
 from tensorwood.verification.report import Cause, Coverage
 from tensorwood.verification.tally import Tally
@@ -62,6 +64,7 @@ class Run:
         self._trial: Feeds = {}
         self._borrowed: list[Feeds] = []
         self._pairings: list[Pairing] = []
+        self._failed: tuple[int, Batch] | None = None
         self.reference = ModelReference(model, held, beat)
         self.tracers: list[Tracer | None] = []
         self.coverages: list[Coverage] = []
@@ -118,7 +121,10 @@ class Run:
             else:
                 continue
             for batch in itertools.chain([first], batches):
-                tally.add(comparer.judge(as_feeds(batch.rows), batch.reached), comparer.pairing)
+                judged = comparer.judge(as_feeds(batch.rows), batch.reached)
+                tally.add(judged, comparer.pairing)
+                if tracer and not self._failed and judged.faulty.any():
+                    self._failed = index, first
             self.coverages[-1] = prober.coverage(index)
 
     def sample(self, tally: Tally, progress: Progress) -> None:
@@ -138,16 +144,50 @@ class Run:
             progress(number / len(sets), "Checking the whole graph")
             if self.reference.can_score(feeds):
                 for batch in self._batches(row_count(feeds)):
-                    tally.add(comparer.judge(some_rows(feeds, batch)), self.pairing)
+                    tally.add(self._judge(comparer, some_rows(feeds, batch)), self.pairing)
 
     def data(self, tally: Tally, rows: Rows, column: ReferenceColumn | None, progress: Progress) -> None:
         comparer = self._comparer(self._only_subject())
         for batch in self._batches(len(rows)):
             progress(batch.start / len(rows), "Checking your data")
-            judged = comparer.judge(some_rows(rows.feeds, batch))
+            judged = self._judge(comparer, some_rows(rows.feeds, batch))
             if column:
                 judged = column.apply(judged, self.pairing, batch)
             tally.add(judged, self.pairing, rows.lines[batch], some_rows(rows.extra, batch))
+
+    def _judge(self, comparer: Comparer, feeds: Feeds) -> Judged:
+        """Rows that differ with no known cause are followed into the first ensemble that failed alone."""
+        judged = comparer.judge(feeds)
+        lost = judged.cause == code(Cause.UNKNOWN)
+        if judged.rows is not None or not lost.any():
+            return judged
+        if self._suspect is None:
+            if all(tracer and tracer.decisive for tracer in self.tracers):
+                judged.cause[lost] = code(Cause.SURROUNDINGS)
+            return judged
+        index, alone = self._suspect
+        try:
+            found = ensemble_rows(self._model, feeds, index, self._beat)
+        except (ModelError, DataError):
+            return judged
+        source, rows = found.source_row[lost[found.source_row]], found.rows[lost[found.source_row]]
+        if not len(rows):
+            return judged
+        inner = alone.judge({ROWS: rows})
+        seen = np.full((len(lost), rows.shape[1]), np.nan)
+        judged.place[source[inner.faulty]], seen[source[inner.faulty]] = (
+            inner.place[inner.faulty],
+            rows[inner.faulty],
+        )
+        return replace(judged, ensemble=index, rows=seen)
+
+    @cached_property
+    def _suspect(self) -> tuple[int, Comparer] | None:
+        if self._failed is None:
+            return None
+        index, first = self._failed
+        tracer = self._inside.tracer(index, first)
+        return tracer and (index, self._alone(index, tracer, first.rows[:_TRIAL_ROWS]))
 
     def _whole_batches(self, count: int) -> int:
         return -(-count // self._multiple) * self._multiple

@@ -72,7 +72,7 @@ def worst_columns(check: Check) -> dict[str, Array]:
         "converted label": [row.converted_label or "" for row in rows],
         "cause": [each.cause.value for each in causes],
         "tree": ["" if each.tree is None else each.tree for each in causes],
-        "split": ["" if each.split_id is None else each.split_id for each in causes],
+        "node": ["" if each.split_id is None else each.split_id for each in causes],
         "condition": [each.condition or "" for each in causes],
         "value": ["" if each.value is None else each.value for each in causes],
         "reference goes": [ways[each.reference_left][0] for each in causes],

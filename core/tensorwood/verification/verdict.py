@@ -78,7 +78,7 @@ def _where(found: Finding, several: bool) -> str:
         return (
             f", at {found.splits:,} {'leaves' if why.split_id is None else 'splits'}" if found.splits else ""
         )
-    split = " in" if why.split_id is None else f" at split {why.split_id} of"
+    split = " in" if why.split_id is None else f" at node {why.split_id} of"
     return f"{split} tree {why.tree}" + (f" in ensemble {why.ensemble}" if several else "")
 
 

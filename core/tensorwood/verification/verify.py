@@ -89,6 +89,7 @@ def verify(
         sentence = verdict.agreeing(
             checks, coverage, run.reference.name, run.reference.independent, reference_column, cutoff
         )
+    limits = caveats.not_tested(model, candidate, run, chosen, checks, coverage, placement is not None)
     return Report(
         equivalent=not problems and not faulty,
         verdict=sentence,
@@ -108,7 +109,7 @@ def verify(
         checks=checks,
         problems=tuple(problems),
         warnings=(*candidate.warnings(), *model.warnings, *(() if rows is None else rows.warnings)),
-        not_tested=caveats.not_tested(model, candidate, run, chosen, checks, coverage, placement is not None),
+        not_tested=(*limits, *(column.caveats if column else ())),
         command=caveats.command(model, candidate, rows, chosen, reference_column, cutoff, exhaustive),
     )
 
