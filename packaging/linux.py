@@ -48,7 +48,7 @@ def package(bundle: Path, dist: Path, cuda: bool) -> list[Path]:
 
 def system_dependencies(bundle: Path) -> str:
     """The packages that hold what the bundle links to and does not carry."""
-    binaries = [path for path in bundle.rglob("*") if _is_binary(path)]
+    binaries = [path for path in bundle.rglob("*") if _is_binary(path) and not _needs_nvidia_driver(path)]
     folders = [f"-l{folder}" for folder in sorted({path.parent for path in binaries})]
     with tempfile.TemporaryDirectory() as folder:
         # The tool insists on standing in a source package.
@@ -123,6 +123,11 @@ def _is_binary(path: Path) -> bool:
         return False
     with path.open("rb") as stream:
         return stream.read(4) == b"\x7fELF"
+
+
+def _needs_nvidia_driver(path: Path) -> bool:
+    """The driver is the user's to install, and the rest of the program works without it."""
+    return path.match("nvidia/*/lib/*") or path.match("*providers_cuda.so")
 
 
 def _made_ready(path: Path) -> Path:

@@ -27,6 +27,8 @@ UNUSED_FILES = re.compile(
     r"|q(eglfs|gtk3|linuxfb|minimalegl|pdf|tvirtualkeyboardplugin|vkkhrdisplay|vnc)\.\w+$"
     r"|Qt6?(EglF|Network|Pdf|Qml|Quick|VirtualKeyboard)"
     r"|^sklearn/.*(/tests/|\.(pyx|pxd|pxi|tp|c|cpp|h|build)$)"
+    r"|providers_tensorrt"
+    r"|^lib(cublas|cuda|cudnn|cufft|curand|nv)"  # Second copies, from a CUDA toolkit on the build machine.
 )
 # On Linux every other system library is the user's own: a graphics driver fails beside an older libstdc++ or
 # libxcb. These few are missing from some desktops, or have another name there.

@@ -18,7 +18,10 @@ export DEBIAN_FRONTEND=noninteractive
 
 fail() { echo "FAILED: $*" >&2; exit 1; }
 as_root() { chroot "$root" env -i PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive "$@"; }
-as_user() { chroot --userspec=1000:1000 "$root" env -iC /home/analyst HOME=/home/analyst PATH=/usr/bin DISPLAY="$DISPLAY" LANG=C.UTF-8 "$@"; }
+as_user() {
+    chroot --userspec=1000:1000 "$root" \
+        env -iC /home/analyst HOME=/home/analyst PATH=/usr/bin DISPLAY="$DISPLAY" LANG=C.UTF-8 "$@"
+}
 photograph() { [ -z "$screenshot" ] || import -window root "$screenshot"; }
 
 # Repeat a command until it succeeds.
@@ -83,6 +86,9 @@ photograph
 focus loans.onnx
 xdotool key ctrl+q
 wait "$window" || fail "the window ended with an error"
+log="$root/home/analyst/.local/state/tensorwood/tensorwood.log"
+grep -q "Started tensorwood-gui" "$log" || fail "the window kept no log"
+if grep -A 20 " ERROR " "$log"; then fail "the window met an error"; fi
 grep -q WebGpuExecutionProvider "$root/home/analyst/report.html" || fail "the check did not run on WebGPU"
 
 echo "== The saved file, and the other examples, on the command line"
@@ -102,6 +108,7 @@ done
 
 echo "== Remove"
 as_root apt-get -qq remove "$package" >/dev/null 2>&1
-left="$(cd "$root" && find etc opt usr var/lib/dpkg -iname '*tensorwood*' && grep -rl tensorwood usr/share || true)"
+left="$(cd "$root"; find . -xdev -iname '*tensorwood*' -not -path './home/*' -not -path './tmp/*')"
+left+="$(grep -rl tensorwood "$root"/usr/share/{applications,mime} || true)"
 [ -z "$left" ] || fail "removal left behind: $left"
 echo "The package installs, works and leaves nothing behind."
