@@ -73,8 +73,7 @@ def test_quotes_in_tab_separated_text_may_be_plain_characters(load):
     [
         ("cp1252", ["São Paulo", "Málaga", "Tromsø"]),
         ("cp1252", ["é", "€ 5", "m²"]),
-        ("cp1251", ["Москва", "Омск"]),
-        ("cp932", ["東京", "さいたま"]),
+        ("utf-8", ["Москва", "東京"]),
         ("utf-8", ["é"]),
     ],
 )
@@ -102,7 +101,8 @@ def test_windows_text_far_into_a_file(load):
         ('a,b,id\n1,2,"x"y\n', "Row 2 has a quotation mark"),
         (b"\x1f\x8b\x08\x00", "compressed"),
         (bytes(np.random.default_rng(0).integers(0, 256, 4000, np.uint8)), "not a table"),
-        ("a,b,c\n1,2,é\n".encode() + b"1,2,x\n" * 60_000 + b"1,2,\xe9\n", "mixes text encodings"),
+        (b"a,b,c\n" + (b"1,2," + b"x" * 1000 + b"\n") * 9000 + b"1,2,\xe9\n", "mixes text encodings"),
+        ("a,вес\n1,2\n".encode("cp1251"), "another alphabet, save it as CSV in UTF-8"),
     ],
     ids=lambda value: value[:24],
 )

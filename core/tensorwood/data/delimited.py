@@ -59,7 +59,10 @@ class DelimitedSheet(Sheet):
         self._path = path
         self._encoding = find_encoding(path)
         if not self._encoding.startswith("utf"):
-            self.remark = f" The text is not UTF-8, and was read as {self._encoding}."
+            self.remark = (
+                f" The text is not UTF-8, and was read as Western Windows text ({self._encoding}); "
+                "if its names are in another alphabet, save it as CSV in UTF-8."
+            )
         with self._open() as stream:
             lines = list(itertools.islice(iter(lambda: self._line(stream), ""), 2 * HEAD_ROWS))
         self._separator = max(_SEPARATORS, key=lambda separator: _fit(lines, separator))

@@ -68,6 +68,14 @@ def match(table: Table, model: Model, *, aside: Sequence[str] = (), progress: Pr
     slots = [slot for given in model.inputs for slot in _slots(given, len(model.inputs) > 1)]
     if not slots:
         raise DataError("The model does not say how many values it reads, so no table can be matched to it.")
+    try:
+        return _read(table, model, slots, aside, progress)
+    except DataError as error:
+        # A name that does not match may have been decoded wrongly.
+        raise DataError(f"{error}{table.sheets[0].remark}") from error
+
+
+def _read(table: Table, model: Model, slots: list[Slot], aside: Sequence[str], progress: Progress) -> Rows:
     sheet, layout = _choose_sheet(table, slots, aside, _takes_any_width(model))
     with reading(table.path):
         reader = _Reader(sheet, layout, slots, progress)
