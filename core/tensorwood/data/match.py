@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from tensorwood.data.categories import Coder, listed
 from tensorwood.data.layout import Layout, Slot, find_column, find_layout, names_found
 from tensorwood.data.numbers import Notation, find_notation, quoted
 from tensorwood.data.sheet import Block, Cells, Sheet
+from tensorwood.data.sliced import Sliced
 from tensorwood.data.table import Table, read_table, reading
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.model import Feeds, Input, Model
@@ -40,6 +42,9 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"extra": {name: Sliced(column) for name, column in self.extra.items()}}
 
     def texts(self, name: str) -> Array:
         """[rows] an extra column, found by the rules that match features."""
