@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -7,6 +8,7 @@ import pytest
 from onnx import TensorProto, helper
 from onnx.helper import make_node as node
 
+from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.conversion.convert import convert
 from tensorwood.model.head import Head, Labels, Link
@@ -63,6 +65,12 @@ def test_an_operator_that_it_lacks_is_named():
     graph.opset_import.append(helper.make_opsetid("com.microsoft", 1))
     with pytest.raises(ModelError, match="does not have the operator QuickGelu"):
         interpret(opened(graph), {"x": ROWS})
+
+
+def test_an_endless_loop_is_stopped(monkeypatch):
+    monkeypatch.setattr(limits, "LOOP_TURNS", replace(limits.LOOP_TURNS, most=20))
+    with pytest.raises(ModelError, match="turns of its loops"):
+        interpret(opened(graphs.loop_graph(2**62)), {"x": ROWS})
 
 
 def test_it_runs_without_onnxruntime(tmp_path):

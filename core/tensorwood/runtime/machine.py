@@ -111,7 +111,8 @@ class Machine:
         """From the last run: each watched ensemble that was reached, with its [rows, features]."""
 
     def run(self, names: Sequence[str], feeds: Feeds) -> list[Any]:
-        self.visits, self._turns = [], 0
+        rows = max((len(values) for values in feeds.values() if values.ndim), default=0)
+        self.visits, self._turns = [], -rows * sum(bool(step.bodies) for step in self._program.steps)
         with np.errstate(all="ignore"):
             results = dict(
                 zip(self._program.outputs, self._run(self._program, feeds, ChainMap()), strict=True)

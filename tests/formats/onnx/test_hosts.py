@@ -150,6 +150,21 @@ def test_batch_and_width_become_dynamic_and_outputs_follow():
     assert [(each.shape, len(each.features)) for each in opened(converted).inputs] == [((None, 2), 2)]
 
 
+def test_the_first_format_of_stored_widths_still_opens():
+    graph = host([node("Neg", ["x"], ["y"])], shape=("batch", "width"))
+    helper.set_model_props(graph, {"tensorwood.widths": '{"format": 1, "widths": {"x": [7, false]}}'})
+    assert [(each.shape, len(each.features)) for each in opened(graph).inputs] == [((None, None), 7)]
+
+
+def test_counted_words_name_their_columns():
+    settings = {"mode": "TF", "min_gram_length": 1, "max_gram_length": 2, "max_skip_count": 0}
+    pool = {"pool_strings": ["fox", "hen", "red", "fox"], "ngram_counts": [0, 2], "ngram_indexes": [2, 0, 1]}
+    nodes = [node("TfIdfVectorizer", ["x"], ["counts"], **settings, **pool), stump("counts")]
+    graph = graph_of(nodes, [value("x", onnx.TensorProto.STRING, [None, 1])], [value("y", FLOAT, [None, 1])])
+    names = [each.name for each in opened(graph).ensembles[0].features]
+    assert names == ["x[0] has “hen”", "x[0] has “red fox”", "x[0] has “fox”"]
+
+
 @pytest.mark.parametrize(("kind", "setting"), [("Reshape", [1, -1]), ("Squeeze", [0])])
 def test_a_batch_size_written_into_the_graph_stays(kind, setting):
     nodes = [stump("x", ["a"]), node(kind, ["a", "shape"], ["y"])]

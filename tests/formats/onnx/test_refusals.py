@@ -68,6 +68,13 @@ def test_a_damaged_graph(graph, cause):
         opened(graph)
 
 
+def test_a_reference_to_an_attribute_outside_any_function():
+    tree = stump()
+    tree.attribute[0].ref_attr_name = "other"
+    with pytest.raises(ModelError, match="outside any function"):
+        opened(alone(tree))
+
+
 def nested(depth):
     inner = stump("x", ["r0"])
     for level in range(depth):

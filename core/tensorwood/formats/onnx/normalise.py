@@ -62,6 +62,8 @@ def expanded(model: ModelProto) -> ModelProto:
             node.domain = ""
     walk.set_opsets(model, walk.opsets(model))
     model = _inline_functions(model)
+    if any(each.ref_attr_name for node in walk.all_nodes(model.graph.node) for each in node.attribute):
+        damaged("a node outside any function refers to a function's attribute")
     _sort_nodes(model.graph)
     return model
 
