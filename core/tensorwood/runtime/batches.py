@@ -16,6 +16,8 @@ from tensorwood.runtime.rowwise import rows_are_independent
 
 _MOST_ROWS = 1 << 17
 """Even when memory allows more, so that progress moves and Cancel is heard."""
+_NEED_A_ROW = ("FeatureVectorizer", "Tokenizer")
+"""Given no rows, the first aborts onnxruntime's process and the second fails."""
 
 Call = Callable[[list[str], Feeds], Sequence[Any]]
 """Runs one batch, as `InferenceSession.run` does."""
@@ -28,8 +30,9 @@ class Batcher:
         graph = model.graph
         self.outputs = [each.name for each in graph.output]
         self._classes = [
-            zipmap_classes(node) for node in walk.all_nodes(graph.node) if node.op_type == "ZipMap"
+            walk.zipmap_classes(node) for node in walk.all_nodes(graph.node) if node.op_type == "ZipMap"
         ]
+        self._needs_a_row = any(node.op_type in _NEED_A_ROW for node in walk.all_nodes(graph.node))
         self._independent = rows_are_independent(graph)
         self._chunk_rows = _chunk_rows(metadata.read(model), device)
         constants = {tensor.name for tensor in graph.initializer}
@@ -85,6 +88,8 @@ class Batcher:
             return longest, longest, False  # The inputs share no axis of rows: one run, as they are.
         count = counts.pop()
         step = next((batch for declared, values in fed if (batch := declared.batch(values))), None)
+        if step is None and not count and self._needs_a_row:
+            step = 1
         if step is None:
             return count, self._chunk_rows if self._independent else max(1, count), False
         if count % step and not self._independent:
@@ -109,7 +114,8 @@ class Batcher:
         if not sequence:
             return np.zeros((0, len(self._classes[0]) if self._classes else 0), np.float32)
         if not isinstance(sequence[0], dict):
-            return np.array(sequence)
+            # A classifier of several targets gives one [rows, classes] for each; they go side by side.
+            return np.hstack(sequence) if sequence[0].ndim == 2 else np.array(sequence)
         keys = list(sequence[0])
         order = next((classes for classes in self._classes if set(classes) == set(keys)), keys)
         values = np.array([list(row.values()) for row in sequence], np.float32)
@@ -163,8 +169,3 @@ def _chunk_rows(facts: metadata.Metadata | None, device: Device) -> int:
     if facts.chunk_rows and facts.chunk_rows <= fitting:
         return max(_MOST_ROWS, 2 * facts.chunk_rows)  # The graph does its own chunking.
     return min(fitting, _MOST_ROWS)
-
-
-def zipmap_classes(node: onnx.NodeProto) -> list[int] | list[str]:
-    names = [text.decode(errors="replace") for text in walk.attribute(node, "classlabels_strings", [])]
-    return names or walk.attribute(node, "classlabels_int64s", [])

@@ -103,7 +103,6 @@ def _column_names(model: Model) -> dict[str, Sequence[object]]:
         return names
 
     from tensorwood.graph import files, metadata, walk
-    from tensorwood.runtime.batches import zipmap_classes
 
     host = files.parse(model.host)
     facts = metadata.read(host)
@@ -117,7 +116,7 @@ def _column_names(model: Model) -> dict[str, Sequence[object]]:
         elif facts and re.fullmatch(r"trees_*0\.scores", node.name):
             names[node.output[0]] = facts.classes
         elif node.op_type == "ZipMap":
-            names[node.output[0]] = zipmap_classes(node)
+            names[node.output[0]] = walk.zipmap_classes(node)
         elif node.op_type in ("Identity", "Cast") and node.input[0] in names:
             names[node.output[0]] = names[node.input[0]]
     return names
