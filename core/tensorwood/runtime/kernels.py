@@ -60,11 +60,7 @@ def onnxruntime_kernel(node: NodeProto, opsets: dict[str, int], inputs: list[Any
             entry.type.CopyFrom(Tensor(_tensor(value).element).proto)
     imports = [helper.make_opsetid(*entry) for entry in opsets.items() if entry[0] in ("", node.domain)]
     model = helper.make_model(graph, ir_version=IR_VERSION, opset_imports=imports)
-    kernel = _bound(node, open_session(model.SerializeToString(), CPU_PROVIDER, threads=1).run)
-    if node.op_type == "FeatureVectorizer":
-        # Given no rows, onnxruntime's kernel aborts the process.
-        return lambda *values: (kernel if len(values[0]) else numpy_kernel(node, opsets, [*values]))(*values)
-    return kernel
+    return _bound(node, open_session(model.SerializeToString(), CPU_PROVIDER, threads=1).run)
 
 
 def numpy_kernel(node: NodeProto, opsets: dict[str, int], inputs: list[Any]) -> Kernel:
