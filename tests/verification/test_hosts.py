@@ -57,7 +57,8 @@ def test_a_row_of_the_whole_graph_is_followed_into_the_ensemble_that_fails():
     whole = verify(model, convert(wrong), device="cpu").checks[1]
 
     why = whole.worst[0].diagnosis
-    assert {found.cause for found in whole.findings} == {Cause.THRESHOLD}
+    assert whole.findings[0].cause is Cause.THRESHOLD
+    assert all(found.example.ensemble == 1 for found in whole.findings)
     assert (why.ensemble, why.split_node, why.reference_left) == (1, 0, True)
     assert 1 < why.row[0] == why.value <= 1.5
 

@@ -13,6 +13,7 @@ from tensorwood.formats.load import read
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.forest import Rule
 from tensorwood.model.head import Head, Labels
+from tensorwood.runtime.libraries import LibraryPredictor, LibraryUnavailable
 from tensorwood.verification.report import Cause
 from tensorwood.verification.verify import verify
 from tests.support.boosters import saved, train_lightgbm, train_xgboost, training_data
@@ -137,6 +138,18 @@ def test_without_the_library_our_evaluator_stands_in_and_the_verdict_says_so(why
     assert "own evaluator" in report.reference
     assert "does not check Tensorwood's reading" in report.verdict
     assert ("is older" if why == "newer" else "not installed") in report.not_tested[0]
+
+
+def test_a_library_that_fails_half_way_is_no_longer_called_independent(monkeypatch):
+    def crash(*_):
+        raise LibraryUnavailable("LightGBM crashed.")
+
+    _, model, conversion = classifier()
+    monkeypatch.setattr(LibraryPredictor, "leaves", crash)
+    report = verify(model, conversion, device="cpu")
+    assert report.equivalent
+    assert not report.independent
+    assert report.not_tested[0].startswith("LightGBM crashed.")
 
 
 @pytest.mark.parametrize("form", ["{!r}", "{:.4f}", "{:.3g}"])

@@ -187,7 +187,7 @@ class Run:
             return None
         index, first = self._failed
         tracer = self._inside.tracer(index, first)
-        return tracer and (index, self._alone(index, tracer, first.rows[:_TRIAL_ROWS]))
+        return (index, self._alone(index, tracer, first.rows[:_TRIAL_ROWS])) if tracer else None
 
     def _whole_batches(self, count: int) -> int:
         return -(-count // self._multiple) * self._multiple

@@ -6,7 +6,7 @@ import numpy as np
 
 from tensorwood.model.arrays import Array
 from tensorwood.model.phrases import counted
-from tensorwood.verification.report import Check, Report
+from tensorwood.verification.report import Check, Report, share
 
 
 def size(value: float) -> str:
@@ -18,7 +18,8 @@ def figures(report: Report, check: Check) -> list[tuple[str, str]]:
     """(label, text) for what there is to say about one check."""
 
     def of_rows(count: int) -> str:
-        return f"{count:,} ({count / check.rows:.2%})".replace("(0.00%", "(under 0.01%") if count else "0"
+        part = share(count, check.rows)
+        return f"{count:,} ({'under 0.1%' if part == '0%' else part})" if count else "0"
 
     leaves = of_rows(check.wrong_leaf_rows) if check.leaf_rows or check.wrong_leaf_rows else "not compared"
     largest = size(check.largest_difference)
