@@ -110,7 +110,7 @@ class Survey:
 
     def _outputs(self, node: NodeProto, scope: Scope) -> list[TypeProto]:
         bodies = list(walk.bodies(node))
-        if not bodies and node.domain != ML:
+        if not bodies and not node.domain:
             return self._standard(node, scope)
         inputs = [scope.tensor(name) for name in node.input]
         inner = [self._enter(scope.inside(place, body), inputs) for place, body in bodies]
@@ -177,7 +177,9 @@ def _by_signature(
 
 
 def _machine_learning(node: NodeProto, inputs: list[Tensor]) -> list[Tensor] | None:
-    """The outputs of the ONNX-ML operators that onnx cannot be trusted with."""
+    """The outputs of the pipeline operators that onnx does not know, or cannot be trusted with."""
+    if (node.domain, node.op_type) == ("com.microsoft", "Tokenizer") and inputs:
+        return [Tensor(TensorProto.STRING, inputs[0].dims and [*inputs[0].dims, None])]
     if node.domain != ML or not inputs:
         return None
     rows, single = inputs[0], TensorProto.FLOAT
@@ -194,6 +196,10 @@ def _machine_learning(node: NodeProto, inputs: list[Tensor]) -> list[Tensor] | N
         return [Tensor(element, [batch, attribute(node, "n_targets")])]
     if node.op_type in ("Scaler", "Normalizer", "Imputer", "Binarizer"):
         return [Tensor(single if node.op_type in ("Scaler", "Normalizer") else rows.element, rows.dims)]
+    if node.op_type == "LabelEncoder" and rows.element and attribute(node, "classes_strings"):
+        return [
+            Tensor(TensorProto.INT64 if rows.element == TensorProto.STRING else TensorProto.STRING, rows.dims)
+        ]
     if node.op_type == "FeatureVectorizer":
         return [Tensor(single, [batch, sum(attribute(node, "inputdimensions", ())) or None])]
     if node.op_type == "LinearRegressor":
