@@ -6,6 +6,7 @@ os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import contextlib
+import logging
 import shutil
 import sys
 import tempfile
@@ -80,12 +81,14 @@ def queue(user, folder):
     for example in examples():
         shutil.copy(example.model, folder)
     (folder / "cut-off.onnx").write_bytes(LOANS.model.read_bytes()[:2000])
-    user.window.resize(user.window.width(), 380)
+    user.window.resize(user.window.width(), user.window.minimumHeight())
     user.drop(folder)
     take(user, "queue")
 
 
 def main():
+    # One scene holds a damaged file on purpose.
+    logging.disable(logging.WARNING)
     _application = Application([])
     IMAGES.mkdir(exist_ok=True)
     with contextlib.closing(Workers()) as workers:

@@ -4,9 +4,10 @@ import contextlib
 import json
 from collections.abc import Callable
 
-from PySide6.QtCore import QByteArray
+from PySide6.QtCore import QByteArray, QTimer
 from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
+from tensorwood_gui.flows.context import VERIFY
 from tensorwood_gui.flows.desk import Desk
 from tensorwood_gui.inspect.page import InspectPage
 from tensorwood_gui.inspect.panel import ModelPanel
@@ -23,6 +24,7 @@ from tensorwood_gui.views.verify.splits import Splits
 from tensorwood_gui.views.welcome import Welcome
 
 _PANEL_WIDTH = 290
+_PREPARE_MS = 300
 _ORDER = list(Page)
 
 
@@ -78,6 +80,7 @@ class Pages(QWidget):
             signal.connect(self._refresh)
         for signal in (context.queue.changed, context.saved_report.changed):
             signal.connect(self._refresh)
+        context.jobs.changed.connect(self._prepare_verify)
         self._refresh()
 
     def page(self, page: Page) -> QWidget:
@@ -94,6 +97,11 @@ class Pages(QWidget):
         self._splitter.restoreState(QByteArray(saved("panel")))
         with contextlib.suppress(ValueError):
             self._inspect.restore_layout(json.loads(saved("inspect")))
+
+    def _prepare_verify(self) -> None:
+        """During the check: building the page and drawing a report in one go makes a visible pause."""
+        if Page.VERIFY not in self._built and self._c.jobs.running(VERIFY):
+            QTimer.singleShot(_PREPARE_MS, self, lambda: self.page(Page.VERIFY))
 
     def _refresh(self) -> None:
         context = self._c
