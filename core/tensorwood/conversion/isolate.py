@@ -26,7 +26,7 @@ def isolate(graph: onnx.ModelProto, index: int, leaf_values: bool = False) -> on
     b = Builder(f"{taps.prefix}tap/", opset)
     try:
         results = _results(b, taps, leaf_values)
-        own = [node for node in walk.all_nodes(home.node) if node.output[0].startswith(taps.prefix)]
+        own = list(walk.all_nodes(node for node in home.node if node.name.startswith(taps.prefix)))
         nodes, needed = _needed(own + b.nodes, set(results.values()), taps.tensors.get("block"))
         tables = [table for table in [*home.initializer, *b.initializers] if table.name in needed]
         (source,) = (
