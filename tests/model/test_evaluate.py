@@ -6,7 +6,7 @@ import pytest
 
 from tensorwood.base.errors import Cancelled, DataError
 from tensorwood.model.evaluate import evaluate, path, reach
-from tensorwood.model.forest import ZERO_BAND, Aggregate, Rule
+from tensorwood.model.forest import ZERO_BAND, Aggregate, Rule, Sets
 from tensorwood.model.matrices import decisions, matrices
 from tests.support.forests import edge_rows, random_forest
 
@@ -77,3 +77,10 @@ def test_no_rows_too_few_columns_and_cancelling():
 
     with pytest.raises(Cancelled):
         evaluate(forest, np.zeros((3, 4)), cancel)
+
+
+@pytest.mark.parametrize("count", [3, 5000])
+def test_set_membership_with_few_and_with_very_many_sets(count):
+    sets = Sets(np.arange(count + 1), np.arange(count) * 2.0)
+    set_ids, values = np.array([0, 1, 1, 2, 2, 2]), np.array([0, 2, 4, 3, np.nan, 1e9])
+    assert sets.contains(set_ids, values).tolist() == [True, True, False, False, False, False]

@@ -40,11 +40,12 @@ class Work:
         return Cost(count * self.nanoseconds, count * self.traffic, times * self.kernels, table_bytes, live)
 
 
-# Sums of onnxruntime's single operators, each timed alone on the CPU.
+# Times are sums of onnxruntime's single operators on the CPU. Reading a table or a column is not traffic:
+# both are small enough to stay in a cache.
 COLUMN = Work(0.8, 24, 3, 12)
 SET_FLAG = Work(1.7, 78, 10, 16)
 SEARCH_STEP = Work(1.2, 54, 6, 20)
-TEST = Work(0.42, 22, 4, 9)
+TEST = Work(0.42, 18, 4, 9)
 PLAIN_STEP = Work(3.7, 74, 9, 24)
 BRANCHING_STEP = Work(4.5, 92, 11, 32)
 RANKED_STEP = Work(2.1, 52, 6, 16)
@@ -52,6 +53,7 @@ INVERSION = Work(0.25, 16, 2, 12)
 MATCH = Work(0.35, 18, 4, 13)
 MULTIPLY_ADD = Work(0.02, 0.05, 0, 0)
 SLOT = Work(0.1, 12, 2, 8)
+REORDER = Work(0.15, 16, 2, 8)
 LEAF_VALUE = Work(1.0, 24, 6, 16)
 LINEAR_TERM = Work(3.0, 70, 12, 28)
 
@@ -65,4 +67,4 @@ class Target(enum.Enum):
         if self is Target.CPU:
             return cost.nanoseconds + 2 * cost.kernels + 4e-4 * cost.table_bytes
         # A launch of 5 µs is 10 MB of traffic at 2 TB/s, here over 16,000 rows.
-        return cost.traffic + 600 * cost.kernels + 0.01 * cost.table_bytes
+        return cost.traffic + 600 * cost.kernels + 0.001 * cost.table_bytes

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 import numpy as np
 
@@ -86,7 +87,11 @@ class Planner:
             for ranked_slots in sorted({slots, 0} if strategy is None else {slots}):
                 menu = Menu(strategy, ranked_slots, slot_bytes, share)
                 buckets = _buckets(layout, self._tests, ranked_slots)
-                yield self._priced(layout, _partition(buckets, menu, target))
+                groups = _partition(buckets, menu, target)
+                yield self._priced(layout, groups)
+                if len(groups) > 1:  # One group saves putting the trees back in order.
+                    whole = np.arange(self._forest.n_trees), reduce(or_, (shape for _, shape in buckets))
+                    yield self._priced(layout, _partition([whole], menu, target))
 
     @cached_property
     def _layouts(self) -> list[Layout]:
@@ -131,6 +136,7 @@ class Planner:
             cost += costs.INVERSION.over(layout.n_columns)
         lines = int(np.bincount(forest.tree_output).max()) * (forest.n_outputs // forest.width)
         cost += costs.LEAF_VALUE.over(lines * self._values) + costs.LINEAR_TERM.over(lines, self._terms)
+        cost += costs.REORDER.over(lines, int(len(groups) > 1 or lines > forest.n_trees))
         cost = sum((group.route.cost for group in groups), cost)
 
         pieces = tuple(piece for group in groups for piece in _pieces(group))

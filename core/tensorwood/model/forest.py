@@ -15,6 +15,8 @@ NONE = -1
 ZERO_BAND = 1.0000000180025095e-35
 """At a `zero_missing` split, a value no further than this from 0 counts as missing."""
 
+_MOST_CELLS = 1 << 24
+
 
 class Rule(enum.IntEnum):
     """The test of a split. A row goes left when it holds; a missing value obeys `missing_left` alone."""
@@ -57,9 +59,22 @@ class Sets:
         distinct, keys = self._index
         code = np.minimum(np.searchsorted(distinct, values), len(distinct) - 1)
         key = set_ids.astype(np.int64) * len(distinct) + code
-        found: Bools = keys[np.minimum(np.searchsorted(keys, key), len(keys) - 1)] == key
+        if self._grid is None:
+            found: Bools = keys[np.minimum(np.searchsorted(keys, key), len(keys) - 1)] == key
+        else:
+            found = self._grid[key]
         found &= distinct[code] == values
         return found
+
+    @cached_property
+    def _grid(self) -> Bools | None:
+        """[sets × distinct members], where that is small enough to take the place of a search."""
+        distinct, keys = self._index
+        if len(self) * len(distinct) > _MOST_CELLS:
+            return None
+        grid = np.zeros(len(self) * len(distinct), bool)
+        grid[keys] = True
+        return grid
 
     @cached_property
     def _index(self) -> tuple[Floats, Ints]:
