@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
 
-from tensorwood.base.errors import TensorwoodError
+from tensorwood.base.errors import ChildError, TensorwoodError
 
 
 class Tone(enum.Enum):
@@ -61,12 +61,16 @@ class Notices(QObject):
         self.mentioned.emit(words)
 
     def fail(self, error: BaseException, headline: str = "", *offers: Offer) -> None:
-        expected = isinstance(error, TensorwoodError | MemoryError)
+        expected = isinstance(error, TensorwoodError | MemoryError) and not isinstance(error, ChildError)
         headline = headline or ("That did not work" if expected else "Something went wrong")
         self.show(Notice(Tone.BAD, headline, explain(error), offers, not expected))
 
 
 def explain(error: BaseException) -> str:
+    if isinstance(error, ChildError):
+        return (
+            f"{error} It may have run out of memory. What you have open is still there, so you can try again."
+        )
     if isinstance(error, TensorwoodError):
         return str(error)
     if isinstance(error, MemoryError):

@@ -7,7 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QCheckBox, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QHeaderView, QStackedWidget, QVBoxLayout, QWidget
 
 from tensorwood.model.phrases import counted, size_text
 from tensorwood.runtime.timing import Timing
@@ -93,6 +93,8 @@ class SpeedPage(QWidget):
         ]
         self.table.fill(headers, [_cells(found, series) for series in found.series])
         self.table.fit_height()
+        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         self._redraw()
 
     def _redraw(self) -> None:
