@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from tensorwood.data.export import write_csv
-from tensorwood.model import analysis_cells
-from tensorwood.model.analysis_cells import Part, cell_text, export_arrays, export_columns, margin_text
-from tensorwood.model.analysis_forest import is_above, split_number, splits_on, usage
-from tensorwood.model.analysis_matrices import MIXED, nonzero, picture, work_through
-from tensorwood.model.analysis_row import (
+from tensorwood.model.analysis import cells as analysis_cells
+from tensorwood.model.analysis.cells import Part, cell_text, export_arrays, export_columns, margin_text
+from tensorwood.model.analysis.forest import is_above, split_number, splits_on, usage
+from tensorwood.model.analysis.matrices import MIXED, nonzero, picture, work_through
+from tensorwood.model.analysis.row import (
     build_up,
     changed_trees,
     contributions,
@@ -19,7 +19,7 @@ from tensorwood.model.analysis_row import (
     margins_of,
     typical_row,
 )
-from tensorwood.model.analysis_traffic import traffic
+from tensorwood.model.analysis.traffic import traffic
 from tensorwood.model.evaluate import evaluate, path, reach
 from tensorwood.model.forest import Aggregate, Rule
 from tensorwood.model.head import Head, Labels, Link

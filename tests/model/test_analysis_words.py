@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tensorwood.base.errors import DataError
-from tensorwood.model.analysis_words import entry_text, node_text, outcome, output_names, step, typed_value
+from tensorwood.model.analysis.words import entry_text, node_text, outcome, output_names, step, typed_value
 from tensorwood.model.evaluate import path
 from tensorwood.model.forest import Rule
 from tensorwood.model.head import MIRROR, Decision, Head, Labels, Link

@@ -13,10 +13,10 @@ from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress, silent
-from tensorwood.model.analysis_forest import Usage, prepare, usage
-from tensorwood.model.analysis_matrices import work_through
-from tensorwood.model.analysis_row import Explanation, edited_features, explain, leading_output, typical_row
-from tensorwood.model.analysis_traffic import Traffic, traffic
+from tensorwood.model.analysis.forest import Usage, prepare, usage
+from tensorwood.model.analysis.matrices import work_through
+from tensorwood.model.analysis.row import Explanation, edited_features, explain, leading_output, typical_row
+from tensorwood.model.analysis.traffic import Traffic, traffic
 from tensorwood.model.arrays import Array
 from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE

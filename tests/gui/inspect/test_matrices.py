@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
 from tensorwood.conversion.convert import convert
-from tensorwood.model.analysis_cells import Part
+from tensorwood.model.analysis.cells import Part
 from tensorwood.model.forest import NONE
 from tensorwood_gui.theme import theme
 from tests.support.forests import model_of, random_forest

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAccessible
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QLabel, QWidget
 
-from tensorwood.model.analysis_cells import Part
+from tensorwood.model.analysis.cells import Part
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import Feature
 from tensorwood_gui.inspect.shades import converted_colour

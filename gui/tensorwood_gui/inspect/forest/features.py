@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from tensorwood.model.analysis_forest import is_above, splits_on
-from tensorwood.model.analysis_words import node_text, step
+from tensorwood.model.analysis.forest import is_above, splits_on
+from tensorwood.model.analysis.words import node_text, step
 from tensorwood.model.arrays import Bools, Ints
 from tensorwood.model.model import feature_name
 from tensorwood.model.phrases import counted

@@ -5,8 +5,8 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from tensorwood.model.analysis_traffic import Histogram, Traffic
-from tensorwood.model.analysis_words import brief, node_name, side
+from tensorwood.model.analysis.traffic import Histogram, Traffic
+from tensorwood.model.analysis.words import brief, node_name, side
 from tensorwood.model.arrays import Floats
 from tensorwood.model.forest import Rule
 from tensorwood.model.model import feature_name

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QModelIndex, Signal
 
-from tensorwood.model.analysis_words import node_name, node_text, side, step, values_text
+from tensorwood.model.analysis.words import node_name, node_text, side, step, values_text
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import feature_name
 from tensorwood_gui import text

@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtCore import QTimer
 
 from tensorwood.base.progress import Progress
-from tensorwood.model.analysis_row import edited_features, margins_of
-from tensorwood.model.analysis_words import cell_words, is_close_call, outcome
+from tensorwood.model.analysis.row import edited_features, margins_of
+from tensorwood.model.analysis.words import cell_words, is_close_call, outcome
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.evaluate import Evaluation, evaluate
 from tensorwood.model.forest import NONE

@@ -1,7 +1,7 @@
 """Where an ONNX graph goes on after the trees, their score is not the model's. This line says what is."""
 
 from tensorwood.base.progress import Progress
-from tensorwood.model.analysis_words import outputs_text
+from tensorwood.model.analysis.words import outputs_text
 from tensorwood.model.model import Model
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection

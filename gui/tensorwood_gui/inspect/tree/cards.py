@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen
 
-from tensorwood.model.analysis_words import brief, left_test, output_names, step
+from tensorwood.model.analysis.words import brief, left_test, output_names, step
 from tensorwood.model.arrays import Bools, Floats
 from tensorwood.model.forest import Rule
 from tensorwood.model.model import feature_name

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorwood.base.errors import DataError
-from tensorwood.model.analysis_forest import split_number
+from tensorwood.model.analysis.forest import split_number
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.evaluate import goes_left, is_missing
 from tensorwood.model.forest import NONE, Forest, Rule

@@ -4,8 +4,8 @@ import enum
 
 import numpy as np
 
-from tensorwood.model.analysis_matrices import Worked, nonzero
-from tensorwood.model.analysis_words import brief, node_text, output_names, side, step, values_text
+from tensorwood.model.analysis.matrices import Worked, nonzero
+from tensorwood.model.analysis.words import brief, node_text, output_names, side, step, values_text
 from tensorwood.model.arrays import Array
 from tensorwood.model.evaluate import as_seen
 from tensorwood.model.forest import Aggregate
