@@ -15,6 +15,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import IO, Any, NoReturn, Self, TypeVar
 
 from tensorwood.base.errors import ChildError, TensorwoodError
@@ -194,8 +195,11 @@ def _invoke(method: str, args: tuple[Any, ...]) -> Any:
 
 def _write(stream: IO[bytes] | None, message: Any) -> None:
     assert stream is not None
-    # Pickled whole first, so that a failure cannot leave half a message in the pipe.
-    stream.write(pickle.dumps(message, protocol=5))
+    # Pickled whole first, so that a failure cannot leave half a message in the pipe. The pieces are not
+    # joined, because copying large arrays would hold the interpreter lock.
+    pieces: list[Any] = []
+    pickle.dump(message, SimpleNamespace(write=pieces.append), protocol=5)
+    stream.writelines(pieces)
     stream.flush()
 
 
