@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import tensorwood
+from tensorwood.graph import files
 from tests.support.commands import ENERGY, LOANS, RENTS
 
 SIGNATURES = {
@@ -66,6 +67,14 @@ def test_the_main_job_from_loaded_objects_and_a_data_frame(tmp_path):
         np.testing.assert_allclose(
             tensorwood.predict(converted, RENTS.data)["prediction"][:, 0], frame["mine"], 1e-5
         )
+
+
+def test_a_conversion_too_large_for_one_file_predicts_without_being_saved(monkeypatch):
+    conversion = tensorwood.convert(RENTS.model, strategy="gemm")
+    expected = tensorwood.predict(conversion, RENTS.data)["prediction"]
+    monkeypatch.setattr(files, "ONE_FILE_BYTES", 10_000)
+    assert conversion.size > files.ONE_FILE_BYTES
+    np.testing.assert_array_equal(tensorwood.predict(conversion, RENTS.data)["prediction"], expected)
 
 
 def test_data_may_be_an_array_a_list_or_columns_in_any_order():

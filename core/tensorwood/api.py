@@ -6,8 +6,10 @@ dictionary of columns. A refusal is a `TensorwoodError`; a doubt about the data 
 """
 
 import os
+import tempfile
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
@@ -142,17 +144,17 @@ def predict(
     `engine` is "onnxruntime" (for ONNX), "numpy" (Tensorwood's interpreter), "library" (the one that wrote
     the model) or "auto". If a GPU was asked for and the CPU did any of the work, a warning says so.
     """
-    model = loading.read(model.graph.SerializeToString()) if isinstance(model, Conversion) else _model(model)
     progress = progress or silent
-    feeds = _rows(data, model, span(progress, 0, 0.3)).feeds
 
     def placed(placement: Placement) -> None:
         if device != "auto" and (placement.elsewhere or not placement.device.is_gpu):
             warnings.warn(placement.summary, stacklevel=5)
 
-    return predicting.predict(
-        model, feeds, engine=engine, device=device, placed=placed, progress=span(progress, 0.3, 1)
-    )
+    with _opened(model) as model:
+        feeds = _rows(data, model, span(progress, 0, 0.3)).feeds
+        return predicting.predict(
+            model, feeds, engine=engine, device=device, placed=placed, progress=span(progress, 0.3, 1)
+        )
 
 
 def bench(
@@ -199,6 +201,18 @@ def _model(model: Model | StrPath) -> Model:
             "Save it with its library's save_model(), skops.io.dump() or onnx.save() first."
         )
     return load(model)
+
+
+@contextmanager
+def _opened(model: Model | Conversion | StrPath) -> Iterator[Model]:
+    """A conversion goes by way of a file, the only form that a graph past 2 GB has."""
+    if not isinstance(model, Conversion):
+        yield _model(model)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "converted.onnx")
+        model.save(path)
+        yield load(path)
 
 
 def _rows(data: Data, model: Model, progress: Progress, aside: Sequence[str] = ()) -> Rows:

@@ -15,7 +15,7 @@ from tensorwood.encode.encoder import encode
 from tensorwood.encode.fragment import Fragment, Socket
 from tensorwood.encode.plan import Plan, Planner
 from tensorwood.encode.strategy import Strategy
-from tensorwood.graph import files, metadata, walk
+from tensorwood.graph import files, metadata
 from tensorwood.graph.splice import splice
 from tensorwood.model.model import Feature, Format, Model
 from tensorwood.model.phrases import counted
@@ -118,9 +118,8 @@ def convert(
     )
     if native:
         graph.producer_name, graph.producer_version = "Tensorwood", VERSION
-    return Conversion(
-        graph, strategies, _size(graph), warnings, not_lowered, source=model.path and model.path.absolute()
-    )
+    source = model.path and model.path.absolute()
+    return Conversion(graph, strategies, files.saved_size(graph), warnings, not_lowered, source=source)
 
 
 def _rows_for_cache(plan: Plan) -> int | None:
@@ -152,8 +151,3 @@ def _batch_warnings(model: Model, graph: onnx.ModelProto) -> tuple[str, ...]:
         f"The source takes {counted(fixed[0], 'row')} at a time, and the nodes around its trees may look at "
         "the whole batch, as an If does. For the same results, feed the converted model that many at a time.",
     )
-
-
-def _size(graph: onnx.ModelProto) -> int:
-    tables = sum(tensor.ByteSize() for inner in walk.all_graphs(graph.graph) for tensor in inner.initializer)
-    return tables if tables > files.ONE_FILE_BYTES - 2**27 else graph.ByteSize()

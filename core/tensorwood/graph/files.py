@@ -149,6 +149,12 @@ def save(graph: ModelProto, path: Path) -> None:
                 other.unlink()
 
 
+def saved_size(graph: ModelProto) -> int:
+    """Bytes once saved. Near protobuf's limit, where it cannot measure a graph, only the tables count."""
+    tables = _table_bytes(graph.graph)
+    return tables if tables > ONE_FILE_BYTES - 2**27 else graph.ByteSize()
+
+
 def _tables(graph: GraphProto) -> Iterator[TensorProto]:
     return (tensor for inner in all_graphs(graph) for tensor in inner.initializer)
 
