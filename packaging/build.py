@@ -38,6 +38,9 @@ def main() -> None:
     bundle = work / "bundle" / target.BUNDLE
     environment.run("python", PACKAGING / "smoke.py", bundle / target.PROGRAMS_FOLDER)
     if arguments.bundle_only:
+        if target is linux:
+            # This fails, as packing would, when system.RUNNING lacks a library that the bundle links to.
+            print(f"The bundle depends on {linux.system_dependencies(bundle)}")
         print(f"The bundle is in {bundle}")
         return
 

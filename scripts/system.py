@@ -22,6 +22,7 @@ RUNNING: Needs = {
     "libgomp1": "libgomp.so.1",
     "libvulkan1": "libvulkan.so.1",
     "libwayland-cursor0": "libwayland-cursor.so.0",
+    "libwayland-egl1": "libwayland-egl.so.1",
     "libx11-xcb1": "libX11-xcb.so.1",
     "libxcb-cursor0": "libxcb-cursor.so.0",
     "libxcb-icccm4": "libxcb-icccm.so.4",
