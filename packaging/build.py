@@ -36,11 +36,10 @@ def main() -> None:
     places = [f"--distpath={work / 'bundle'}", f"--workpath={work / 'pyinstaller'}"]
     environment.run("pyinstaller", "--noconfirm", "--log-level=WARN", *places, PACKAGING / "tensorwood.spec")
     bundle = work / "bundle" / target.BUNDLE
+    if target is linux:
+        linux.check_libraries(bundle)
     environment.run("python", PACKAGING / "smoke.py", bundle / target.PROGRAMS_FOLDER)
     if arguments.bundle_only:
-        if target is linux:
-            # This fails, as packing would, when system.RUNNING lacks a library that the bundle links to.
-            print(f"The bundle depends on {linux.system_dependencies(bundle)}")
         print(f"The bundle is in {bundle}")
         return
 

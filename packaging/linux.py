@@ -36,6 +36,14 @@ def prepare() -> None:
     system.require({"binutils": "objdump", "dpkg-dev": "dpkg-shlibdeps", "xz-utils": "xz"}, shared)
 
 
+def check_libraries(bundle: Path) -> None:
+    """Stop if the bundle links to a library that neither it nor this system has. Packing needs them all."""
+    headers = subprocess.check_output(["objdump", "--private-headers", *_binaries(bundle)], text=True)
+    outside = set(re.findall(r"NEEDED +(\S+)", headers)) - {path.name for path in bundle.rglob("*")}
+    if missing := sorted(name for name in outside if not system.present(name)):
+        sys.exit(f"The bundle needs {', '.join(missing)}. Add the package to RUNNING in scripts/system.py.")
+
+
 def package(bundle: Path, dist: Path, cuda: bool) -> list[Path]:
     depends = system_dependencies(bundle)
     glibc = re.findall(r"libc6 \(>= ([\d.]+)", depends)[0]
@@ -48,7 +56,7 @@ def package(bundle: Path, dist: Path, cuda: bool) -> list[Path]:
 
 def system_dependencies(bundle: Path) -> str:
     """The packages that hold what the bundle links to and does not carry."""
-    binaries = [path for path in bundle.rglob("*") if _is_binary(path) and not _needs_nvidia_driver(path)]
+    binaries = _binaries(bundle)
     folders = [f"-l{folder}" for folder in sorted({path.parent for path in binaries})]
     with tempfile.TemporaryDirectory() as folder:
         # The tool insists on standing in a source package.
@@ -116,6 +124,10 @@ def write_tarball(bundle: Path, dist: Path, cuda: bool) -> Path:
 def _xz_level(cuda: bool) -> int:
     """NVIDIA's gigabytes are largely compressed already, so more effort would only cost time."""
     return 0 if cuda else 1
+
+
+def _binaries(bundle: Path) -> list[Path]:
+    return [path for path in bundle.rglob("*") if _is_binary(path) and not _needs_nvidia_driver(path)]
 
 
 def _is_binary(path: Path) -> bool:

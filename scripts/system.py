@@ -51,7 +51,7 @@ def software_adapter() -> Needs:
 def require(*groups: Needs) -> None:
     """Install what is missing. Asks for no privilege and no network when nothing is."""
     if sys.platform == "linux":
-        install([package for needs in groups for package, sign in needs.items() if not _present(sign)])
+        install([package for needs in groups for package, sign in needs.items() if not present(sign)])
 
 
 def install(packages: list[str]) -> None:
@@ -74,7 +74,7 @@ def install(packages: list[str]) -> None:
         sys.exit(f"apt-get could not install {names}. Install them, then run this again.")
 
 
-def _present(sign: str) -> bool:
+def present(sign: str) -> bool:
     if sign.startswith("/"):
         return Path(sign).exists()
     if ".so" not in sign:
