@@ -4,6 +4,7 @@ A fault does not stop the run: one input of each kind is kept in the folder, and
 """
 
 import argparse
+import inspect
 import os
 import random
 import sys
@@ -75,8 +76,7 @@ def main():
             content = target.mutate(content, chance)
         return content[:most]
 
-    # The process grows by a few copies of each input, so the memory limit is a loose one.
-    options = ["-max_len=20000", "-timeout=600", "-rss_limit_mb=8000", f"-artifact_prefix={folder}/"]
+    options = ["-max_len=20000", "-timeout=600", "-rss_limit_mb=4000", f"-artifact_prefix={folder}/"]
     atheris.Setup([sys.argv[0], *options, str(corpus)], test_one, custom_mutator=mutate)
     atheris.Fuzz()
 
@@ -88,8 +88,9 @@ def _instrument():
             owned = [item for item in vars(module).values() if getattr(item, "__module__", None) == name]
             methods = [member for item in owned if isinstance(item, type) for member in vars(item).values()]
             for function in owned + methods:
-                if hasattr(function, "__code__"):
-                    atheris.instrument_func(function)
+                if inspect.isfunction(function):
+                    # Branches only: tracing comparisons leaks every array that NumPy returns from one.
+                    function.__code__ = atheris.patch_code(function.__code__, trace_dataflow=False)
 
 
 if __name__ == "__main__":
