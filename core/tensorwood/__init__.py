@@ -41,13 +41,13 @@ __all__ = [
 
 if TYPE_CHECKING:
     from tensorwood.api import bench, convert, devices, export_xgboost, inspect, load, predict, verify
-    from tensorwood.conversion.convert import Conversion
+    from tensorwood.conversion.build import Conversion
     from tensorwood.model.builder import ModelBuilder
     from tensorwood.model.model import Model
     from tensorwood.model.summary import Summary
     from tensorwood.runtime.devices import Device
     from tensorwood.speed.result import Benchmark
-    from tensorwood.verification.report import Report
+    from tensorwood.verification.report.record import Report
 else:
 
     def __getattr__(name):

@@ -10,7 +10,6 @@ import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -20,8 +19,8 @@ from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.files import StrPath, refuse_overwrite
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.conversion import convert as converting
-from tensorwood.conversion.convert import Conversion
-from tensorwood.conversion.tune import tune as tuned
+from tensorwood.conversion.build import Conversion
+from tensorwood.conversion.options import ConversionOptions
 from tensorwood.data.match import Rows, match
 from tensorwood.data.table import read_table, table_of
 from tensorwood.formats import load as loading
@@ -37,8 +36,8 @@ from tensorwood.runtime.placement import Placement
 from tensorwood.speed import bench as timing
 from tensorwood.speed.result import BATCHES, SECONDS, Benchmark
 from tensorwood.verification import verify as verifying
-from tensorwood.verification.column import column_names
-from tensorwood.verification.report import Report
+from tensorwood.verification.compare.column import column_names
+from tensorwood.verification.report.record import Report
 
 Data: TypeAlias = StrPath | ArrayLike | Mapping[str, ArrayLike]
 
@@ -79,23 +78,13 @@ def convert(
     The options are those of `tensorwood convert`. With `tune`, the encodings are timed on `device` with
     `batch` rows, and the fastest is kept.
     """
-    if tune and strategy != "auto":
-        raise TensorwoodError("Tuning chooses the strategy. Leave out either strategy or tune.")
+    options = ConversionOptions(
+        strategy, target, portable, input_type, chunk_rows, leaf_ids, tune, device, batch
+    )
     model = _model(model)
     if output is not None:
         refuse_overwrite(Path(output), [model.path])
-    make = (
-        partial(tuned, device=device, batch=batch) if tune else partial(converting.convert, strategy=strategy)
-    )
-    conversion = make(
-        model,
-        target=target,
-        portable=portable,
-        input_type=input_type,
-        chunk_rows=chunk_rows,
-        leaf_ids=leaf_ids,
-        progress=progress or silent,
-    )
+    conversion = converting.convert(model, options, progress or silent)
     if output is not None:
         conversion.save(output)
     return conversion

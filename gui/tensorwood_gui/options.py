@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from tensorwood.conversion.options import ConversionOptions
+
 
 @dataclass(frozen=True)
 class Options:
@@ -20,6 +22,19 @@ class Options:
     @property
     def tuning(self) -> bool:
         return self.tune and self.strategy == "auto"
+
+    def conversion(self, device: str = "auto") -> ConversionOptions:
+        return ConversionOptions(
+            self.strategy,
+            self.target,
+            self.portable,
+            self.input_type,
+            self.chunk_rows,
+            self.leaf_ids,
+            self.tuning,
+            device,
+            self.tune_rows,
+        )
 
     @property
     def summary(self) -> str:

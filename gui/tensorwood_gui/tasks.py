@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress, span
-from tensorwood.conversion.convert import Conversion, convert
-from tensorwood.conversion.tune import tune
+from tensorwood.conversion.build import Conversion
+from tensorwood.conversion.convert import convert
 from tensorwood.formats.load import load
 from tensorwood.graph.files import open_graph, save
 from tensorwood.model.model import Model
@@ -44,11 +43,7 @@ def load_trees(path: Path, all_trees: bool, trusted: bool, progress: Progress) -
 
 
 def convert_with(model: Model, options: Options, device: str, progress: Progress) -> Conversion:
-    names = ("target", "portable", "input_type", "chunk_rows", "leaf_ids")
-    shared: dict[str, Any] = {name: getattr(options, name) for name in names}
-    if options.tuning:
-        return tune(model, device=device, batch=options.tune_rows, progress=progress, **shared)
-    return convert(model, strategy=options.strategy, progress=progress, **shared)
+    return convert(model, options.conversion(device), progress)
 
 
 def convert_file(

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tensorwood.conversion.convert import convert
+from tensorwood import convert
 from tensorwood.formats.load import load
 from tensorwood.runtime.devices import CPU
 from tests.benchmarks.forests import FEATURES, rows_for

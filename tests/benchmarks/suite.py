@@ -10,12 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import geometric_mean
 
+from tensorwood import convert
 from tensorwood.base.errors import TensorwoodError
-from tensorwood.conversion.convert import STRATEGIES, convert
 from tensorwood.conversion.estimate import estimate
+from tensorwood.conversion.options import STRATEGIES, ConversionOptions
 from tensorwood.formats.load import load
 from tensorwood.runtime.devices import CPU, DEVICE_NAMES, choose
-from tensorwood.runtime.libraries import LibraryPredictor
+from tensorwood.runtime.references.library import LibraryPredictor
 from tensorwood.runtime.session import refuse_timing
 from tensorwood.verification.verify import verify
 from tests.benchmarks import forests, peers, scaling
@@ -33,7 +34,7 @@ def in_library(path, threads, rows):
 
 
 def conversions(model, target):
-    refused = {each.strategy for each in estimate(model, target=target) if each.refusal}
+    refused = {each.strategy for each in estimate(model, ConversionOptions(target=target)) if each.refusal}
     return {name: convert(model, strategy=name, target=target) for name in OURS if name not in refused}
 
 

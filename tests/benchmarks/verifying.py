@@ -11,11 +11,11 @@ from pathlib import Path
 
 import duckdb
 
-from tensorwood.conversion.convert import convert
+from tensorwood import convert
 from tensorwood.formats.load import load
 from tensorwood.runtime.devices import CPU
 from tensorwood.runtime.session import Session
-from tensorwood.verification.probes import probe_rows
+from tensorwood.verification.probes.prober import probe_rows
 from tensorwood.verification.verify import verify
 from tests.benchmarks.forests import rows_for
 from tests.benchmarks.peers import library_file

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import xgboost
 
+from tensorwood import convert
 from tensorwood.cli import main
-from tensorwood.conversion.convert import convert
 from tensorwood.formats.load import load
-from tensorwood.verification.report import Report
+from tensorwood.verification.report.record import Report
 from tests.support.boosters import saved, train_lightgbm, training_data
 from tests.support.verifying import with_forest
 

@@ -5,17 +5,17 @@ import numpy as np
 import onnx
 import pytest
 
+from tensorwood import convert
 from tensorwood.base.errors import Cancelled, ModelError, TensorwoodError
-from tensorwood.conversion.convert import STRATEGIES, convert
 from tensorwood.conversion.estimate import estimate
 from tensorwood.conversion.isolate import isolate, tables
-from tensorwood.conversion.tune import tune
+from tensorwood.conversion.options import STRATEGIES, ConversionOptions
 from tensorwood.graph import metadata
 from tensorwood.model.evaluate import evaluate, leaf_values, reach
+from tensorwood.model.features import Feature
 from tensorwood.model.forest import Rule
 from tensorwood.model.head import Head, Labels, Link
 from tensorwood.model.matrices import matrices
-from tensorwood.model.model import Feature
 from tests.support.forests import edge_rows, model_of, random_forest
 from tests.support.onnx_graphs import if_graph
 from tests.support.onnx_trees import alone, opened, stump
@@ -50,13 +50,13 @@ def test_a_gemm_that_cannot_fit_is_refused_with_its_size():
     model = model_of(random_forest(0, trees=1, depth=15, stop=0, rules=[Rule.LE], awkward=[]))
     with pytest.raises(TensorwoodError, match=r"would take 4\.3 GB.*auto or traversal"):
         convert(model, strategy="gemm")
-    assert [each.strategy for each in estimate(model) if each.refusal] == ["gemm"]
+    assert [each.strategy for each in estimate(model, ConversionOptions()) if each.refusal] == ["gemm"]
     assert "without ranks" in convert(model, strategy="ranked").warnings[0]
 
 
 def test_estimated_sizes_are_near_the_real_ones():
     model = model_of(random_forest(0, trees=200, depth=6, stop=0.05))
-    for each in estimate(model):
+    for each in estimate(model, ConversionOptions()):
         assert each.file_bytes == pytest.approx(convert(model, strategy=each.strategy).size, rel=0.25)
 
 
@@ -114,7 +114,7 @@ def test_an_isolated_ensemble_gives_its_leaves_and_margins(strategy, vector, chu
 def test_tuning_keeps_the_fastest_of_what_it_measured(monkeypatch):
     monkeypatch.setattr("tensorwood.conversion.tune._SECONDS_EACH", 0.01)
     model = model_of(random_forest(0))
-    tuned = tune(model, device="cpu", batch=64, target="cpu")
+    tuned = convert(model, tune=True, device="cpu", batch=64, target="cpu")
     assert {name for name, _ in tuned.tuning} == {"auto", *STRATEGIES}
     fastest = min(tuned.tuning, key=lambda entry: entry[1])[0]
     assert tuned.graph == convert(model, strategy=fastest, target="cpu").graph

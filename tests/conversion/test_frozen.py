@@ -8,7 +8,7 @@ import pytest
 import tensorwood
 from tensorwood.conversion.isolate import isolate
 from tensorwood.graph import metadata
-from tensorwood.model.model import Feature
+from tensorwood.model.features import Feature, Unseen
 
 FROZEN = Path(__file__).with_name("frozen")
 
@@ -17,7 +17,10 @@ def test_format_1_keeps_its_names_and_its_leaves():
     graph = onnx.load(FROZEN / "format1.onnx")
     record = metadata.read(graph)
     assert (record.strategies, record.chunk_rows, record.classes) == (("ranked",), 50, (0, 1))
-    assert record.features == (Feature("income"), Feature("region", ("east", "north", "südwest"), True))
+    assert record.features == (
+        Feature("income"),
+        Feature("region", ("east", "north", "südwest"), Unseen.MISSING),
+    )
     assert isolate(graph, 0) is not None
     assert tensorwood.verify(FROZEN / "source.txt", FROZEN / "format1.onnx", device="cpu").equivalent
     row = {"income": [55.0], "region": ["südwest"]}

@@ -8,8 +8,9 @@ import numpy as np
 import onnx
 import pytest
 
-from tensorwood.conversion.convert import STRATEGIES, convert
-from tensorwood.graph.walk import all_graphs, all_nodes
+from tensorwood import convert
+from tensorwood.conversion.options import STRATEGIES
+from tensorwood.host.walk import all_graphs, all_nodes
 from tensorwood.model.forest import Aggregate
 from tensorwood.model.head import MIRROR, Decision, Head, Labels, Link
 from tests.support.forests import model_of, random_forest

@@ -7,7 +7,8 @@ import numpy as np
 import onnx
 import pytest
 
-from tensorwood.conversion.convert import STRATEGIES, convert
+from tensorwood import convert
+from tensorwood.conversion.options import STRATEGIES
 from tensorwood.formats.load import load
 from tensorwood.runtime.interpreter import interpret
 from tensorwood.runtime.samples import sample_feeds

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tensorwood.formats.load import load
-from tensorwood.runtime.libraries import LibraryPredictor, LibraryUnavailable
+from tensorwood.runtime.references.library import LibraryPredictor, LibraryUnavailable
 
 CORPUS = os.environ.get("TENSORWOOD_CORPUS")
 pytestmark = pytest.mark.skipif(not CORPUS, reason="TENSORWOOD_CORPUS is not set")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from tensorwood import convert
 from tensorwood.cli import main
-from tensorwood.conversion.convert import convert
 from tensorwood.formats.load import load
-from tensorwood.verification.report import Report
+from tensorwood.verification.report.record import Report
 from tests.support.verifying import libraries_in_process  # noqa: F401
 
 CORPUS = os.environ.get("TENSORWOOD_CORPUS")

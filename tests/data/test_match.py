@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from tensorwood.base.errors import DataError
-from tensorwood.model.model import Feature, Format, Input, Model
+from tensorwood.model.features import Feature, Unseen
+from tensorwood.model.model import Format, Input, Model
 from tests.support.tables import model_reading
 
 NAMELESS = model_reading(None, None, None)
@@ -128,14 +129,16 @@ def test_an_unseen_category_is_named_with_its_row(load):
     content = "a,town\n1,7\n\n2,Oslo\n3,Oslo\n"
     with pytest.raises(DataError, match=r"Row 4, column “town”: “Oslo” is not a category.*“Zürich”"):
         load(content, model_reading("a", TOWN))
-    rows = load(content, model_reading("a", Feature("town", TOWN.categories, unseen_is_missing=True)))
+    rows = load(content, model_reading("a", Feature("town", TOWN.categories, Unseen.MISSING)))
     np.testing.assert_array_equal(rows.feeds["features"][:, 1], [3, np.nan, np.nan])
     assert rows.warnings[0].startswith("Row 4, column “town”: “Oslo”")
     assert "in 2 rows" in rows.warnings[0]
 
 
 def test_a_headerless_file_of_categories_loses_no_row(load):
-    rows = load("Oslo,Zürich\nZürich,new york\n", model_reading(*[Feature(None, TOWN.categories, True)] * 2))
+    rows = load(
+        "Oslo,Zürich\nZürich,new york\n", model_reading(*[Feature(None, TOWN.categories, Unseen.MISSING)] * 2)
+    )
     np.testing.assert_array_equal(rows.feeds["features"], [[np.nan, 0], [0, 2]])
 
 

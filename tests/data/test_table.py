@@ -11,7 +11,7 @@ from tensorwood.base.errors import DataError
 from tensorwood.data import parquet
 from tensorwood.data.match import load_rows, match
 from tensorwood.data.table import read_table, table_of
-from tensorwood.model.model import Feature
+from tensorwood.model.features import Feature
 from tests.support.tables import model_reading
 
 AB = model_reading("a", "b")

@@ -6,8 +6,9 @@ import numpy as np
 import onnx
 import pytest
 
-from tensorwood.conversion.convert import STRATEGIES, convert
-from tensorwood.graph.walk import all_nodes
+from tensorwood import convert
+from tensorwood.conversion.options import STRATEGIES
+from tensorwood.host.walk import all_nodes
 from tensorwood.model.assemble import Nodes, assemble
 from tensorwood.model.evaluate import evaluate, reach
 from tensorwood.model.forest import NONE, Aggregate, Rule, Sets

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tensorwood.conversion.convert import convert
+from tensorwood import convert
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.head import COMPLEMENT, MIRROR, Decision, Head, Labels, Link, Mix
 from tests.support.forests import edge_rows, model_of, random_forest

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tensorwood.conversion.convert import STRATEGIES, convert
+from tensorwood import convert
+from tensorwood.conversion.options import STRATEGIES
 from tensorwood.encode.costs import Target
 from tensorwood.encode.plan import Planner
 from tensorwood.encode.routes.ranked import most_slots, rank_bits

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper
 
-from tensorwood.conversion.convert import convert
+from tensorwood import convert
 from tensorwood.formats.onnx.read import read
 from tensorwood.runtime.devices import CPU
 from tensorwood.runtime.session import Session

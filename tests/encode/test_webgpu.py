@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tensorwood.conversion.convert import STRATEGIES, convert
+from tensorwood import convert
+from tensorwood.conversion.options import STRATEGIES
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.forest import Aggregate, Rule
 from tensorwood.model.head import Head, Labels, Link

@@ -8,6 +8,7 @@ import pytest
 from tensorwood.base.errors import ModelError
 from tensorwood.formats.load import read
 from tensorwood.model.evaluate import evaluate
+from tensorwood.model.features import Unseen
 from tensorwood.model.forest import ZERO_BAND
 from tests.support.boosters import (
     assert_matches,
@@ -181,7 +182,7 @@ def test_category_lists_are_given_to_their_own_columns(ordered, declared):
         None,
         (30, 10, 20, 40),
     ]
-    assert features[1].unseen_is_missing
+    assert features[1].unseen is Unseen.MISSING
     assert not model.warnings
     codes = frame.apply(lambda column: column.cat.codes if column.dtype == "category" else column)
     np.testing.assert_allclose(

@@ -6,8 +6,8 @@ import onnxruntime
 import pytest
 from onnx.helper import make_node as node
 
+from tensorwood import convert
 from tensorwood.base.errors import ModelError, TensorwoodError
-from tensorwood.conversion.convert import convert
 from tensorwood.formats.load import load
 from tensorwood.graph import files
 from tensorwood.runtime.interpreter import interpret

@@ -6,9 +6,10 @@ import pytest
 import tract
 from onnx.helper import make_node as node
 
-from tensorwood.conversion.convert import STRATEGIES, convert
-from tensorwood.graph import walk
-from tensorwood.graph.shapes import Tensor
+from tensorwood import convert
+from tensorwood.conversion.options import STRATEGIES
+from tensorwood.host import walk
+from tensorwood.host.shapes import Tensor
 from tests.support import onnx_graphs as graphs
 from tests.support.forests import edge_rows, model_of, random_forest
 from tests.support.onnx_exports import exported

@@ -10,7 +10,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from tensorwood.conversion.convert import STRATEGIES
+from tensorwood.conversion.options import STRATEGIES
 from tensorwood.graph import metadata
 from tensorwood.runtime.devices import choose
 from tensorwood_gui.flows import converting

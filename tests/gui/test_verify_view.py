@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 
 from tensorwood.data.match import load_rows
 from tensorwood.formats.load import load
-from tensorwood.verification.report import Report
+from tensorwood.verification.report.record import Report
 from tensorwood.verification.verify import verify
 from tensorwood_gui.state.navigation import Page
 from tensorwood_resources import examples

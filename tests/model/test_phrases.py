@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tensorwood.model.assemble import Nodes, assemble
+from tensorwood.model.features import Feature
 from tensorwood.model.forest import Rule, Sets
-from tensorwood.model.model import Feature
 from tensorwood.model.phrases import number, split_text
 
 

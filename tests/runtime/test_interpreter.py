@@ -8,9 +8,9 @@ import pytest
 from onnx import TensorProto, helper
 from onnx.helper import make_node as node
 
+from tensorwood import convert
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
-from tensorwood.conversion.convert import convert
 from tensorwood.model.head import Head, Labels, Link
 from tensorwood.runtime.interpreter import interpret
 from tests.support import onnx_graphs as graphs

@@ -13,8 +13,8 @@ from tensorwood.formats import catboost as catboost_reader
 from tensorwood.formats.load import read
 from tensorwood.formats.sklearn.read import read_estimator
 from tensorwood.model.evaluate import reach
-from tensorwood.runtime import libraries
-from tensorwood.runtime.libraries import LibraryPredictor, LibraryUnavailable
+from tensorwood.runtime.references import library as libraries
+from tensorwood.runtime.references.library import LibraryPredictor, LibraryUnavailable
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 3)).astype(np.float32)

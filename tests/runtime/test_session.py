@@ -6,14 +6,14 @@ import numpy as np
 import onnx.parser
 import pytest
 
+from tensorwood import convert
 from tensorwood.base.errors import Cancelled, DataError, DeviceError, ModelError
-from tensorwood.conversion.convert import convert
 from tensorwood.graph import metadata
+from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.evaluate import evaluate
 from tensorwood.runtime import batches
 from tensorwood.runtime import session as sessions
 from tensorwood.runtime.devices import CPU, Device
-from tensorwood.runtime.rowwise import rows_are_independent
 from tensorwood.runtime.session import Session
 from tests.support.forests import edge_rows, model_of, random_forest
 from tests.support.gpu import webgpu

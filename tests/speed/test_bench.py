@@ -8,7 +8,7 @@ import pytest
 from tensorwood.base.errors import Cancelled, DeviceError
 from tensorwood.cli import main
 from tensorwood.formats.load import load
-from tensorwood.runtime.adapters.lightgbm import LightGBM
+from tensorwood.runtime.references.lightgbm import LightGBM
 from tensorwood.runtime.timing import Timing, cpu_share
 from tensorwood.speed.bench import bench
 from tensorwood.speed.result import Benchmark, Series

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import xgboost
 
-from tensorwood.conversion.convert import STRATEGIES, convert
+from tensorwood import convert
+from tensorwood.conversion.options import STRATEGIES
 from tensorwood.model.evaluate import evaluate, leaf_values, reach
 from tests.support.forests import edge_rows
 from tests.support.running import run_on_cpu

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tensorwood.conversion.convert import STRATEGIES, convert
+from tensorwood import convert
+from tensorwood.conversion.options import STRATEGIES
 from tensorwood.model.evaluate import evaluate, leaf_values, reach
 from tests.support.running import run_on_cpu
 

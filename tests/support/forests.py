@@ -18,7 +18,7 @@ def random_forest(
     features=4,
     outputs=1,
     vector=False,
-    rules=tuple(Rule),
+    rules=tuple(Rule)[: Rule.NOT_IN],
     precision=np.float32,
     aggregate=Aggregate.SUM,
     head=None,

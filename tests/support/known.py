@@ -3,9 +3,9 @@
 import numpy as np
 
 from tensorwood.model.assemble import Nodes, assemble
+from tensorwood.model.features import Feature
 from tensorwood.model.forest import NONE, Aggregate, Rule, Sets
 from tensorwood.model.head import Head, Labels, Link
-from tensorwood.model.model import Feature
 from tests.support.forests import model_of
 
 FEATURES = (Feature("income"), Feature("region", ("north", "south", "east")), Feature("age"))

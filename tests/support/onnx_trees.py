@@ -4,9 +4,10 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from tensorwood.conversion.convert import STRATEGIES, convert
+from tensorwood import convert
+from tensorwood.conversion.options import STRATEGIES
 from tensorwood.formats.onnx.read import read
-from tensorwood.graph.walk import all_nodes
+from tensorwood.host.walk import all_nodes
 from tensorwood.runtime.interpreter import interpret
 from tests.support.running import run_on_cpu
 

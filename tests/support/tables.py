@@ -1,6 +1,7 @@
 """Models that are only their inputs, for matching tables to."""
 
-from tensorwood.model.model import Feature, Format, Input, Model
+from tensorwood.model.features import Feature
+from tensorwood.model.model import Format, Input, Model
 
 
 def model_reading(*features):

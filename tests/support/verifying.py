@@ -9,7 +9,7 @@ from onnx import numpy_helper
 from tensorwood.base import child
 from tensorwood.base.errors import ChildError
 from tensorwood.base.progress import silent
-from tensorwood.graph import walk
+from tensorwood.host import walk
 from tensorwood.runtime.session import Session
 
 
@@ -35,7 +35,7 @@ class SameProcess:
 
 @pytest.fixture(autouse=True)
 def libraries_in_process(monkeypatch):
-    monkeypatch.setattr("tensorwood.runtime.libraries.Child", SameProcess)
+    monkeypatch.setattr("tensorwood.runtime.references.library.Child", SameProcess)
     for module in ("reference", "run"):
         monkeypatch.setattr(
             f"tensorwood.verification.{module}.Session",

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from tensorwood.conversion.convert import convert
+from tensorwood import convert
 from tensorwood.model.evaluate import reach
 from tensorwood.model.forest import Aggregate, Rule
 from tensorwood.model.head import COMPLEMENT, MIRROR, Head, Labels, Link, Mix
-from tensorwood.verification.bound import Arithmetic, beyond, expect
+from tensorwood.verification.compare.bound import Arithmetic, beyond, expect
 from tests.support.forests import edge_rows, model_of, random_forest
 from tests.support.running import run_on_cpu
 from tests.support.verifying import with_forest

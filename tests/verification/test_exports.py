@@ -11,10 +11,10 @@ from onnxmltools.convert.common.data_types import FloatTensorType
 from skl2onnx import to_onnx
 from sklearn.ensemble import RandomForestClassifier
 
-from tensorwood.conversion.convert import convert
+from tensorwood import convert
 from tensorwood.formats.load import read
-from tensorwood.verification.edges import rounded
-from tensorwood.verification.report import Cause
+from tensorwood.verification.probes.edges import rounded
+from tensorwood.verification.report.record import Cause
 from tensorwood.verification.verify import verify
 from tests.support.boosters import saved, target, train_lightgbm, train_xgboost, training_data
 from tests.support.verifying import faults, libraries_in_process, with_forest  # noqa: F401

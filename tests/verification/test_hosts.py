@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from onnx import helper
 
-from tensorwood.conversion.convert import convert
-from tensorwood.verification.report import Cause
+from tensorwood import convert
+from tensorwood.verification.report.record import Cause
 from tensorwood.verification.verify import verify
 from tests.support import onnx_graphs
 from tests.support.onnx_exports import exported

@@ -5,7 +5,7 @@ import pytest
 
 from tensorwood.model.evaluate import path_to, reach
 from tensorwood.model.forest import ZERO_BAND, Rule
-from tensorwood.verification.probes import probe_rows
+from tensorwood.verification.probes.prober import probe_rows
 from tests.support.forests import random_forest
 
 
@@ -22,7 +22,7 @@ def every_kind_of_value(forest, dtype):
 @pytest.mark.parametrize("seed", range(24))
 def test_reachable_leaves_are_those_that_brute_force_reaches(seed):
     precision, dtype = list(itertools.product([np.float32, np.float64], repeat=2))[seed % 4]
-    rules = tuple(Rule) if seed % 3 else (Rule.LE, Rule.LT, Rule.GE, Rule.GT)
+    rules = tuple(Rule)[: Rule.NOT_IN] if seed % 3 else (Rule.LE, Rule.LT, Rule.GE, Rule.GT)
     forest = random_forest(seed, trees=2, depth=6, features=2, rules=rules, precision=precision, stop=0.1)
     values = every_kind_of_value(forest, dtype if precision is np.float64 else np.float32)
     reachable = np.unique(reach(forest, np.stack(np.meshgrid(values, values), axis=-1).reshape(-1, 2)))

@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tensorwood import convert
 from tensorwood.base.errors import TensorwoodError
-from tensorwood.conversion.convert import convert
 from tensorwood.data.match import Rows
+from tensorwood.model.features import Feature
 from tensorwood.model.head import MIRROR, Decision, Head, Labels, Link
-from tensorwood.model.model import Feature
-from tensorwood.verification.candidate import file_hash
-from tensorwood.verification.report import Cause, Report
+from tensorwood.verification.compare.candidate import file_hash
+from tensorwood.verification.report.record import Cause, Report
 from tensorwood.verification.verify import verify
 from tests.support.forests import model_of, random_forest
 from tests.support.verifying import libraries_in_process, with_forest  # noqa: F401

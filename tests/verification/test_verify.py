@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tensorwood import convert
 from tensorwood.base.errors import Cancelled, DataError, ModelError, TensorwoodError
-from tensorwood.conversion.convert import convert
 from tensorwood.data.match import Rows
 from tensorwood.formats.load import read
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.forest import Rule
 from tensorwood.model.head import Head, Labels
-from tensorwood.runtime.libraries import LibraryPredictor, LibraryUnavailable
-from tensorwood.verification.report import Cause
+from tensorwood.runtime.references.library import LibraryPredictor, LibraryUnavailable
+from tensorwood.verification.report.record import Cause
 from tensorwood.verification.verify import verify
 from tests.support.boosters import saved, train_lightgbm, train_xgboost, training_data
 from tests.support.forests import model_of, random_forest
@@ -73,7 +73,7 @@ def test_a_float64_graph_of_a_float32_model_is_probed_between_its_floats():
 
 
 def test_labels_and_decisions_that_change_are_counted_over_all_batches(monkeypatch):
-    monkeypatch.setattr("tensorwood.verification.probes._MOST_BATCH_ROWS", 64)
+    monkeypatch.setattr("tensorwood.verification.probes.prober._MOST_BATCH_ROWS", 64)
     booster, model, _ = classifier()
     wrong = with_forest(model, base=np.array([0.5]))
     before, after = booster.predict(X), evaluate(wrong.ensembles[0].forest, X).scores[:, 1]
@@ -129,7 +129,7 @@ def test_without_the_library_our_evaluator_stands_in_and_the_verdict_says_so(why
     if why == "newer":
         model = replace(model, library_version="99.0.0")
     else:
-        monkeypatch.setattr("tensorwood.runtime.adapters.xgboost.XGBoost.module", "not_installed")
+        monkeypatch.setattr("tensorwood.runtime.references.xgboost.XGBoost.module", "not_installed")
 
     report = verify(model, convert(model), device="cpu")
 

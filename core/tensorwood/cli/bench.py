@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Iterator
-from pathlib import Path
 
 from tensorwood.cli import console, options
 from tensorwood.model.phrases import size_text
@@ -27,7 +26,7 @@ def add(commands: options.Commands) -> None:
         type=str.lower,
         help="time only this one; may be repeated (default: all)",
     )
-    parser.add_argument("--data", metavar="FILE", type=Path, help="time on these rows, not on made-up ones")
+    options.add_data(parser, "time on these rows, not on made-up ones")
     parser.add_argument(
         "--threads",
         metavar="N",
@@ -46,9 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     model = options.load_model(arguments)
     feeds = None
     if arguments.data:
-        from tensorwood.data.match import load_rows
-
-        rows = load_rows(arguments.data, model, console.progress)
+        rows = options.load_data(arguments, model)
         console.note(rows.note)
         console.warn(rows.warnings)
         feeds = rows.feeds

@@ -1,14 +1,13 @@
 """`tensorwood convert`"""
 
 import argparse
+from dataclasses import fields
 from pathlib import Path
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.files import refuse_overwrite
 from tensorwood.cli import console, options
-from tensorwood.encode.strategy import Strategy
-
-_TUNING_BATCH = 2048
+from tensorwood.conversion.options import AUTO, INPUT_TYPES, STRATEGIES, TARGETS, ConversionOptions
 
 
 def add(commands: options.Commands) -> None:
@@ -21,7 +20,7 @@ def add(commands: options.Commands) -> None:
     choice.add_argument(
         "--strategy",
         type=str.lower,
-        choices=["auto", *(strategy.value for strategy in Strategy)],
+        choices=[AUTO, *STRATEGIES],
         default="auto",
         help="the encoding; auto picks by a cost model (default: auto)",
     )
@@ -31,7 +30,7 @@ def add(commands: options.Commands) -> None:
     parser.add_argument(
         "--target",
         type=str.lower,
-        choices=["gpu", "cpu"],
+        choices=TARGETS,
         default="gpu",
         help="where it will run (default: gpu)",
     )
@@ -41,7 +40,7 @@ def add(commands: options.Commands) -> None:
     parser.add_argument(
         "--input-type",
         type=str.lower,
-        choices=["float32", "float64"],
+        choices=INPUT_TYPES,
         default="float32",
         help="the type of `features`, for sources other than ONNX (default: float32)",
     )
@@ -56,7 +55,10 @@ def add(commands: options.Commands) -> None:
     )
     options.add_device(parser)
     parser.add_argument(
-        "--batch", metavar="N", type=options.count, help=f"rows for --tune to time (default: {_TUNING_BATCH})"
+        "--batch",
+        metavar="N",
+        type=options.count,
+        help=f"rows for --tune to time (default: {ConversionOptions.batch})",
     )
 
 
@@ -70,19 +72,12 @@ def run(arguments: argparse.Namespace) -> int:
         )
     refuse_overwrite(arguments.output, [arguments.model])
     model = options.load_model(arguments)
-    shared = {
-        name: getattr(arguments, name)
-        for name in ("target", "portable", "input_type", "chunk_rows", "leaf_ids")
-    }
-    if arguments.tune:
-        from tensorwood.conversion.tune import tune
-
-        batch = arguments.batch or _TUNING_BATCH
-        conversion = tune(model, device=arguments.device, batch=batch, progress=console.progress, **shared)
+    given = {field.name: getattr(arguments, field.name) for field in fields(ConversionOptions)}
+    chosen = ConversionOptions(**{name: value for name, value in given.items() if value is not None})
+    conversion = convert(model, chosen, console.progress)
+    if conversion.tuning:
         rows = [(name, f"{seconds * 1e3:,.3f}") for name, seconds in conversion.tuning]
-        console.say_table([("Strategy", f"ms for {batch:,} rows"), *rows], right=[1])
-    else:
-        conversion = convert(model, strategy=arguments.strategy, progress=console.progress, **shared)
+        console.say_table([("Strategy", f"ms for {chosen.batch:,} rows"), *rows], right=[1])
     conversion.save(arguments.output)
     console.warn(conversion.warnings)
     console.warn(f"not lowered: {what}" for what in conversion.not_lowered)

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator, Sequence
 
 from tensorwood.cli import console, options
+from tensorwood.model.phrases import listed
 from tensorwood.model.summary import EnsembleSummary, Summary, summarise
 
 _LISTED = 12
@@ -40,9 +41,11 @@ def _lines(summary: Summary) -> Iterator[tuple[str, str]]:
         )
         names = [name or f"x[{at}]" for at, name in enumerate(given.features)]
         if any(given.features) and names != [given.name]:
-            yield "  features", _listed(names)
+            yield "  features", listed(names, most=_LISTED)
         coded = [(name, values) for name, values in zip(names, given.categories, strict=True) if values]
-        yield from (("  categories", f"{name}: {_listed(values)}") for name, values in coded[:_LISTED])
+        yield from (
+            ("  categories", f"{name}: {listed(values, most=_LISTED)}") for name, values in coded[:_LISTED]
+        )
     if len(summary.inputs) > _LISTED:
         yield "Inputs", f"{len(summary.inputs) - _LISTED:,} more; --json lists them all"
     ensembles = summary.ensembles
@@ -64,7 +67,7 @@ def _lines(summary: Summary) -> Iterator[tuple[str, str]]:
     leaves = "linear leaves" if only.linear_leaves else "leaves"
     yield "Outputs", f"{only.outputs:,}: the {only.aggregate} of the {leaves}; transform: {only.transform}"
     if only.classes:
-        yield "Classes", _listed(only.classes)
+        yield "Classes", listed(only.classes, most=_LISTED)
 
 
 def _ensemble_table(ensembles: Sequence[EnsembleSummary]) -> Iterator[tuple[str, ...]]:
@@ -72,8 +75,3 @@ def _ensemble_table(ensembles: Sequence[EnsembleSummary]) -> Iterator[tuple[str,
     for each in ensembles:
         counts = (f"{count:,}" for count in (each.trees, each.nodes, each.depth, each.outputs))
         yield each.name, *counts, each.location or "top level"
-
-
-def _listed(values: Sequence[object]) -> str:
-    more = f", and {len(values) - _LISTED:,} more" if len(values) > _LISTED else ""
-    return ", ".join(map(str, values[:_LISTED])) + more

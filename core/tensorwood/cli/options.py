@@ -1,6 +1,7 @@
 """The arguments that several commands share."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -8,6 +9,7 @@ from tensorwood.cli import console
 from tensorwood.runtime.devices import DEVICE_NAMES
 
 if TYPE_CHECKING:
+    from tensorwood.data.match import Rows
     from tensorwood.model.model import Model
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -43,6 +45,17 @@ def load_model(arguments: argparse.Namespace) -> "Model":
         trust_pickle=arguments.trust_pickle,
         progress=console.progress,
     )
+
+
+def add_data(parser: argparse.ArgumentParser, purpose: str, required: bool = False) -> None:
+    """--data and the flags that `load_data` reads."""
+    parser.add_argument("--data", metavar="FILE", type=Path, required=required, help=purpose)
+
+
+def load_data(arguments: argparse.Namespace, model: "Model", aside: Sequence[str] = ()) -> "Rows":
+    from tensorwood.data.match import load_rows
+
+    return load_rows(arguments.data, model, console.progress, aside=aside)
 
 
 def add_device(parser: argparse.ArgumentParser, default: str = "auto") -> None:

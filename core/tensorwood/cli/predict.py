@@ -15,9 +15,7 @@ def add(commands: options.Commands) -> None:
         commands, "predict", "score a table with a source or converted model, as CSV"
     )
     options.add_model(parser)
-    parser.add_argument(
-        "--data", metavar="FILE", type=Path, required=True, help="a CSV, TSV, Parquet, Excel or .npy file"
-    )
+    options.add_data(parser, "a CSV, TSV, Parquet, Excel or .npy file", required=True)
     parser.add_argument(
         "-o", "--output", metavar="OUT.csv", type=Path, help="write this file instead of standard output"
     )
@@ -34,12 +32,11 @@ def add(commands: options.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from tensorwood.data.export import write_csv
-    from tensorwood.data.match import load_rows
 
     if arguments.output:
         refuse_overwrite(arguments.output, [arguments.model, arguments.data])
     model = options.load_model(arguments)
-    rows = load_rows(arguments.data, model, console.progress)
+    rows = options.load_data(arguments, model)
     console.note(rows.note)
     console.warn([*model.warnings, *rows.warnings])
     outputs = predict(

@@ -10,7 +10,7 @@ from tensorwood.cli import console, options
 
 if TYPE_CHECKING:
     from tensorwood.model.model import Model
-    from tensorwood.verification.report import Report
+    from tensorwood.verification.report.record import Report
 
 
 def add(commands: options.Commands) -> None:
@@ -21,7 +21,7 @@ def add(commands: options.Commands) -> None:
     parser.add_argument(
         "converted", metavar="CONVERTED", type=Path, help="an ONNX file, from Tensorwood or from another tool"
     )
-    parser.add_argument("--data", metavar="FILE", type=Path, help="also compare on the rows of this table")
+    options.add_data(parser, "also compare on the rows of this table")
     parser.add_argument(
         "--reference-column",
         metavar="NAME",
@@ -48,8 +48,7 @@ def add(commands: options.Commands) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from tensorwood.base.errors import TensorwoodError
     from tensorwood.base.files import refuse_overwrite
-    from tensorwood.data.match import load_rows
-    from tensorwood.verification.column import column_names
+    from tensorwood.verification.compare.column import column_names
     from tensorwood.verification.verify import verify
 
     # Refused now, not after a long check.
@@ -61,9 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
             )
     model = _model_as_converted(arguments)
     aside = column_names(arguments.reference_column) if arguments.reference_column else []
-    rows = (
-        arguments.data and model.ensembles and load_rows(arguments.data, model, console.progress, aside=aside)
-    )
+    rows = arguments.data and model.ensembles and options.load_data(arguments, model, aside)
     report = verify(
         model,
         arguments.converted,
@@ -98,7 +95,7 @@ def _model_as_converted(arguments: argparse.Namespace) -> "Model":
 
 
 def _describe(report: "Report") -> None:
-    from tensorwood.verification.tables import figures, finding_heads
+    from tensorwood.verification.report.tables import figures, finding_heads
 
     _paragraph(report.verdict)
     for problem in report.problems:

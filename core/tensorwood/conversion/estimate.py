@@ -1,21 +1,17 @@
 """Size, memory and cost of each strategy, worked out before anything is built."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
-from tensorwood.base.errors import TensorwoodError
+from tensorwood.conversion.options import AUTO, ConversionOptions
 from tensorwood.encode.costs import Target
 from tensorwood.encode.plan import MOST_TENSOR_BYTES, Plan, Planner
 from tensorwood.encode.splits import FloatType
 from tensorwood.encode.strategy import DESCRIPTIONS, Strategy
 from tensorwood.model.model import Format, Model
 
-AUTO = "auto"
 MOST_TABLE_BYTES = 4 * 10**9
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,10 +28,11 @@ class Estimate:
     refusal: str | None
 
 
-def estimate(model: Model, *, target: str = "gpu", input_type: str = "float32") -> list[Estimate]:
-    device = target_named(target)
+def estimate(model: Model, options: ConversionOptions) -> list[Estimate]:
+    device = Target(options.target)
     planners = [
-        Planner(ensemble.forest, row_type(model, i, input_type)) for i, ensemble in enumerate(model.ensembles)
+        Planner(ensemble.forest, row_type(model, i, options.input_type))
+        for i, ensemble in enumerate(model.ensembles)
     ]
     if not planners:
         return []
@@ -78,18 +75,5 @@ def refusal(plans: list[Plan], strategy: str) -> str | None:
 
 def row_type(model: Model, index: int, input_type: str) -> FloatType:
     """The float type in which an ensemble's rows will arrive."""
-    asked = named("input type", input_type, _FLOAT_TYPES)
+    asked: FloatType = np.float64 if input_type == "float64" else np.float32
     return model.ensembles[index].forest.precision if model.format is Format.ONNX else asked
-
-
-def target_named(name: str) -> Target:
-    return named("target", name, {target.value: target for target in Target})
-
-
-def named(what: str, name: str, choices: dict[str, T]) -> T:
-    if name not in choices:
-        raise TensorwoodError(f"There is no {what} {name!r}. Choose from {', '.join(choices)}.")
-    return choices[name]
-
-
-_FLOAT_TYPES: dict[str, FloatType] = {"float32": np.float32, "float64": np.float64}

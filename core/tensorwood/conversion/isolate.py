@@ -6,8 +6,9 @@ import onnx
 from onnx import helper, numpy_helper
 
 from tensorwood.encode.builder import Builder
-from tensorwood.encode.taps import MARK, Taps, emit_leaf_ids
-from tensorwood.graph import metadata, walk
+from tensorwood.encode.leaf_map import MARK, LeafMap, emit_leaf_ids
+from tensorwood.graph import metadata
+from tensorwood.host import walk
 from tensorwood.model.arrays import Array
 
 ROWS = "rows"
@@ -64,17 +65,17 @@ def tables(graph: onnx.ModelProto, index: int) -> dict[str, Array]:
     }
 
 
-def _find(graph: onnx.ModelProto, index: int) -> tuple[onnx.GraphProto, Taps] | None:
+def _find(graph: onnx.ModelProto, index: int) -> tuple[onnx.GraphProto, LeafMap] | None:
     for inner in walk.all_graphs(graph.graph):
         for table in inner.initializer:
             if table.name.endswith(f"{index}/score/V") and table.doc_string.startswith(MARK):
-                taps = Taps.from_text(table.doc_string)
+                taps = LeafMap.from_text(table.doc_string)
                 if taps.index == index:
                     return inner, taps
     return None
 
 
-def _results(b: Builder, taps: Taps, leaf_values: bool) -> dict[str, str]:
+def _results(b: Builder, taps: LeafMap, leaf_values: bool) -> dict[str, str]:
     tensors = taps.tensors
     results = {"margins": tensors["margins"], "scores": tensors["scores"], "leaf_ids": emit_leaf_ids(b, taps)}
     if "classes" in tensors:

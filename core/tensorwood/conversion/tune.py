@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress, silent, span
-from tensorwood.conversion.convert import Conversion, convert
-from tensorwood.conversion.estimate import AUTO, estimate
+from tensorwood.conversion.build import Conversion, build
+from tensorwood.conversion.estimate import estimate
+from tensorwood.conversion.options import AUTO, ConversionOptions
 from tensorwood.model.model import Model
 from tensorwood.runtime.devices import choose
 from tensorwood.runtime.samples import sample_feeds
@@ -16,42 +16,20 @@ _HOPELESS = 12
 _SECONDS_EACH = 0.5
 
 
-def tune(
-    model: Model,
-    *,
-    device: str = "auto",
-    batch: int = 2048,
-    target: str = "gpu",
-    portable: bool = False,
-    input_type: str = "float32",
-    chunk_rows: int | None = None,
-    leaf_ids: bool = False,
-    progress: Progress = silent,
-) -> Conversion:
-    """The conversion that scores `batch` rows fastest on `device`, copies included."""
-    if batch < 1:
-        raise TensorwoodError("Tuning needs a batch of at least one row.")
-    chosen = choose(device)
+def tune(model: Model, options: ConversionOptions, progress: Progress = silent) -> Conversion:
+    """The conversion that scores the batch fastest on the device, copies included."""
+    chosen = choose(options.device)
     strategies = [
         each.strategy
-        for each in estimate(model, target=target, input_type=input_type)
+        for each in estimate(model, options)
         if each.refusal is None and each.relative_cost <= _HOPELESS
     ]
-    feeds = sample_feeds(model, batch)
+    feeds = sample_feeds(model, options.batch)
     timed: list[tuple[str, float]] = []
     fastest = None
     for number, strategy in enumerate([AUTO, *strategies]):
         part = span(progress, number / (len(strategies) + 1), (number + 1) / (len(strategies) + 1))
-        candidate = convert(
-            model,
-            strategy=strategy,
-            target=target,
-            portable=portable,
-            input_type=input_type,
-            chunk_rows=chunk_rows,
-            leaf_ids=leaf_ids,
-            progress=span(part, 0, 0.3),
-        )
+        candidate = build(model, replace(options, strategy=strategy, tune=False), span(part, 0, 0.3))
         with Session(candidate.graph, chosen, progress=span(part, 0.3, 0.5)) as session:
             seconds = session.time(feeds, _SECONDS_EACH, progress=span(part, 0.5, 1)).median
         if all(seconds < earlier for _, earlier in timed):
@@ -59,5 +37,5 @@ def tune(
         timed.append((strategy, seconds))
     assert fastest is not None
     note = "Tuned on the CPU, which says little about a GPU."
-    warnings = fastest.warnings + ((note,) if target == "gpu" and not chosen.is_gpu else ())
+    warnings = fastest.warnings + ((note,) if options.target == "gpu" and not chosen.is_gpu else ())
     return replace(fastest, tuning=tuple(sorted(timed, key=lambda entry: entry[1])), warnings=warnings)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from tensorwood.base.errors import DataError
-from tensorwood.data.numbers import Notation, is_missing, quoted
+from tensorwood.data.numbers import Notation, is_missing
 from tensorwood.data.sheet import Cells
 from tensorwood.model.arrays import Floats, Ints
-from tensorwood.model.model import Feature
-from tensorwood.model.phrases import counted
+from tensorwood.model.features import Feature, Unseen
+from tensorwood.model.phrases import counted, listed, quoted
 
 _SHOWN = 6
 _UNSEEN = -1
@@ -25,11 +25,6 @@ def folded(text: str) -> str:
     """Text without the differences of typing, either: case, width, curly punctuation, a final period."""
     plain = tidy(unicodedata.normalize("NFKC", text)).casefold()
     return plain.replace("’", "'").replace("–", "-").removesuffix(".")
-
-
-def listed(texts: list[str]) -> str:
-    more = f" and {len(texts) - _SHOWN:,} more" if len(texts) > _SHOWN else ""
-    return ", ".join(map(quoted, texts[:_SHOWN])) + more
 
 
 class Coder:
@@ -98,10 +93,12 @@ class Coder:
 
     def _report_unseen(self, texts: list[str], unseen: Ints, count: int) -> str:
         first = f"Row {self._first_rows[unseen[0]]}, {self._column}: {quoted(texts[unseen[0]])}"
-        fault = f"{first} is not a category that the model was trained on ({listed(self._names)})."
-        if not self._feature.unseen_is_missing:
+        fault = f"{first} is not a category that the model was trained on ({listed(self._names, quoted)})."
+        if self._feature.unseen is Unseen.REFUSED:
             raise DataError(f"{fault} Correct it, or leave the cell empty if the value is missing.")
-        others = f" The others are {listed([texts[at] for at in unseen[1:]])}." if len(unseen) > 1 else ""
+        others = (
+            f" The others are {listed([texts[at] for at in unseen[1:]], quoted)}." if len(unseen) > 1 else ""
+        )
         rows = counted(count, "row")
         return f"{fault} Unseen categories, in {rows}, count as missing, as in the model's library.{others}"
 

@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from tensorwood.base.errors import DataError
-from tensorwood.data.categories import folded, listed, tidy
-from tensorwood.data.numbers import is_missing, is_number, quoted
+from tensorwood.data.categories import folded, tidy
+from tensorwood.data.numbers import is_missing, is_number
 from tensorwood.data.sheet import Sheet
-from tensorwood.model.model import Feature
+from tensorwood.model.features import Feature
+from tensorwood.model.phrases import listed, quoted
 
 _NOT_A_FEATURE = re.compile(
     r"(?i:id|index|idx|key|row|row[ _]?(id|number|no)|unnamed: 0|__index_level_\d+__|.*[ _]id"
@@ -133,7 +134,7 @@ def _find_header(sheet: Sheet, slots: Sequence[Slot]) -> Layout:
     names = [slot.feature.name for slot in slots if slot.feature.name]
     raise DataError(
         "No row of numbers was found"
-        + (f", and no header with the model's features: {listed(names)}" if names else "")
+        + (f", and no header with the model's features: {listed(names, quoted)}" if names else "")
         + ". The table needs a row for each case, with cells separated by commas, semicolons or tabs."
     )
 
@@ -161,8 +162,9 @@ def _by_name(layout: Layout, sheet: Sheet, slots: Sequence[Slot], aside: Sequenc
         close = difflib.get_close_matches(missing[0], list(free.values()), 1)
         hint = f" Is {quoted(close[0])} meant to be {quoted(missing[0])}?" if close else ""
         raise DataError(
-            f"The data has no column {listed(missing)}, though {len(columns)} of the model's {len(names)} "
-            f"features are there by name.{hint} Add or rename the columns; empty cells count as missing."
+            f"The data has no column {listed(missing, quoted)}, though {len(columns)} of the model's "
+            f"{len(names)} features are there by name.{hint} Add or rename the columns; empty cells count "
+            "as missing."
         )
     if not (nameless := [at for at in range(len(slots)) if at not in names]):
         return replace(layout, columns=tuple(columns[at] for at in range(len(slots))), how="by name")
@@ -219,7 +221,9 @@ def _by_position(
     if not any(slot.takes_text for slot in slots):
         columns = _trimmed(columns, lambda at: is_words(at) or is_id(at) or is_blank(at), needed)
     names = [slot.feature.name for slot in slots if slot.feature.name]
-    remedy = f"Name the columns {listed(names)}" if names else "Keep only the features, in training order"
+    remedy = (
+        f"Name the columns {listed(names, quoted)}" if names else "Keep only the features, in training order"
+    )
     if len(columns) < needed or (len(columns) > needed and not any_width):
         cause = "no column has the name of a feature" if names else "the model does not name them"
         raise DataError(

@@ -11,15 +11,15 @@ import numpy as np
 from tensorwood.base.errors import DataError
 from tensorwood.base.files import StrPath
 from tensorwood.base.progress import Progress, silent, span
-from tensorwood.data.categories import Coder, listed
+from tensorwood.data.categories import Coder
 from tensorwood.data.layout import Layout, Slot, find_column, find_layout, names_found
-from tensorwood.data.numbers import Notation, find_notation, quoted
+from tensorwood.data.numbers import Notation, find_notation
 from tensorwood.data.sheet import Block, Cells, Sheet
 from tensorwood.data.sliced import Sliced
 from tensorwood.data.table import Table, read_table, reading
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.model import Feeds, Input, Model
-from tensorwood.model.phrases import counted
+from tensorwood.model.phrases import counted, listed, quoted
 
 _STEP = "Reading the data"
 _TOTALS = {"total", "totals", "grand total", "sum"}
@@ -50,7 +50,7 @@ class Rows:
         """[rows] an extra column, found by the rules that match features."""
         names = list(self.extra)
         if (column := find_column(names, name)) is None:
-            others = f"Its other columns are {listed(names)}" if names else "It has no other columns"
+            others = f"Its other columns are {listed(names, quoted)}" if names else "It has no other columns"
             raise DataError(f"The data has no column {quoted(name)} besides the model's features. {others}.")
         return self.extra[names[column]]
 
@@ -122,7 +122,7 @@ def _choose_sheet(
         raise DataError(max(faults)[1])
     (sheet, layout), *others = fitting
     if others:
-        titles = listed([other.title for other, _ in others])
+        titles = listed([other.title for other, _ in others], quoted)
         warning = f"Only sheet {quoted(sheet.title)} was read. To use {titles}, move it to the front."
         layout = replace(layout, warnings=(*layout.warnings, warning))
     return sheet, layout
@@ -250,7 +250,7 @@ class _Reader:
         note += f", starting at row {layout.start + 1}" if layout.start > bool(layout.header) else ""
         note += " with decimal commas" if self.notation.mark == "," else ""
         note += f". Columns were matched {layout.how}.{sheet.remark}"
-        return note + (f" Not used as features: {listed(extra)}." if extra else "")
+        return note + (f" Not used as features: {listed(extra, quoted)}." if extra else "")
 
 
 def _check_whole(values: Floats, dtype: np.dtype[np.generic], column: str, lines: Ints) -> None:

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ import numpy as np
 from tensorwood.base.errors import DataError
 from tensorwood.data.sheet import Cells
 from tensorwood.model.arrays import Floats, Ints
+from tensorwood.model.phrases import quoted
 
 _MISSING = {"", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "-nan", "null", "none", "missing", "\\n", "?"}
 _WORDS = {"true": 1.0, "false": 0.0, "'-inf": -math.inf} | {
@@ -27,12 +27,6 @@ _SPELLINGS = {
     for mark, other in (".,", ",.")
 }
 _MARK_NAMES = {".": "point", ",": "comma"}
-
-
-def quoted(text: str) -> str:
-    """A cell or a name for a message: short, on one line, and with nothing that a terminal would obey."""
-    shown = "".join("�" if unicodedata.category(char) == "Cc" else char for char in text[:60])
-    return f"“{shown}{'…' if len(text) > 60 else ''}”"
 
 
 def is_missing(text: str) -> bool:

@@ -6,31 +6,31 @@ from tensorwood.base.progress import Progress, silent
 from tensorwood.encode.builder import Builder, element_type
 from tensorwood.encode.chunks import ChunkLoop, Result
 from tensorwood.encode.decide import emit_columns
-from tensorwood.encode.fragment import Fragment, Socket
+from tensorwood.encode.fragment import Fragment, SpliceSite
 from tensorwood.encode.head import HeadWriter
+from tensorwood.encode.leaf_map import LeafMap, emit_leaf_ids
 from tensorwood.encode.plan import Plan
 from tensorwood.encode.routes import gemm, lookup, walk
 from tensorwood.encode.routes.ranked import emit_ranks
 from tensorwood.encode.routes.routed import Routed
 from tensorwood.encode.score import emit_margins, emit_slots
 from tensorwood.encode.strategy import Strategy
-from tensorwood.encode.taps import Taps, emit_leaf_ids
 from tensorwood.model.head import Decision
 
 
 def encode(
     plan: Plan,
-    socket: Socket,
+    site: SpliceSite,
     chunk_rows: int | None = None,
     leaf_ids: bool = False,
     progress: Progress = silent,
 ) -> Fragment:
-    forest, dtype, seen_as = plan.layout.forest, socket.dtype, plan.layout.splits.dtype
-    b = Builder(socket.prefix, socket.opset)
-    loop = ChunkLoop(b, socket.rows, chunk_rows) if chunk_rows else None
+    forest, dtype, seen_as = plan.layout.forest, site.dtype, plan.layout.splits.dtype
+    b = Builder(site.prefix, site.opset)
+    loop = ChunkLoop(b, site.rows, chunk_rows) if chunk_rows else None
 
     b.stage = "decide"
-    features = b.op("Transpose", loop.block if loop else socket.rows, perm=[1, 0])  # [features, rows]
+    features = b.op("Transpose", loop.block if loop else site.rows, perm=[1, 0])  # [features, rows]
     if seen_as is not dtype:
         features = b.cast(features, seen_as)
     routed = _route(b, plan, features, progress)
@@ -56,7 +56,7 @@ def encode(
     )
 
     leaf_id = np.maximum(forest.leaf_id, 0)[slots.node]
-    taps = Taps(socket.index, b.prefix, element_type(dtype), forest.width, tensors, slots.line, leaf_id)
+    taps = LeafMap(site.index, b.prefix, element_type(dtype), forest.width, tensors, slots.line, leaf_id)
     next(table for table in b.initializers if table.name == f"{b.prefix}score/V").doc_string = taps.to_text()
     if leaf_ids:
         b.stage = "leaves"

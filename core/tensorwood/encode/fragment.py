@@ -5,12 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 
-OPSET = 17
-IR_VERSION = 8
-
 
 @dataclass(frozen=True)
-class Socket:
+class SpliceSite:
     """The place of one ensemble in a graph."""
 
     index: int

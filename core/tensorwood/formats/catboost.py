@@ -18,7 +18,9 @@ from tensorwood.formats.catboost_trees import damaged, read_trees
 from tensorwood.formats.foreign import MALFORMED, run_library
 from tensorwood.formats.json_text import parse_json
 from tensorwood.model.assemble import assemble
-from tensorwood.model.model import Feature, Format, Model, single_forest
+from tensorwood.model.features import Feature
+from tensorwood.model.model import Format, Model, single_forest
+from tensorwood.model.phrases import listed
 
 _KINDS = ("categorical", "text", "embedding")
 _NAMES_SHOWN = 20
@@ -142,10 +144,8 @@ def _refuse_other_features(by_kind: Sequence[Sequence[tuple[int, object]]]) -> N
     """`by_kind` holds the column and name of each feature, for each of `_KINDS`."""
     parts = []
     for kind, features in zip(_KINDS, by_kind, strict=True):
-        names = [_name(column, name) or f"x[{column}]" for column, name in features[:_NAMES_SHOWN]]
-        more = f" and {len(features) - len(names):,} more" if len(features) > len(names) else ""
-        if names:
-            parts.append(f"{kind} features ({', '.join(names)}{more})")
+        if names := [_name(column, name) or f"x[{column}]" for column, name in features]:
+            parts.append(f"{kind} features ({listed(names, most=_NAMES_SHOWN)})")
     if parts:
         raise ModelError(
             f"This CatBoost model has {' and '.join(parts)}, and Tensorwood converts CatBoost models over "

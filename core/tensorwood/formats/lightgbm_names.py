@@ -13,8 +13,8 @@ import numpy as np
 from tensorwood.formats.json_text import loads
 from tensorwood.formats.lightgbm_text import PANDAS_LINE, Document, damaged
 from tensorwood.model.arrays import Array
+from tensorwood.model.features import Feature, Unseen
 from tensorwood.model.forest import NONE
-from tensorwood.model.model import Feature
 
 _DECLARED = re.compile(rb"\n\[categorical_(?:feature|column): ([\d,]+)\]")
 _CODES = re.compile(r"-?\d{1,10}(?::-?\d{1,10})*")
@@ -35,7 +35,11 @@ def read_features(document: Document, n_features: int) -> tuple[tuple[Feature, .
         column: tuple(listed) for column, listed in zip(columns, lists, strict=True) if _plain(listed)
     }
     features = tuple(
-        Feature(None if name == f"Column_{index}" else name, categories.get(index), index in categories)
+        Feature(
+            None if name == f"Column_{index}" else name,
+            categories.get(index),
+            Unseen.MISSING if index in categories else Unseen.REFUSED,
+        )
         for index, name in enumerate(names)
     )
     if NONE not in columns:

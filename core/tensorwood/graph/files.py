@@ -13,7 +13,7 @@ from onnx import GraphProto, ModelProto, TensorProto
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError, TensorwoodError
 from tensorwood.base.files import replacing
-from tensorwood.graph.walk import all_graphs, all_nodes
+from tensorwood.host.walk import all_graphs, all_nodes
 from tensorwood.model.model import Model
 
 ONE_FILE_BYTES = 2**31 - 2**20

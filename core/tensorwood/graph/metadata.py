@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 import onnx
 
 from tensorwood.base.errors import ModelError
-from tensorwood.model.model import Feature
+from tensorwood.model.features import Feature, Unseen
 
 KEY = "tensorwood"
 FORMAT = 1
@@ -37,7 +37,11 @@ class Metadata:
 def write(graph: onnx.ModelProto, metadata: Metadata) -> None:
     entry = next((entry for entry in graph.metadata_props if entry.key == KEY), None)
     entry = entry or graph.metadata_props.add(key=KEY)
-    entry.value = json.dumps({"format": FORMAT} | asdict(metadata))
+    features = [
+        {"name": each.name, "categories": each.categories, "unseen_is_missing": each.unseen is Unseen.MISSING}
+        for each in metadata.features
+    ]
+    entry.value = json.dumps({"format": FORMAT} | asdict(metadata) | {"features": features})
 
 
 def read(graph: onnx.ModelProto) -> Metadata | None:
@@ -64,7 +68,7 @@ def read(graph: onnx.ModelProto) -> Metadata | None:
                 Feature(
                     None if feature["name"] is None else str(feature["name"]),
                     None if feature["categories"] is None else tuple(feature["categories"]),
-                    bool(feature["unseen_is_missing"]),
+                    Unseen.MISSING if feature["unseen_is_missing"] else Unseen.REFUSED,
                 )
                 for feature in record["features"]
             ),

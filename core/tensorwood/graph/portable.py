@@ -8,17 +8,17 @@ from functools import partial
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from tensorwood.graph import walk
-from tensorwood.graph.declarations import correct_declarations, name_free_axes
 from tensorwood.graph.lowering import NotLowered, lower
-from tensorwood.graph.shapes import Dims, Scope, Survey, Tensor, declare
+from tensorwood.host import walk
+from tensorwood.host.declarations import correct_declarations, name_free_axes
+from tensorwood.host.shapes import Dims, GraphTypes, Scope, Tensor, declare
 
 
 def make_portable(graph: ModelProto) -> tuple[str, ...]:
     """Change the graph in place. Returns a line for each kind of thing that had to stay."""
     name_free_axes(graph)
     lowering = _Lowering(graph)
-    for scope in Survey(graph).scopes:
+    for scope in GraphTypes(graph).scopes:
         walk.rewrite(scope.graph, partial(lowering.replace, scope))
     if lowering.classes or any(node.op_type == "If" for node in walk.all_nodes(graph.graph.node)):
         lowering.retype(graph)
@@ -78,19 +78,19 @@ class _Lowering:
 
     def retype(self, model: ModelProto) -> None:
         """Even out the ranks of every If, and declare the types that values now have."""
-        survey = Survey(model)
+        types = GraphTypes(model)
         # An inner If's new rank can change that of the branch around it.
-        while sum(self._even_ranks(node, survey) for node, _ in survey.sites if node.op_type == "If"):
-            survey = Survey(model)
-        self._declare_tensors(survey)
-        correct_declarations(survey)
+        while sum(self._even_ranks(node, types) for node, _ in types.sites if node.op_type == "If"):
+            types = GraphTypes(model)
+        self._declare_tensors(types)
+        correct_declarations(types)
 
-    def _declare_tensors(self, survey: Survey) -> None:
+    def _declare_tensors(self, types: GraphTypes) -> None:
         """What was a list of maps is now [rows, classes], and the output's description lists the classes."""
-        for node, _ in survey.sites:
+        for node, _ in types.sites:
             if node.op_type == "Identity" and node.input[0] in self.classes:
                 self.classes[node.output[0]] = self.classes[node.input[0]]
-        for scope in survey.scopes:
+        for scope in types.scopes:
             for value in [*scope.graph.output, *scope.graph.value_info]:
                 real, classes = scope.tensor(value.name), self.classes.get(value.name)
                 if value.type.HasField("sequence_type") and real.element == TensorProto.FLOAT:
@@ -102,9 +102,9 @@ class _Lowering:
                             f"Classes, in column order: {json.dumps(classes, ensure_ascii=False)}"
                         )
 
-    def _even_ranks(self, node: NodeProto, survey: Survey) -> bool:
+    def _even_ranks(self, node: NodeProto, types: GraphTypes) -> bool:
         """Insert axes of size 1 into whichever branch gives the lower rank. True if any were."""
-        branches = [scope for _, body in walk.bodies(node) for scope in survey.scopes if scope.graph is body]
+        branches = [scope for _, body in walk.bodies(node) for scope in types.scopes if scope.graph is body]
         changed = False
         for values in zip(*(scope.graph.output for scope in branches), strict=False):
             shapes = [

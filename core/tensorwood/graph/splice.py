@@ -7,14 +7,15 @@ import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
 
 from tensorwood.base.errors import TensorwoodError
-from tensorwood.encode.fragment import IR_VERSION, OPSET, Fragment, Socket
-from tensorwood.graph import walk
+from tensorwood.encode.fragment import Fragment, SpliceSite
 from tensorwood.graph.files import host_graph
-from tensorwood.graph.stubs import Stub
+from tensorwood.host import walk
+from tensorwood.host.stubs import Stub
+from tensorwood.host.walk import IR_VERSION, OPSET
 from tensorwood.model.head import Decision
 from tensorwood.model.model import FEATURES, LABEL, LEAF_IDS, PREDICTION, PROBABILITIES, Model
 
-Encoder = Callable[[Socket], Fragment]
+Encoder = Callable[[SpliceSite], Fragment]
 
 _STEM = "trees"
 _FLOATS: dict[str, type[np.float32] | type[np.float64]] = {"float32": np.float32, "float64": np.float64}
@@ -22,8 +23,6 @@ _FLOATS: dict[str, type[np.float32] | type[np.float64]] = {"float32": np.float32
 
 def splice(model: Model, encoder: Encoder, *, input_type: str = "float32") -> ModelProto:
     """The model as a graph with no tree operator, calling `encoder` once for each ensemble."""
-    if input_type not in _FLOATS:
-        raise TensorwoodError(f"There is no input type “{input_type}”. Choose {' or '.join(_FLOATS)}.")
     if model.host is None:
         return _standalone(model, encoder, _FLOATS[input_type])
     if input_type == "float64" and any(each.forest.precision is np.float32 for each in model.ensembles):
@@ -50,7 +49,7 @@ def _copy(source: str, target: str, name: str) -> NodeProto:
 
 def _standalone(model: Model, encoder: Encoder, dtype: type[np.float32] | type[np.float64]) -> ModelProto:
     forest = model.ensembles[0].forest
-    fragment = encoder(Socket(0, f"{_STEM}0/", FEATURES, dtype, OPSET))
+    fragment = encoder(SpliceSite(0, f"{_STEM}0/", FEATURES, dtype, OPSET))
     labels, width = forest.head.labels, forest.head.width(forest.n_outputs)
     outputs = [(fragment.scores, PROBABILITIES if labels else PREDICTION, _element(dtype), [width])]
     if labels and fragment.labels:
@@ -94,7 +93,7 @@ class _Splicer:
             # A vector is one row, and a matrix passes unchanged.
             nodes.append(helper.make_node("Flatten", [rows], [f"{own}.rows"], f"{own}.rows", axis=-1))
             rows = nodes[-1].output[0]
-        fragment = self._encoder(Socket(stub.ensemble, f"{own}/", rows, precision, self._opset))
+        fragment = self._encoder(SpliceSite(stub.ensemble, f"{own}/", rows, precision, self._opset))
         nodes += fragment.nodes
         graph.initializer.extend(fragment.initializers)
         if fragment.labels and node.output[0]:

@@ -10,8 +10,9 @@ from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.model.arrays import Array
 from tensorwood.model.assemble import Nodes, assemble
+from tensorwood.model.features import Feature
 from tensorwood.model.forest import NONE, Rule
-from tensorwood.model.model import Feature, Format, Model, single_forest
+from tensorwood.model.model import Format, Model, single_forest
 
 
 class ModelBuilder:

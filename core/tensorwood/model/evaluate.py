@@ -59,6 +59,10 @@ def goes_left(forest: Forest, splits: Ints, values: Floats) -> Bools:
         at = slice(None) if lowest == highest else np.flatnonzero(rules == rule)
         if rule in _COMPARE:
             left[at] = _COMPARE[rule](values[at], forest.threshold[splits[at]])
+        elif rule is Rule.IN_RANGES:
+            left[at] = forest.sets.count_up_to(forest.set_id[splits[at]], values[at]) % 2 == 1
+        elif rule is Rule.NOT_IN:
+            left[at] = ~forest.sets.contains(forest.set_id[splits[at]], values[at])
         else:
             left[at] = forest.sets.contains(forest.set_id[splits[at]], _CATEGORY[rule](values[at]))
     missing = np.flatnonzero(is_missing(forest, splits, values))

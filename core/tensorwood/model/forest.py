@@ -30,6 +30,8 @@ class Rule(enum.IntEnum):
     IN = 6  # x is a member of the split's set
     IN_FLOOR = 7  # floor(x) is, so −0.5 is not category 0
     IN_TRUNC = 8  # x rounded toward zero is, so −0.5 is category 0
+    NOT_IN = 9  # x is no member
+    IN_RANGES = 10  # an odd number of the members are at most x: they are the ends of [a, b), [c, d), …
 
 
 class Aggregate(enum.Enum):
@@ -65,6 +67,13 @@ class Sets:
             found = self._grid[key]
         found &= distinct[code] == values
         return found
+
+    def count_up_to(self, set_ids: Ints, values: Floats) -> Ints:
+        """How many members of the set beside each value are at most that value."""
+        distinct, keys = self._index
+        key = set_ids.astype(np.int64) * len(distinct) + np.searchsorted(distinct, values, "right")
+        counts: Ints = np.searchsorted(keys, key) - self.start[set_ids]
+        return counts
 
     @cached_property
     def _grid(self) -> Bools | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tensorwood.model.arrays import Array
+from tensorwood.model.features import Feature
 from tensorwood.model.forest import Forest
 
 Feeds = dict[str, Array]
@@ -23,20 +24,6 @@ class Format(enum.Enum):
     LIGHTGBM = "LightGBM"
     CATBOOST = "CatBoost"
     SKLEARN = "scikit-learn"
-
-
-@dataclass(frozen=True)
-class Feature:
-    name: str | None = None
-    """None when the file gives no name, or only a made-up one such as `Column_3`."""
-    categories: tuple[str | int | float | bool, ...] | None = None
-    """What the training table held, where the file says. A category's code is its position."""
-    unseen_is_missing: bool = False
-    """The source library scores a category that it has not seen as a missing value."""
-
-
-def feature_name(features: tuple[Feature, ...], index: int) -> str:
-    return (features[index].name if index < len(features) else None) or f"x[{index}]"
 
 
 @dataclass(frozen=True)

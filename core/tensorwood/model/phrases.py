@@ -1,11 +1,15 @@
 """Splits and values in the words that people use. Everything here is plain text, never markup."""
 
 import math
+import unicodedata
+from collections.abc import Callable, Collection
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
+from tensorwood.model.features import Feature, feature_name
 from tensorwood.model.forest import Forest, Rule
-from tensorwood.model.model import Feature, feature_name
 
 _SIGNS = {
     Rule.LE: ("≤", ">"),
@@ -71,3 +75,18 @@ def size_text(count: float) -> str:
 def counted(count: int, noun: str, plural: str = "") -> str:
     """`1 tree`, `5,000 trees`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def quoted(text: str) -> str:
+    """A cell or a name for a message: short, on one line, and with nothing that a terminal would obey."""
+    shown = "".join("�" if unicodedata.category(char) == "Cc" else char for char in text[:60])
+    return f"“{shown}{'…' if len(text) > 60 else ''}”"
+
+
+def listed(
+    items: Collection[Any], word: Callable[[Any], str] = str, *, most: int = 6, joint: str = ", "
+) -> str:
+    """The first few items, each put in words: `a, b, c and 4 more`."""
+    shown = joint.join(map(word, islice(items, most)))
+    gap = joint if joint.isspace() else " "
+    return f"{shown}{gap}and {len(items) - most:,} more" if len(items) > most else shown

@@ -8,11 +8,12 @@ import onnx
 
 from tensorwood.base.errors import DataError
 from tensorwood.base.progress import Progress, silent
-from tensorwood.graph import metadata, walk
+from tensorwood.graph import metadata
+from tensorwood.host import walk
+from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.arrays import Array
 from tensorwood.model.model import Feeds
 from tensorwood.runtime.devices import CPU, Device
-from tensorwood.runtime.rowwise import rows_are_independent
 
 _MOST_ROWS = 1 << 17
 """Even when memory allows more, so that progress moves and Cancel is heard."""

@@ -40,7 +40,7 @@ def ensemble_rows(model: Model, feeds: Feeds, index: int, progress: Progress = s
 def visits(model: Model, feeds: Feeds, progress: Progress = silent) -> list[Ints]:
     """Each ensemble's `source_row`, from one run. An ensemble outside any body is taken to see every row."""
     from tensorwood.graph.files import parse
-    from tensorwood.graph.outline import outline
+    from tensorwood.host.outline import outline
 
     everything = np.arange(_count(feeds))
     depths = [node.depth for node in outline(parse(model.host)) if node.is_tree] if model.host else [0]

@@ -4,16 +4,16 @@ from onnx import ModelProto
 
 from tensorwood.base.errors import DataError
 from tensorwood.base.progress import Progress, silent
-from tensorwood.formats.onnx import normalise
 from tensorwood.graph.files import host_graph
-from tensorwood.graph.shapes import Tensor, declare
+from tensorwood.host import normalise
+from tensorwood.host.rowwise import rows_are_independent
+from tensorwood.host.shapes import Tensor, declare
 from tensorwood.model.arrays import Array
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.model import FEATURES, LABEL, PREDICTION, PROBABILITIES, Feeds, Model
 from tensorwood.runtime.batches import Batcher
 from tensorwood.runtime.kernels import numpy_kernel
 from tensorwood.runtime.machine import Machine, Ticker
-from tensorwood.runtime.rowwise import rows_are_independent
 
 
 def interpret(model: Model, feeds: Feeds, progress: Progress = silent) -> dict[str, Array]:

@@ -11,10 +11,10 @@ import onnx
 from onnx import NodeProto, TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
-from tensorwood.encode.fragment import IR_VERSION
-from tensorwood.graph.lowering import NotLowered, label_table, lower
-from tensorwood.graph.shapes import Tensor
-from tensorwood.graph.walk import ML, attribute
+from tensorwood.graph.lowering import NotLowered, lower
+from tensorwood.host.lookups import label_table
+from tensorwood.host.shapes import Tensor
+from tensorwood.host.walk import IR_VERSION, ML, attribute
 from tensorwood.model.arrays import Array
 from tensorwood.runtime.providers import CPU_PROVIDER, open_session
 

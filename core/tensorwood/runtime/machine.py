@@ -13,9 +13,9 @@ from onnx import GraphProto, ModelProto, NodeProto, helper, numpy_helper
 from tensorwood.base import limits
 from tensorwood.base.errors import Cancelled, ModelError, TensorwoodError
 from tensorwood.base.progress import Progress
-from tensorwood.graph import walk
-from tensorwood.graph.shapes import Tensor
-from tensorwood.graph.stubs import Stub
+from tensorwood.host import walk
+from tensorwood.host.shapes import Tensor
+from tensorwood.host.stubs import Stub
 from tensorwood.model.arrays import Array
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.model import Ensemble, Feeds

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from tensorwood.model.phrases import listed
 from tensorwood.runtime.devices import Device
 
 _COPIES = ("MemcpyFromHost", "MemcpyToHost")
@@ -41,12 +42,12 @@ class Placement:
         if not elsewhere:
             return f"All {total:,} nodes ran on {where}."
         kinds = Counter(node.op_type for node in elsewhere)
-        listed = ", ".join(kind for kind, _ in kinds.most_common(6)) + (", …" if len(kinds) > 6 else "")
+        names = listed([kind for kind, _ in kinds.most_common()])
         if len(elsewhere) == total:
-            return f"Everything fell back to the CPU ({listed}); nothing ran on {where}."
+            return f"Everything fell back to the CPU ({names}); nothing ran on {where}."
         return (
             f"{total - len(elsewhere):,} of {total:,} nodes ran on {where}; "
-            f"{len(elsewhere):,} fell back to the CPU ({listed})."
+            f"{len(elsewhere):,} fell back to the CPU ({names})."
         )
 
 

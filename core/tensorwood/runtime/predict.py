@@ -59,7 +59,7 @@ def _by_onnxruntime(
 
 
 def _by_library(model: Model, feeds: Feeds, progress: Progress) -> dict[str, Array]:
-    from tensorwood.runtime.libraries import LibraryPredictor
+    from tensorwood.runtime.references.library import LibraryPredictor
 
     with LibraryPredictor(model, progress=progress) as library:
         if not (accepted := library.accepts(feeds)).all():
@@ -102,7 +102,8 @@ def _column_names(model: Model) -> dict[str, Sequence[object]]:
             names[PROBABILITIES] = labels.classes
         return names
 
-    from tensorwood.graph import files, metadata, walk
+    from tensorwood.graph import files, metadata
+    from tensorwood.host import walk
 
     host = files.parse(model.host)
     facts = metadata.read(host)

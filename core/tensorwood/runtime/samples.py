@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from onnx import NodeProto, TensorProto, numpy_helper
 
-from tensorwood.graph import files, walk
+from tensorwood.graph import files
+from tensorwood.host import walk
 from tensorwood.model.arrays import Array, Floats, Ints, offsets, runs
 from tensorwood.model.forest import NONE, Forest, Rule
 from tensorwood.model.model import FEATURES, Feeds, Input, Model

@@ -10,12 +10,12 @@ import numpy as np
 
 from tensorwood.base.errors import DeviceError, ModelError, TensorwoodError
 from tensorwood.base.progress import Progress, silent, span
-from tensorwood.conversion.convert import STRATEGIES, Conversion, convert
-from tensorwood.conversion.estimate import AUTO, named
+from tensorwood.conversion.build import Conversion, build
+from tensorwood.conversion.options import AUTO, STRATEGIES, ConversionOptions, check_choice
 from tensorwood.graph import metadata
 from tensorwood.model.model import Feeds, Model
 from tensorwood.runtime.devices import CPU, Device, choose
-from tensorwood.runtime.libraries import LibraryPredictor
+from tensorwood.runtime.references.library import LibraryPredictor
 from tensorwood.runtime.samples import sample_feeds
 from tensorwood.runtime.session import Session, refuse_timing
 from tensorwood.runtime.timing import P99_SAMPLES, Timing, cpu_share
@@ -52,7 +52,7 @@ def bench(
     if not batches or min(batches) < 1 or not 0 < seconds < np.inf or (threads is not None and threads < 1):
         raise TensorwoodError("Batch sizes, threads and seconds must all be above 0.")
     for strategy in strategies or ():
-        named("strategy", strategy, dict.fromkeys((AUTO, *STRATEGIES)))
+        check_choice("strategy", strategy, (AUTO, *STRATEGIES))
     progress(0, "Looking for the device")
     where = choose(device)
     refuse_timing(where)
@@ -110,9 +110,7 @@ class _Race:
         series = Series(strategy, False, self.device.description, chosen=strategy == AUTO)
         try:
             target = "gpu" if self.device.is_gpu else "cpu"
-            conversion = convert(
-                self.model, strategy=strategy, target=target, progress=span(progress, 0, 0.1)
-            )
+            conversion = build(self.model, ConversionOptions(strategy, target), span(progress, 0, 0.1))
             series = _described(series, conversion)
             opening = span(progress, 0.1, 0.1)
             with Session(

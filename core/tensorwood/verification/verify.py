@@ -11,18 +11,18 @@ from tensorwood.base.errors import ModelError, TensorwoodError
 from tensorwood.base.files import StrPath
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.base.version import VERSION
-from tensorwood.conversion.convert import Conversion
+from tensorwood.conversion.build import Conversion
 from tensorwood.data.match import Rows
 from tensorwood.model.model import Model
 from tensorwood.model.phrases import counted
 from tensorwood.runtime.devices import Device, choose
-from tensorwood.verification import caveats, verdict
-from tensorwood.verification.candidate import Candidate, Mismatch, file_hash
-from tensorwood.verification.column import ReferenceColumn
-from tensorwood.verification.probes import default_budget, total_coverage
-from tensorwood.verification.report import FileFacts, Report
-from tensorwood.verification.run import Run
-from tensorwood.verification.tally import Tally
+from tensorwood.verification.compare.candidate import Candidate, Mismatch, file_hash
+from tensorwood.verification.compare.column import ReferenceColumn
+from tensorwood.verification.compare.run import Run
+from tensorwood.verification.probes.prober import default_budget, total_coverage
+from tensorwood.verification.report import caveats, verdict
+from tensorwood.verification.report.record import FileFacts, Report
+from tensorwood.verification.report.tally import Tally
 
 
 def verify(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tensorwood.base.progress import Progress
-from tensorwood.conversion.convert import Conversion
+from tensorwood.conversion.build import Conversion
 from tensorwood.conversion.estimate import estimate
 from tensorwood.runtime.devices import choose, devices
 from tensorwood.runtime.placement import Placement
@@ -112,9 +112,7 @@ class Converting:
         if model is not None:
             self._c.jobs.quietly(
                 ESTIMATE,
-                lambda _: self._c.workers.call(
-                    estimate, model, target=options.target, input_type=options.input_type
-                ),
+                lambda _: self._c.workers.call(estimate, model, options.conversion()),
                 self._workspace.set_estimates,
             )
 

@@ -9,8 +9,8 @@ from tensorwood.base.progress import Progress
 from tensorwood.data.match import Rows, load_rows
 from tensorwood.formats.load import is_table
 from tensorwood.model.model import Model
-from tensorwood.verification.column import column_names
-from tensorwood.verification.report import FORMAT, Report
+from tensorwood.verification.compare.column import column_names
+from tensorwood.verification.report.record import FORMAT, Report
 from tensorwood_gui import tasks
 from tensorwood_gui.flows.asking import ask_consent
 from tensorwood_gui.flows.context import DATA, OPEN, Context

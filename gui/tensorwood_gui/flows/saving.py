@@ -9,7 +9,7 @@ from pathlib import Path
 from tensorwood.base.files import refuse_overwrite, replacing
 from tensorwood.data.export import write_csv
 from tensorwood.model.arrays import Array
-from tensorwood.verification.report import Report
+from tensorwood.verification.report.record import Report
 from tensorwood_gui.flows.context import SAVE, VERIFY, Context
 from tensorwood_gui.state.notices import Offer
 from tensorwood_gui.state.queue import SUFFIX

@@ -4,7 +4,8 @@ import numpy as np
 from PySide6.QtWidgets import QLineEdit
 
 from tensorwood.model.arrays import Array, Ints
-from tensorwood.model.model import Ensemble, feature_name
+from tensorwood.model.features import feature_name
+from tensorwood.model.model import Ensemble
 from tensorwood_gui.inspect.listing.columns import Column
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.selection import Change

@@ -3,10 +3,10 @@
 import enum
 from dataclasses import dataclass
 
-from tensorwood.model.analysis.forest import Usage
-from tensorwood.model.analysis.matrices import Worked
-from tensorwood.model.analysis.row import Explanation
-from tensorwood.model.analysis.traffic import Traffic
+from tensorwood.explain.forest import Usage
+from tensorwood.explain.matrices import Worked
+from tensorwood.explain.row import Explanation
+from tensorwood.explain.traffic import Traffic
 from tensorwood.model.arrays import Ints
 from tensorwood.model.forest import NONE, Forest
 from tensorwood.model.model import Ensemble

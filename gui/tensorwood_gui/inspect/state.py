@@ -13,10 +13,10 @@ from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress, silent
-from tensorwood.model.analysis.forest import Usage, prepare, usage
-from tensorwood.model.analysis.matrices import work_through
-from tensorwood.model.analysis.row import Explanation, edited_features, explain, leading_output, typical_row
-from tensorwood.model.analysis.traffic import Traffic, traffic
+from tensorwood.explain.forest import Usage, prepare, usage
+from tensorwood.explain.matrices import work_through
+from tensorwood.explain.row import Explanation, edited_features, explain, leading_output, typical_row
+from tensorwood.explain.traffic import Traffic, traffic
 from tensorwood.model.arrays import Array
 from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE
@@ -25,7 +25,7 @@ from tensorwood_gui.inspect.selection import Change, Divergence, Selection
 from tensorwood_gui.jobs import Jobs
 
 if TYPE_CHECKING:
-    from tensorwood.conversion.convert import Conversion
+    from tensorwood.conversion.build import Conversion
     from tensorwood.data.match import Rows
     from tensorwood.runtime.ensemble_rows import EnsembleRows
     from tensorwood.runtime.placement import Placement

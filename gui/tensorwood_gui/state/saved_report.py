@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from tensorwood.verification.report import Report
+from tensorwood.verification.report.record import Report
 
 
 class SavedReport(QObject):

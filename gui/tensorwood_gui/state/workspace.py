@@ -9,14 +9,14 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from tensorwood.conversion.convert import Conversion
+from tensorwood.conversion.build import Conversion
 from tensorwood.conversion.estimate import Estimate
 from tensorwood.data.match import Rows
 from tensorwood.model.model import Model
 from tensorwood.runtime.devices import Device
 from tensorwood.runtime.placement import Placement
 from tensorwood.speed.result import Benchmark
-from tensorwood.verification.report import Report
+from tensorwood.verification.report.record import Report
 from tensorwood_gui.options import Options
 
 

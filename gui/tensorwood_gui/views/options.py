@@ -11,8 +11,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tensorwood.conversion.convert import STRATEGIES
-from tensorwood.conversion.estimate import AUTO, Estimate
+from tensorwood.conversion.estimate import Estimate
+from tensorwood.conversion.options import AUTO, STRATEGIES
 from tensorwood_gui import text
 from tensorwood_gui.flows.context import ESTIMATE, OPEN
 from tensorwood_gui.flows.desk import Desk

@@ -4,8 +4,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QToolBar
 
-from tensorwood.conversion.convert import STRATEGIES
-from tensorwood.conversion.estimate import AUTO
+from tensorwood.conversion.options import AUTO, STRATEGIES
 from tensorwood.runtime.devices import Device
 from tensorwood_gui import text
 from tensorwood_gui.flows.context import Context

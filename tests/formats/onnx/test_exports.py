@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tensorwood.conversion.convert import convert
-from tensorwood.graph import walk
+from tensorwood import convert
+from tensorwood.host import walk
 from tensorwood.model.forest import Rule
 from tests.support.forests import edge_rows
 from tests.support.onnx_exports import EXPORTS, exported

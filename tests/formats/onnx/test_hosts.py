@@ -8,12 +8,12 @@ import pytest
 from onnx import helper
 from onnx.helper import make_node as node
 
+from tensorwood import convert
 from tensorwood.base.errors import TensorwoodError
-from tensorwood.conversion.convert import convert
 from tensorwood.formats.onnx.alone import tree_nodes
-from tensorwood.graph import walk
-from tensorwood.graph.outline import outline
-from tensorwood.graph.shapes import Tensor
+from tensorwood.host import walk
+from tensorwood.host.outline import outline
+from tensorwood.host.shapes import Tensor
 from tensorwood.model.evaluate import evaluate
 from tests.support import onnx_graphs as graphs
 from tests.support.onnx_graphs import ROWS, host

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel
 
-from tensorwood.conversion.convert import convert
+from tensorwood import convert
 from tensorwood.runtime.devices import choose
 from tensorwood.runtime.session import Session
 from tensorwood_gui.inspect.forest.outline import BEFORE

@@ -3,8 +3,8 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
-from tensorwood.conversion.convert import convert
-from tensorwood.model.analysis.cells import Part
+from tensorwood import convert
+from tensorwood.explain.cells import Part
 from tensorwood.model.forest import NONE
 from tensorwood_gui.theme import theme
 from tests.support.forests import model_of, random_forest

@@ -8,9 +8,9 @@ from PySide6.QtGui import QAccessible
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QLabel, QWidget
 
-from tensorwood.model.analysis.cells import Part
+from tensorwood.explain.cells import Part
+from tensorwood.model.features import Feature
 from tensorwood.model.forest import NONE
-from tensorwood.model.model import Feature
 from tensorwood_gui.inspect.shades import converted_colour
 from tensorwood_gui.theme import DARK, theme
 from tests.support.forests import edge_rows, model_of, random_forest

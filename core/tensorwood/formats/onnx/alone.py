@@ -3,9 +3,9 @@
 import numpy as np
 from onnx import ModelProto, TensorProto, helper
 
-from tensorwood.encode.fragment import IR_VERSION, OPSET
-from tensorwood.formats.onnx import normalise
-from tensorwood.graph import files, walk
+from tensorwood.graph import files
+from tensorwood.host import normalise, walk
+from tensorwood.host.walk import IR_VERSION, OPSET
 from tensorwood.model.model import Model
 
 

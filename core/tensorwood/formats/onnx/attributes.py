@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import NoReturn
 
 import numpy as np
 from onnx import AttributeProto, NodeProto, TensorProto, numpy_helper
 
 from tensorwood.base import limits
-from tensorwood.base.errors import ModelError
+from tensorwood.host.normalise import damaged
 from tensorwood.model.arrays import Array, Floats, Ints
 
 _KEPT = ("n_targets", "classlabels_strings", "classlabels_int64s")
@@ -21,10 +20,6 @@ _NUMERIC = (
     TensorProto.INT32,
     TensorProto.INT64,
 )
-
-
-def damaged(fault: str) -> NoReturn:
-    raise ModelError(f"The ONNX model is damaged: {fault}. Export it again from the library that trained it.")
 
 
 class Attributes:

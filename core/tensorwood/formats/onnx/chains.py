@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from tensorwood.base import limits
-from tensorwood.formats.onnx.attributes import damaged
 from tensorwood.formats.onnx.structure import Warn
+from tensorwood.host.normalise import damaged
 from tensorwood.model.arrays import Ints, offsets
 from tensorwood.model.assemble import Nodes
 from tensorwood.model.forest import NONE, Rule, Sets

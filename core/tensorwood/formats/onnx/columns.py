@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from onnx import NodeProto, numpy_helper
 
-from tensorwood.graph.shapes import Scope, Survey, Tensor
-from tensorwood.graph.walk import ML, attribute
-from tensorwood.model.model import Feature, Input
+from tensorwood.host.shapes import GraphTypes, Scope, Tensor
+from tensorwood.host.walk import ML, attribute
+from tensorwood.model.features import Feature
+from tensorwood.model.model import Input
 
 _UNCHANGED = (
     "Identity",
@@ -36,15 +37,15 @@ _MOST_NAMES = 2_000_000
 class Columns:
     """Follows each input column through the operators that pipelines are made of."""
 
-    def __init__(self, survey: Survey, inputs: tuple[Input, ...]) -> None:
+    def __init__(self, types: GraphTypes, inputs: tuple[Input, ...]) -> None:
         self._left = _MOST_NAMES
         self._names: dict[tuple[Scope, str], list[str]] = {}
         for each in inputs:
             stem = each.name if len(inputs) > 1 else "x"
-            self._names[survey.top, each.name] = [
+            self._names[types.top, each.name] = [
                 feature.name or f"{stem}[{at}]" for at, feature in enumerate(each.features)
             ]
-        for node, scope in survey.sites:
+        for node, scope in types.sites:
             if (
                 node.domain in _DOMAINS
                 and node.input

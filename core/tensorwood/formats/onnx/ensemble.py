@@ -11,8 +11,8 @@ from tensorwood.formats.onnx import scoring
 from tensorwood.formats.onnx.attributes import Attributes
 from tensorwood.formats.onnx.chains import fold_chains
 from tensorwood.formats.onnx.structure import Warn, read_listed, read_split_and_leaf
-from tensorwood.graph.shapes import Tensor
-from tensorwood.graph.walk import CLASSIFIER, ENSEMBLE
+from tensorwood.host.shapes import Tensor
+from tensorwood.host.walk import CLASSIFIER, ENSEMBLE
 from tensorwood.model.assemble import assemble
 from tensorwood.model.forest import Forest
 

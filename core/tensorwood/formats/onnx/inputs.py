@@ -9,8 +9,9 @@ from onnx import ModelProto, TensorProto, helper
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.graph import metadata
-from tensorwood.graph.shapes import Tensor
-from tensorwood.model.model import Feature, Input
+from tensorwood.host.shapes import Tensor
+from tensorwood.model.features import Feature
+from tensorwood.model.model import Input
 
 _NAMES_KEY = "feature_names"
 """A JSON list with a name for each column of the model's one input."""

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from tensorwood.base import limits
-from tensorwood.formats.onnx.attributes import damaged
 from tensorwood.formats.onnx.structure import Votes
+from tensorwood.host.normalise import damaged
 from tensorwood.model.arrays import Bools, Floats, Ints, offsets, runs
 from tensorwood.model.forest import Aggregate, Forest
 from tensorwood.model.head import Head

@@ -8,15 +8,16 @@ from pathlib import Path
 from onnx import ModelProto, TensorProto, helper
 
 from tensorwood.base import limits
-from tensorwood.formats.onnx import normalise, wiring
+from tensorwood.formats.onnx import wiring
 from tensorwood.formats.onnx.attributes import Attributes
 from tensorwood.formats.onnx.columns import Columns
 from tensorwood.formats.onnx.ensemble import read_forest
 from tensorwood.formats.onnx.inputs import declared_inputs, describe_inputs, store_widths
-from tensorwood.graph import files, metadata, walk
-from tensorwood.graph.declarations import free_inputs
-from tensorwood.graph.shapes import Survey, Tensor, declare
-from tensorwood.graph.stubs import Stub
+from tensorwood.graph import files, metadata
+from tensorwood.host import normalise, walk
+from tensorwood.host.declarations import free_inputs
+from tensorwood.host.shapes import GraphTypes, Tensor, declare
+from tensorwood.host.stubs import Stub
 from tensorwood.model.forest import Forest
 from tensorwood.model.model import Ensemble, Format, Input, Model
 
@@ -76,15 +77,15 @@ class _TreeReader:
             node.attribute.append(helper.make_attribute(_TABLES, len(self._tables) - 1))
         normalise.check_nodes(graph)
         normalise.lift(graph)
-        self._survey = Survey(graph)
-        if wiring.wants_doubles(self._survey):
-            for index, (node, scope) in enumerate(wiring.tree_sites(self._survey)):
+        self._types = GraphTypes(graph)
+        if wiring.wants_doubles(self._types):
+            for index, (node, scope) in enumerate(wiring.tree_sites(self._types)):
                 if scope.tensor(node.input[0]).element == TensorProto.DOUBLE:
                     node.attribute.append(helper.make_attribute("scores_type", TensorProto.DOUBLE))
                     self._warn(index, _DOUBLE_OUTPUT)
-            self._survey = Survey(graph)
-        self._sites = wiring.tree_sites(self._survey)
-        self._direct = wiring.direct_inputs(self._survey, declared)
+            self._types = GraphTypes(graph)
+        self._sites = wiring.tree_sites(self._types)
+        self._direct = wiring.direct_inputs(self._types, declared)
 
     def finish(self, model: Model) -> Model:
         forests, needed = self._forests(), Counter[str]()
@@ -93,7 +94,7 @@ class _TreeReader:
                 needed[name] = max(needed[name], forest.n_features)
         inputs = describe_inputs(self._graph, self._declared, needed)
         ensembles = self._ensembles(forests, inputs)
-        for index in wiring.stacked(self._survey):
+        for index in wiring.stacked(self._types):
             self._warn(index, _STACKED)
         content = self._widened(model.content, needed)
         free_inputs(self._graph, set(needed))
@@ -124,7 +125,7 @@ class _TreeReader:
         return forests
 
     def _ensembles(self, forests: list[Forest], inputs: tuple[Input, ...]) -> tuple[Ensemble, ...]:
-        by_name, columns = {each.name: each for each in inputs}, Columns(self._survey, inputs)
+        by_name, columns = {each.name: each for each in inputs}, Columns(self._types, inputs)
         namesakes = Counter(node.name or node.op_type for node, _ in self._sites)
         ensembles = []
         for index, (node, scope) in enumerate(self._sites):
@@ -135,7 +136,7 @@ class _TreeReader:
             else:
                 features = columns.features(node.input[0], scope, forest.n_features)
             # In a body the trees may see a row twice or never, and a vector input is a single row.
-            as_fed = source and scope is self._survey.top and self._declared[source].rank != 1
+            as_fed = source and scope is self._types.top and self._declared[source].rank != 1
             ensembles.append(
                 Ensemble(
                     name=name if namesakes[name] == 1 else f"{name} {index + 1}",

@@ -7,10 +7,11 @@ import numpy as np
 
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
-from tensorwood.formats.onnx.attributes import Attributes, damaged
+from tensorwood.formats.onnx.attributes import Attributes
 from tensorwood.formats.onnx.leaves import Leaves
 from tensorwood.formats.onnx.structure import Votes, Warn
-from tensorwood.graph.walk import ENSEMBLE
+from tensorwood.host.normalise import damaged
+from tensorwood.host.walk import ENSEMBLE
 from tensorwood.model.arrays import Floats
 from tensorwood.model.forest import Aggregate, Forest
 from tensorwood.model.head import COMPLEMENT, MIRROR, Decision, Head, Labels, Link, Mix

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorwood.base import limits
-from tensorwood.formats.onnx.attributes import Attributes, damaged
-from tensorwood.graph.walk import CLASSIFIER
+from tensorwood.formats.onnx.attributes import Attributes
+from tensorwood.host.normalise import damaged
+from tensorwood.host.walk import CLASSIFIER
 from tensorwood.model.arrays import Array, Bools, Floats, Ints, offsets
 from tensorwood.model.assemble import Nodes
 from tensorwood.model.forest import NONE, Rule, Sets

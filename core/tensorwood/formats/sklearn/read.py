@@ -11,9 +11,10 @@ from tensorwood.formats.sklearn.histogram import named_categories, read_histogra
 from tensorwood.formats.sklearn.load import SUPPORTED, estimator, other_version, refuse_other
 from tensorwood.formats.sklearn.nodes import damaged
 from tensorwood.formats.sklearn.trees import read_boosting, read_forest
+from tensorwood.model.features import Feature, Unseen
 from tensorwood.model.forest import Forest
 from tensorwood.model.head import Decision
-from tensorwood.model.model import Feature, Format, Model, single_forest
+from tensorwood.model.model import Format, Model, single_forest
 
 _INSTALL_OR_EXPORT = (
     "Install Tensorwood's `reference` extra, or export the model with skl2onnx and open that."
@@ -98,6 +99,8 @@ def _features(model: Any, count: int) -> tuple[Feature, ...]:
     names = [str(name) for name in getattr(model, "feature_names_in_", [""] * count)]
     categories = named_categories(model)
     return tuple(
-        Feature(name or None, categories.get(column), unseen_is_missing=column in categories)
+        Feature(
+            name or None, categories.get(column), Unseen.MISSING if column in categories else Unseen.REFUSED
+        )
         for column, name in zip(range(count), names, strict=True)
     )

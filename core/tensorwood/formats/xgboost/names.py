@@ -7,7 +7,7 @@ import numpy as np
 
 from tensorwood.formats.xgboost.document import Section, damaged
 from tensorwood.formats.xgboost.objectives import Version
-from tensorwood.model.model import Feature, feature_name
+from tensorwood.model.features import Feature, feature_name
 
 _COUNTS_BYTES = (3, 4)
 """Before this version, names from pandas were measured in characters and stored as that many bytes."""

@@ -16,6 +16,7 @@ from tensorwood.formats.xgboost.restate import refuse, restate
 from tensorwood.model.arrays import Array, offsets, runs
 from tensorwood.model.forest import NONE, Forest, Rule
 from tensorwood.model.model import Ensemble, Format, Model
+from tensorwood.model.phrases import listed
 
 Fields = dict[str, Any]
 
@@ -70,7 +71,8 @@ def _only_ensemble(model: Model) -> Ensemble:
     if len(model.ensembles) != 1:
         refuse(f"it holds {len(model.ensembles):,} tree ensembles, and an XGBoost file holds one")
     if model.host is not None:
-        from tensorwood.graph import files, walk
+        from tensorwood.graph import files
+        from tensorwood.host import walk
 
         labels: set[str] = set()
         for node in files.parse(model.host).graph.node:
@@ -166,8 +168,8 @@ def _losses(ensemble: Ensemble) -> tuple[str, ...]:
     warnings = []
     labels = ensemble.forest.head.labels
     if labels and labels.classes != tuple(range(len(labels.classes))):
-        listed = ", ".join(map(str, labels.classes[:10])) + (", …" if len(labels.classes) > 10 else "")
-        warnings.append(f"XGBoost numbers the classes from 0, in this order: {listed}.")
+        names = listed(labels.classes, most=10)
+        warnings.append(f"XGBoost numbers the classes from 0, in this order: {names}.")
     if any(feature.categories for feature in ensemble.features):
         warnings.append("Category names are not saved. Give XGBoost an array of codes, not a frame of names.")
     if ensemble.forest.precision is np.float64:

@@ -4,10 +4,10 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from tensorwood.model.analysis.forest import is_above, splits_on
-from tensorwood.model.analysis.words import node_text, step
+from tensorwood.explain.forest import is_above, splits_on
+from tensorwood.explain.words import node_text, step
 from tensorwood.model.arrays import Bools, Ints
-from tensorwood.model.model import feature_name
+from tensorwood.model.features import feature_name
 from tensorwood.model.phrases import counted
 from tensorwood_gui.inspect.listing.columns import Column, counts
 from tensorwood_gui.inspect.listing.table import Listing

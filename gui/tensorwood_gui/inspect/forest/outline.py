@@ -20,7 +20,7 @@ from tensorwood_gui.jobs import Jobs
 from tensorwood_gui.theme import theme
 
 if TYPE_CHECKING:
-    from tensorwood.graph.outline import OutlineNode
+    from tensorwood.host.outline import OutlineNode
 
 _JOB = "inspect-outline"
 BEFORE, AFTER = "Before conversion", "After conversion"
@@ -76,7 +76,7 @@ class OutlineView(QWidget):
 
         def work(progress: Progress) -> list[OutlineNode]:
             from tensorwood.graph.files import parse
-            from tensorwood.graph.outline import outline
+            from tensorwood.host.outline import outline
 
             assert model is not None
             return outline(conversion.graph if after and conversion else parse(model.host or b""))

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from tensorwood.model.model import Model
-from tensorwood.model.phrases import counted
+from tensorwood.model.phrases import counted, listed
 from tensorwood.model.summary import EnsembleSummary, Summary
 from tensorwood_gui import text
 from tensorwood_gui.inspect.widgets import Line
@@ -75,10 +75,6 @@ def _gives(ensemble: EnsembleSummary) -> str:
     )
 
 
-def _some(words: list[str], joint: str = ", ") -> str:
-    return joint.join(words[:_LISTED] + [f"and {len(words) - _LISTED:,} more"] * (len(words) > _LISTED))
-
-
 def _facts(summary: Summary, index: int | None) -> list[tuple[str, str]]:
     facts = [("Warning", warning) for warning in summary.warnings[:100]] + list(summary.facts.items())
     if index is not None:
@@ -100,7 +96,7 @@ def _facts(summary: Summary, index: int | None) -> list[tuple[str, str]]:
                 f"The {part.aggregate} of the trees"
                 + f", then {part.transform}" * (part.transform != "none"),
             ),
-            ("Classes", _some([str(name) for name in part.classes or ()])),
+            ("Classes", listed(part.classes or (), most=_LISTED)),
         ]
     inputs = [
         f"{each.name}: {each.type}"
@@ -108,5 +104,9 @@ def _facts(summary: Summary, index: int | None) -> list[tuple[str, str]]:
         for each in summary.inputs
     ]
     digest = " ".join(summary.sha256[start : start + 16] for start in range(0, len(summary.sha256), 16))
-    facts += [("Inputs", _some(inputs, "\n")), ("File", summary.path or ""), ("SHA-256", digest)]
+    facts += [
+        ("Inputs", listed(inputs, most=_LISTED, joint="\n")),
+        ("File", summary.path or ""),
+        ("SHA-256", digest),
+    ]
     return [(name, words) for name, words in facts if words]

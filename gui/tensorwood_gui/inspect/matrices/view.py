@@ -13,9 +13,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QGraphicsView
 
-from tensorwood.model.analysis.cells import Part, cell_text, score_text
-from tensorwood.model.analysis.forest import split_number
-from tensorwood.model.analysis.matrices import picture
+from tensorwood.explain.cells import Part, cell_text, score_text
+from tensorwood.explain.forest import split_number
+from tensorwood.explain.matrices import picture
 from tensorwood.model.forest import NONE
 from tensorwood_gui.inspect.matrices.geometry import Axis, Geometry
 from tensorwood_gui.inspect.matrices.ink import palette_of_C

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import DataError
-from tensorwood.model.analysis.words import entry_text, typed_value
+from tensorwood.explain.words import entry_text, typed_value
 from tensorwood_gui.inspect.listing.columns import Editing
 from tensorwood_gui.inspect.state import Inspection
 

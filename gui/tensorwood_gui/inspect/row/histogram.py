@@ -5,11 +5,11 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from tensorwood.model.analysis.traffic import Histogram, Traffic
-from tensorwood.model.analysis.words import brief, node_name, side
+from tensorwood.explain.traffic import Histogram, Traffic
+from tensorwood.explain.words import brief, node_name, side
 from tensorwood.model.arrays import Floats
+from tensorwood.model.features import feature_name
 from tensorwood.model.forest import Rule
-from tensorwood.model.model import feature_name
 from tensorwood.model.phrases import counted, number, value_text
 from tensorwood_gui.inspect.bars import draw_bars, place_of
 from tensorwood_gui.inspect.pointing import Pointer

@@ -4,9 +4,9 @@ from functools import partial
 
 from PySide6.QtCore import QModelIndex, Signal
 
-from tensorwood.model.analysis.words import node_name, node_text, side, step, values_text
+from tensorwood.explain.words import node_name, node_text, side, step, values_text
+from tensorwood.model.features import feature_name
 from tensorwood.model.forest import NONE
-from tensorwood.model.model import feature_name
 from tensorwood_gui import text
 from tensorwood_gui.inspect.listing.columns import Column
 from tensorwood_gui.inspect.listing.table import Listing

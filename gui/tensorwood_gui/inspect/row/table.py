@@ -6,12 +6,12 @@ import numpy as np
 from PySide6.QtCore import QTimer
 
 from tensorwood.base.progress import Progress
-from tensorwood.model.analysis.row import edited_features, margins_of
-from tensorwood.model.analysis.words import cell_words, is_close_call, outcome
+from tensorwood.explain.row import edited_features, margins_of
+from tensorwood.explain.words import cell_words, is_close_call, outcome
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.evaluate import Evaluation, evaluate
+from tensorwood.model.features import feature_name
 from tensorwood.model.forest import NONE
-from tensorwood.model.model import feature_name
 from tensorwood.model.phrases import value_text
 from tensorwood_gui.inspect.listing.columns import Column, LazyColumns
 from tensorwood_gui.inspect.listing.table import Listing

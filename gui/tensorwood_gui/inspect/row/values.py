@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tensorwood.model.analysis.row import edited_features
-from tensorwood.model.analysis.words import entry_text
+from tensorwood.explain.row import edited_features
+from tensorwood.explain.words import entry_text
 from tensorwood.model.forest import NONE
 from tensorwood_gui.inspect.listing.columns import Column
 from tensorwood_gui.inspect.listing.table import Listing

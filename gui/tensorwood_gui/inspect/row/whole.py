@@ -1,7 +1,7 @@
 """Where an ONNX graph goes on after the trees, their score is not the model's. This line says what is."""
 
 from tensorwood.base.progress import Progress
-from tensorwood.model.analysis.words import outputs_text
+from tensorwood.explain.words import outputs_text
 from tensorwood.model.model import Model
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
@@ -55,7 +55,7 @@ class WholeModelLine(Line):
 
 def _goes_on(model: Model) -> bool:
     from tensorwood.graph.files import parse
-    from tensorwood.graph.outline import outline
+    from tensorwood.host.outline import outline
 
     nodes = outline(parse(model.host or b""))
     first = next(place for place, node in enumerate(nodes) if node.is_tree)

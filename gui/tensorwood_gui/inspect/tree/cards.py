@@ -6,10 +6,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen
 
-from tensorwood.model.analysis.words import brief, left_test, output_names, step
+from tensorwood.explain.words import brief, left_test, output_names, step
 from tensorwood.model.arrays import Bools, Floats
+from tensorwood.model.features import feature_name
 from tensorwood.model.forest import Rule
-from tensorwood.model.model import feature_name
 from tensorwood.model.phrases import counted, number
 from tensorwood_gui.inspect import shades
 from tensorwood_gui.inspect.bars import draw_bars

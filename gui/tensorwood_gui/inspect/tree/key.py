@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tensorwood.model.analysis.words import brief, output_names
+from tensorwood.explain.words import brief, output_names
 from tensorwood_gui.inspect import shades
 from tensorwood_gui.inspect.legend import Entry, path_entries, swatch
 from tensorwood_gui.inspect.selection import Selection

@@ -5,8 +5,8 @@ from pathlib import PureWindowsPath
 
 from PySide6.QtWidgets import QTextBrowser
 
-from tensorwood.verification.report import Check, FileFacts, Report
-from tensorwood.verification.tables import figures, finding_heads
+from tensorwood.verification.report.record import Check, FileFacts, Report
+from tensorwood.verification.report.tables import figures, finding_heads
 from tensorwood_gui.text import markup
 from tensorwood_gui.theme import theme
 

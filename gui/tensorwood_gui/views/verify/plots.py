@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from tensorwood.verification.report import Histogram, Scatter
+from tensorwood.verification.report.record import Histogram, Scatter
 from tensorwood_gui.theme import theme
 from tensorwood_gui.views.plot import power_of_ten
 

@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSplitter, QTabBar, QVBoxLayout, QWidget
 
 from tensorwood.model.phrases import number
-from tensorwood.verification.report import Check, Diagnosis, Report, WorstRow
-from tensorwood.verification.tables import size, worst_columns
+from tensorwood.verification.report.record import Check, Diagnosis, Report, WorstRow
+from tensorwood.verification.report.tables import size, worst_columns
 from tensorwood_gui import text
 from tensorwood_gui.flows.saving import Saving
 from tensorwood_gui.state.notices import Notice, Offer, Tone

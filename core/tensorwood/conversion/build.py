@@ -1,0 +1,139 @@
+"""Plan, encode and splice every ensemble of a model."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import onnx
+
+from tensorwood.base.errors import ModelError, TensorwoodError
+from tensorwood.base.files import StrPath, refuse_overwrite
+from tensorwood.base.progress import Progress, silent, span
+from tensorwood.base.version import VERSION
+from tensorwood.conversion.estimate import refusal, row_type
+from tensorwood.conversion.options import ConversionOptions
+from tensorwood.encode.costs import Target
+from tensorwood.encode.encoder import encode
+from tensorwood.encode.fragment import Fragment, SpliceSite
+from tensorwood.encode.plan import Plan, Planner
+from tensorwood.encode.strategy import Strategy
+from tensorwood.graph import files, metadata
+from tensorwood.graph.splice import splice
+from tensorwood.host.rowwise import rows_are_independent
+from tensorwood.model.features import Feature
+from tensorwood.model.model import Format, Model
+from tensorwood.model.phrases import counted
+
+_CACHE_BYTES = 4 << 20
+_FEWEST_CHUNK_ROWS = 288
+"""Below some 256 rows, onnxruntime sums over trees by a path that is six times slower."""
+_MOST_CHUNK_ROWS = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Conversion:
+    """A converted model, not yet saved."""
+
+    graph: onnx.ModelProto = field(repr=False)
+    strategies: tuple[str, ...]
+    """For each ensemble, the encodings in use, joined by `+`."""
+    size: int
+    """Bytes, once saved."""
+    warnings: tuple[str, ...] = ()
+    not_lowered: tuple[str, ...] = ()
+    """What a portable conversion had to leave as it was."""
+    tuning: tuple[tuple[str, float], ...] = ()
+    """After tuning: each candidate and its median seconds for a batch, fastest first."""
+    source: Path | None = None
+
+    def save(self, path: StrPath) -> None:
+        """Write the ONNX file. An earlier file stays whole if this fails; the source is never replaced."""
+        refuse_overwrite(Path(path), [self.source])
+        files.save(self.graph, Path(path))
+
+
+def build(model: Model, options: ConversionOptions, progress: Progress = silent) -> Conversion:
+    asked, device = options.asked, Target(options.target)
+    if not model.ensembles:
+        raise ModelError(
+            "This graph holds no tree ensemble, so there is nothing to convert. Use it as it is."
+        )
+
+    plans = []
+    for index, ensemble in enumerate(model.ensembles):
+        progress(0.4 * index / len(model.ensembles), "Planning")
+        plans.append(Planner(ensemble.forest, row_type(model, index, options.input_type)).plan(asked, device))
+    if reason := refusal(plans, options.strategy):
+        raise TensorwoodError(reason)
+
+    def encoder(site: SpliceSite) -> Fragment:
+        plan = plans[site.index]
+        # Strict runtimes lack Loop, so a portable graph has one only when asked.
+        for_cache = device is Target.CPU and not options.portable
+        chunk = options.chunk_rows or (_rows_for_cache(plan) if for_cache else None)
+        start, share = 0.4 + 0.5 * site.index / len(plans), 0.5 / len(plans)
+        return encode(plan, site, chunk, options.leaf_ids, span(progress, start, start + share))
+
+    graph = splice(model, encoder, input_type=options.input_type)
+    progress(0.9, "Finishing the graph")
+    warnings = model.warnings + _substitutions(plans, asked) + _batch_warnings(model, graph)
+    not_lowered: tuple[str, ...] = ()
+    if options.portable:
+        from tensorwood.graph.portable import make_portable
+
+        not_lowered = make_portable(graph)
+    strategies = tuple("+".join(each.value for each in plan.strategies) for plan in plans)
+    native = model.ensembles[0] if model.format is not Format.ONNX else None
+    labels = model.ensembles[0].forest.head.labels if len(model.ensembles) == 1 else None
+    metadata.write(
+        graph,
+        metadata.Metadata(
+            source_sha256=model.sha256,
+            source_format=model.format.value,
+            product_version=VERSION,
+            strategies=strategies,
+            target=options.target,
+            portable=options.portable,
+            input_type=options.input_type,
+            rounds=model.rounds,
+            chunk_rows=options.chunk_rows,
+            row_bytes=max(plan.row_bytes for plan in plans),
+            features=native.features if native and set(native.features) != {Feature()} else (),
+            output_names=native.output_names if native else (),
+            classes=labels.classes if labels else (),
+        ),
+    )
+    if native:
+        graph.producer_name, graph.producer_version = "Tensorwood", VERSION
+    source = model.path and model.path.absolute()
+    return Conversion(graph, strategies, files.saved_size(graph), warnings, not_lowered, source=source)
+
+
+def _rows_for_cache(plan: Plan) -> int | None:
+    """Rows whose working memory stays in a CPU's cache; None when the model is too small for it to matter.
+
+    Tables too large for the cache are fetched again for every chunk, so they call for larger chunks.
+    """
+    rows = max(_CACHE_BYTES, plan.cost.table_bytes) // plan.row_bytes
+    return max(rows, _FEWEST_CHUNK_ROWS) if rows <= _MOST_CHUNK_ROWS else None
+
+
+def _substitutions(plans: list[Plan], asked: Strategy | None) -> tuple[str, ...]:
+    if asked is not Strategy.RANKED:
+        return ()
+    groups = [group for plan in plans for group in plan.groups]
+    walked = sum(len(group.trees) for group in groups if group.route.strategy is not asked)
+    note = f"{walked:,} trees are walked without ranks: too many nodes, features or thresholds for float32."
+    return (note,) if walked else ()
+
+
+def _batch_warnings(model: Model, graph: onnx.ModelProto) -> tuple[str, ...]:
+    """The converted graph may accept any batch where the source's own nodes were written for just one."""
+    fixed = [
+        given.shape[0] for given in model.inputs if given.shape and len(given.shape) > 1 and given.shape[0]
+    ]
+    if not fixed or rows_are_independent(graph.graph):
+        return ()
+    return (
+        f"The source takes {counted(fixed[0], 'row')} at a time, and the nodes around its trees may look at "
+        "the whole batch, as an If does. For the same results, feed the converted model that many at a time.",
+    )

@@ -1,0 +1,76 @@
+"""The record that lets a later `verify` read leaves and margins out of a saved graph.
+
+It is stored in the doc string of the ensemble's table of leaf values, where no runtime loads it. It names
+tensors and maps slots to leaves, so reading it needs no knowledge of the route that was used.
+"""
+
+import base64
+import json
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorwood.base import limits
+from tensorwood.base.errors import ModelError
+from tensorwood.encode.builder import Builder
+from tensorwood.model.arrays import Ints
+
+FORMAT = 1
+MARK = '{"tensorwood_taps": '
+
+
+@dataclass(frozen=True, eq=False)
+class LeafMap:
+    index: int
+    """Which ensemble of the source this is."""
+    prefix: str
+    element_type: int
+    """ONNX's number for the type of the rows."""
+    width: int
+    tensors: dict[str, str]
+    """By role: slots, leaf_values, margins, scores and, in a classifier, label_index and classes.
+    In a chunked graph these are in the loop's body, and `block` names the rows there."""
+    line: Ints  # [trees] each tree's line in slots and leaf_values
+    leaf_id: Ints  # [slots]
+
+    def to_text(self) -> str:
+        arrays = {"line": _pack(self.line), "leaf_id": _pack(self.leaf_id)}
+        return json.dumps({"tensorwood_taps": FORMAT} | vars(self) | arrays)
+
+    @classmethod
+    def from_text(cls, text: str) -> "LeafMap":
+        try:
+            record = json.loads(text)
+            if record["tensorwood_taps"] > FORMAT:
+                raise ModelError("A later Tensorwood converted this file. Update Tensorwood to read it.")
+            return cls(
+                int(record["index"]),
+                str(record["prefix"]),
+                int(record["element_type"]),
+                int(record["width"]),
+                {str(role): str(name) for role, name in dict(record["tensors"]).items()},
+                _unpack(record["line"]),
+                _unpack(record["leaf_id"]),
+            )
+        except (ValueError, KeyError, TypeError, zlib.error) as error:
+            raise ModelError(
+                "The converted file's record of its leaves is damaged. Convert again."
+            ) from error
+
+
+def emit_leaf_ids(b: Builder, taps: LeafMap) -> str:
+    """[rows, trees] int32"""
+    slots = b.select(taps.tensors["slots"], "tree_line", taps.line)
+    leaf_ids = b.pick_flat(b.table("leaf_id", taps.leaf_id), slots, len(taps.line), -1)
+    return b.cast(b.op("Transpose", leaf_ids, perm=[1, 0]), np.int32)
+
+
+def _pack(values: Ints) -> str:
+    return base64.b64encode(zlib.compress(values.astype("<i4").tobytes(), 1)).decode()
+
+
+def _unpack(text: str) -> Ints:
+    return np.frombuffer(
+        zlib.decompressobj().decompress(base64.b64decode(text), limits.UNPACKED_BYTES.most), "<i4"
+    )

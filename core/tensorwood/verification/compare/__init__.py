@@ -1,0 +1,1 @@
+"""Stage 2: running both sides on rows, and judging each row."""

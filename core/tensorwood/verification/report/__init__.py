@@ -1,0 +1,1 @@
+"""Stage 3: from judged rows to a verdict and a report."""

@@ -1,0 +1,204 @@
+"""From judged batches to one `Check`, in memory that does not grow with the rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+
+import numpy as np
+
+from tensorwood.model.arrays import Array, Floats, Ints
+from tensorwood.model.forest import NONE
+from tensorwood.model.model import Model
+from tensorwood.verification.compare.judged import CAUSES, Judged, code
+from tensorwood.verification.compare.locate import wrong_leaf
+from tensorwood.verification.compare.outputs import Pairing
+from tensorwood.verification.report.diagnose import diagnose
+from tensorwood.verification.report.record import Cause, Check, Finding, Histogram, Scatter, WorstRow
+
+_WORST_ROWS = 100
+_WORST_VALUES = 200_000
+"""Each worst row is kept whole, so a very wide model keeps fewer."""
+_POINTS = 1500
+_EXPONENTS = (-12, 12)
+"""The first and last bars also take what lies beyond them."""
+
+
+class Tally:
+    def __init__(self, model: Model, title: str, cutoff: float | None = None, is_data: bool = False) -> None:
+        self._model, self._title, self._cutoff, self._is_data = model, title, cutoff, is_data
+        widest = max(ensemble.forest.n_features for ensemble in model.ensembles)
+        self._kept = int(np.clip(_WORST_VALUES // widest, 5, _WORST_ROWS))
+        self._counts: Counter[str] = Counter()
+        self._causes = np.zeros(len(CAUSES), np.int64)
+        self._places: defaultdict[Cause, set[tuple[int | None, int]]] = defaultdict(set)
+        self._examples: dict[Cause, WorstRow] = {}
+        self._worst: list[WorstRow] = []
+        self._largest = (-1.0, 0.0)
+        self._bars = np.zeros((2, _EXPONENTS[1] - _EXPONENTS[0] + 1), np.int64)  # all rows, and faults
+        self._points = np.zeros((0, 4))  # lot, reference, converted, fault
+        self._rng = np.random.default_rng(0)
+
+    @property
+    def rows(self) -> int:
+        return self._counts["rows"]
+
+    def add(
+        self,
+        judged: Judged,
+        pairing: Pairing,
+        numbers: Ints | None = None,
+        extra: dict[str, Array] | None = None,
+    ) -> None:
+        """`numbers` and `extra` say what the user calls each row of the batch."""
+        count = len(judged.place)
+        numbers = self.rows + 1 + np.arange(count) if numbers is None else numbers
+        # One more column stands in for a model whose only outputs are labels.
+        reference, converted, bound = (
+            np.pad(table, [(0, 0), (0, 1)])
+            for table in (judged.reference.scores, judged.converted.scores, judged.bound)
+        )
+        differences = _differences(reference, converted, pairing.narrow)
+        column = differences.argmax(axis=1)
+        difference = differences[np.arange(count), column]
+        self._count(judged, pairing, difference)
+        top = int(difference.argmax())
+        self._largest = max(self._largest, (float(difference[top]), float(bound[top, column[top]])))
+        self._sample(judged, pairing, column)
+
+        def describe(row: int) -> WorstRow:
+            at = row, column[row]
+            labels = [
+                ", ".join(map(str, side.labels[row])) if pairing.has_labels else None
+                for side in (judged.reference, judged.converted)
+            ]
+            seen = None if judged.rows is None else judged.rows[row]
+            return WorstRow(
+                int(numbers[row]),
+                [*pairing.names, "label"][column[row]],
+                float(reference[at]),
+                float(converted[at]),
+                float(difference[row]),
+                float(bound[at]),
+                labels[0],
+                labels[1],
+                diagnose(self._model, judged.ensemble, judged.place[row], seen),
+                {name: str(cells[row]) for name, cells in (extra or {}).items()},
+            )
+
+        self._keep_worst(judged, difference, describe)
+
+    def check(self) -> Check:
+        counts, causes = self._counts, dict(zip(CAUSES, self._causes.tolist(), strict=True))
+        findings = [
+            Finding(cause, causes[cause], len(self._places[cause]), row.diagnosis)
+            for cause, row in self._examples.items()
+        ]
+        worst = {row.number: row for row in [*self._worst, *self._examples.values()]}
+        return Check(
+            title=self._title,
+            is_data=self._is_data,
+            rows=counts["rows"],
+            faulty_rows=sum(rows for cause, rows in causes.items() if cause.is_fault),
+            leaf_rows=counts["traced"],
+            wrong_leaf_rows=counts["wrong leaf"],
+            beyond_bound_rows=counts["outside"],
+            rounded_rows=causes[Cause.INPUT_ROUNDING],
+            flushed_rows=causes[Cause.SUBNORMAL],
+            tied_rows=causes[Cause.TIE],
+            labels_changed=counts.get("labels"),
+            decisions_flipped=counts.get("flipped"),
+            largest_difference=max(self._largest[0], 0.0),
+            bound_there=self._largest[1],
+            findings=tuple(sorted(findings, key=lambda found: (not found.cause.is_fault, -found.rows))),
+            worst=tuple(sorted(worst.values(), key=_rank, reverse=True)),
+            histogram=self._histogram(),
+            scatter=self._scatter(list(worst.values())),
+        )
+
+    def _count(self, judged: Judged, pairing: Pairing, difference: Floats) -> None:
+        faulty, count = judged.faulty, len(difference)
+        self._causes += np.bincount(judged.cause, minlength=len(CAUSES))
+        masks = {
+            "wrong leaf": faulty & wrong_leaf(judged.place),
+            "outside": faulty & judged.outside,
+            "identical": difference == 0,
+            "not finite": np.isinf(difference),
+        }
+        if pairing.has_labels:
+            masks["labels"] = judged.label_changed
+        if self._cutoff is not None and len(pairing.main):
+            one, other = (
+                side.scores[:, pairing.main] >= self._cutoff for side in (judged.reference, judged.converted)
+            )
+            masks["flipped"] = (one != other).any(axis=1)
+        self._counts.update({name: int(mask.sum()) for name, mask in masks.items()})
+        self._counts.update(rows=count, traced=count * judged.traced)
+        drawn = ~masks["identical"] & ~masks["not finite"]
+        bar = np.clip(np.floor(np.log10(difference[drawn])), *_EXPONENTS).astype(int) - _EXPONENTS[0]
+        for bars, chosen in zip(self._bars, (bar, bar[faulty[drawn]]), strict=True):
+            bars += np.bincount(chosen, minlength=len(bars))
+
+    def _sample(self, judged: Judged, pairing: Pairing, differing: Ints) -> None:
+        """Every row draws a lot and the lowest stay, which keeps the sample even over all batches."""
+        if not len(pairing.main):
+            return
+        rows, scores = np.arange(len(differing)), judged.reference.scores
+        column = pairing.main[self._rng.integers(len(pairing.main), size=len(rows))]
+        column = np.where(judged.outside & np.isin(differing, pairing.main), differing, column)
+        lots = self._rng.random(len(rows))
+        points = np.column_stack(
+            [lots, scores[rows, column], judged.converted.scores[rows, column], judged.faulty]
+        )
+        points = np.concatenate([self._points, points[np.isfinite(points).all(axis=1)]])
+        self._points = points[np.argsort(points[:, 0])[:_POINTS]]
+
+    def _keep_worst(self, judged: Judged, difference: Floats, describe: Callable[[int], WorstRow]) -> None:
+        noted = judged.cause != code(Cause.SUM_ROUNDING)
+        order = np.lexsort((-difference, ~noted, ~judged.faulty))
+        for row in order[: self._kept]:
+            rank = (bool(judged.faulty[row]), bool(noted[row]), float(difference[row]))
+            if rank <= (_rank(self._worst[-1]) if len(self._worst) == self._kept else (False, False, 0.0)):
+                break
+            self._worst = sorted([*self._worst, describe(row)], key=_rank, reverse=True)[: self._kept]
+        for index in np.unique(judged.cause[noted]):
+            cause, rows = CAUSES[index], order[judged.cause[order] == index]
+            place = judged.place[rows]
+            nodes = np.unique(np.where(place["split"] != NONE, place["split"], place["reference_leaf"]))
+            self._places[cause].update((judged.ensemble, node) for node in nodes[nodes != NONE].tolist())
+            if cause not in self._examples or difference[rows[0]] > self._examples[cause].difference:
+                self._examples[cause] = describe(rows[0])
+
+    def _histogram(self) -> Histogram:
+        used = np.flatnonzero(self._bars[0])
+        shown = np.arange(used[0], used[-1] + 1) if len(used) else used
+        exponents, (counts, faults) = shown + _EXPONENTS[0], self._bars[:, shown].tolist()
+        return Histogram(
+            self._counts["identical"],
+            tuple(exponents.tolist()),
+            tuple(counts),
+            tuple(faults),
+            self._counts["not finite"],
+        )
+
+    def _scatter(self, worst: list[WorstRow]) -> Scatter:
+        noted = [
+            (0, row.reference, row.converted, row.diagnosis.cause.is_fault)
+            for row in worst
+            if row.diagnosis.cause is not Cause.SUM_ROUNDING
+        ]
+        points = np.concatenate([self._points, np.reshape(noted, (-1, 4))])
+        _, reference, converted, fault = points[np.isfinite(points).all(axis=1)].T
+        return Scatter(tuple(reference.tolist()), tuple(converted.tolist()), tuple((fault > 0).tolist()))
+
+
+def _rank(row: WorstRow) -> tuple[bool, bool, float]:
+    return row.diagnosis.cause.is_fault, row.diagnosis.cause is not Cause.SUM_ROUNDING, row.difference
+
+
+def _differences(reference: Floats, converted: Floats, narrow: bool) -> Floats:
+    """0 where both are NaN or both overflow, and infinite where only one does."""
+    if narrow:
+        with np.errstate(over="ignore", invalid="ignore"):
+            reference = np.where(np.abs(reference) > np.finfo(np.float32).max, reference * np.inf, reference)
+    same = (reference == converted) | (np.isnan(reference) & np.isnan(converted))
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where(same, 0, np.nan_to_num(np.abs(reference - converted), nan=np.inf, posinf=np.inf))
