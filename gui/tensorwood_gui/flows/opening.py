@@ -28,16 +28,16 @@ _SORT, _REPORT = "sort", "report"
 
 
 @dataclass
-class Sorted:
+class GivenFiles:
     models: list[Path] = field(default_factory=list)
     tables: list[Path] = field(default_factory=list)
     reports: list[Path] = field(default_factory=list)
     from_folders: list[Path] = field(default_factory=list)
 
 
-def sort_files(paths: list[Path], progress: Progress) -> Sorted:
+def sort_files(paths: list[Path], progress: Progress) -> GivenFiles:
     """What is neither a table nor a report counts as a model, so that `load` says what is wrong with it."""
-    found = Sorted()
+    found = GivenFiles()
     for path in dict.fromkeys(paths):
         progress(0.0, path.name)
         if path.is_dir():
@@ -169,7 +169,7 @@ class Opening:
             lambda names: self._chosen_data(path, column_names(names)),
         )
 
-    def _dispatch(self, found: Sorted) -> None:
+    def _dispatch(self, found: GivenFiles) -> None:
         queued = len(found.models) > 1 or bool(found.from_folders)
         unused = found.reports[1:] + found.tables[0 if queued else 1 :]
         if queued:

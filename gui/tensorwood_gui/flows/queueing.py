@@ -12,7 +12,7 @@ from tensorwood_gui.flows.context import QUEUE, Context
 from tensorwood_gui.flows.saving import Saving, Then, nothing
 from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.notices import Offer, explain
-from tensorwood_gui.state.queue import Entry, Stage
+from tensorwood_gui.state.queue import QueuedModel, Stage
 
 
 class Queueing:
@@ -71,7 +71,7 @@ class Queueing:
 
         self.before_losing(clear)
 
-    def _again(self, entries: list[Entry]) -> None:
+    def _again(self, entries: list[QueuedModel]) -> None:
         self._queue.move(entries, Stage.WAITING)
         self._next()
 

@@ -16,7 +16,7 @@ Mark = Callable[[QPainter, QRectF], None]
 
 
 @dataclass(frozen=True)
-class Entry:
+class LegendEntry:
     text: str
     mark: Mark | None = None
 
@@ -33,14 +33,14 @@ def _stroke(colour: str, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> Mark:
     return draw
 
 
-def path_entries(selection: Selection, colours: Colours) -> list[Entry]:
+def path_entries(selection: Selection, colours: Colours) -> list[LegendEntry]:
     if selection.divergence is None:
-        return [Entry("this row", _stroke(colours.path))]
+        return [LegendEntry("this row", _stroke(colours.path))]
     converted = _stroke(converted_colour(colours), Qt.PenStyle.DashLine)
-    return [Entry("original", _stroke(colours.path)), Entry("converted", converted)]
+    return [LegendEntry("original", _stroke(colours.path)), LegendEntry("converted", converted)]
 
 
-def draw_legend(painter: QPainter, area: QRectF, entries: list[Entry], colours: Colours) -> None:
+def draw_legend(painter: QPainter, area: QRectF, entries: list[LegendEntry], colours: Colours) -> None:
     """As many of the entries as fit, in order."""
     x = area.left() + 8
     for entry in entries:

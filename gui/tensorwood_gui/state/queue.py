@@ -28,7 +28,7 @@ class Stage(enum.Enum):
 
 
 @dataclass(eq=False)
-class Entry:
+class QueuedModel:
     path: Path
     draft: Path
     """Where its conversion waits until the user saves it."""
@@ -46,7 +46,7 @@ class Queue(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.entries: list[Entry] = []
+        self.entries: list[QueuedModel] = []
         self._drafts: tempfile.TemporaryDirectory[str] | None = None
 
     def add(self, paths: list[Path], options: Options, device: str) -> None:
@@ -57,19 +57,19 @@ class Queue(QObject):
         self.entries = [entry for entry in self.entries if entry.path not in again]
         for path in filter(again.__contains__, dict.fromkeys(paths)):
             draft = Path(self._drafts.name, f"{uuid.uuid4().hex}.onnx")
-            self.entries.append(Entry(path, draft, options, device))
+            self.entries.append(QueuedModel(path, draft, options, device))
         self.changed.emit()
 
-    def at(self, *stages: Stage) -> list[Entry]:
+    def at(self, *stages: Stage) -> list[QueuedModel]:
         return [entry for entry in self.entries if entry.stage in stages]
 
-    def move(self, entries: list[Entry], stage: Stage, message: str = "") -> None:
+    def move(self, entries: list[QueuedModel], stage: Stage, message: str = "") -> None:
         for entry in entries:
             entry.stage, entry.message = stage, message
         self.changed.emit()
 
     @property
-    def unsaved(self) -> list[Entry]:
+    def unsaved(self) -> list[QueuedModel]:
         return [entry for entry in self.at(Stage.EQUIVALENT) if entry.saved_as is None]
 
     @property
@@ -77,7 +77,7 @@ class Queue(QObject):
         """What no save may replace. A file without trees may well be the last run's output."""
         return [entry.path for entry in self.entries if entry.stage is not Stage.NO_TREES]
 
-    def names(self) -> dict[Entry, str]:
+    def names(self) -> dict[QueuedModel, str]:
         """A file name for each conversion, distinct even where letter case is ignored."""
         stems = Counter(entry.path.stem.casefold() for entry in self.entries)
         taken: set[str] = set()

@@ -107,7 +107,7 @@ def _table(desk: Desk, popups: Popups, window: QWidget) -> dict[str, Command]:
             "Time the original against each encoding",
         ),
         "cancel": Command("Cancel", desk.cancel, "Esc", lambda: desk.cancellable, "Stop this work"),
-        "explain": Command("What &C, D and V mean", popups.explanation, "F1"),
+        "explain": Command("What &C, D and V mean", popups.matrix_help, "F1"),
         "devices": Command("&Devices and GPUs", popups.devices, "", lambda: space.devices),
         "diagnostics": Command("Copy d&iagnostics", popups.copy_diagnostics),
         "log": Command("Show the &log", popups.show_log),

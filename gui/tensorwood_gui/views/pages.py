@@ -20,7 +20,7 @@ from tensorwood_gui.views.speed import SpeedPage
 from tensorwood_gui.views.verdict import VerdictBar
 from tensorwood_gui.views.verify.page import VerifyPage
 from tensorwood_gui.views.verify.saved import SavedReportPage
-from tensorwood_gui.views.verify.splits import Splits
+from tensorwood_gui.views.verify.split_links import SplitLinks
 from tensorwood_gui.views.welcome import Welcome
 
 _PANEL_WIDTH = 290
@@ -40,14 +40,14 @@ class Pages(QWidget):
         self._inspect.save_as_requested.connect(context.ask.save_as)
         self._inspect.exported.connect(lambda path: context.notices.mention(f"Saved {path}"))
         inspect_menu.addActions(self._inspect.actions_for_menu())
-        splits = Splits(context, inspection)
+        links = SplitLinks(context, inspection)
         self._makers: dict[Page, Callable[[], QWidget]] = {
             Page.START: lambda: Welcome(commands["open"], desk.opening.files),
             Page.INSPECT: lambda: self._inspect,
-            Page.VERIFY: lambda: VerifyPage(desk, commands["verify"], splits),
+            Page.VERIFY: lambda: VerifyPage(desk, commands["verify"], links),
             Page.SPEED: lambda: SpeedPage(desk, commands["benchmark"]),
             Page.QUEUE: lambda: QueuePage(desk),
-            Page.REPORT: lambda: SavedReportPage(desk, splits),
+            Page.REPORT: lambda: SavedReportPage(desk, links),
         }
         self._built: dict[Page, QWidget] = {}
         self.tabs = QTabBar()

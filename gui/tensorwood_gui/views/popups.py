@@ -10,7 +10,7 @@ from tensorwood.base.version import VERSION
 from tensorwood.runtime.diagnostics import diagnostics, log_path
 from tensorwood_gui import text
 from tensorwood_gui.flows.desk import Desk
-from tensorwood_gui.views.explanation import Explanation
+from tensorwood_gui.views.matrix_help import MatrixHelp
 from tensorwood_gui.views.options import OptionsDialog
 
 
@@ -18,17 +18,17 @@ class Popups:
     def __init__(self, window: QWidget, desk: Desk, convert: Callable[[], QAction]) -> None:
         self._window, self._desk, self._convert = window, desk, convert
         self._options: OptionsDialog | None = None
-        self._explanation: Explanation | None = None
+        self._matrix_help: MatrixHelp | None = None
 
     def options(self) -> None:
         self._options = self._options or OptionsDialog(self._window, self._desk, self._convert())
         self._options.open()
 
-    def explanation(self) -> None:
-        self._explanation = self._explanation or Explanation(self._window)
-        self._explanation.show()
-        self._explanation.raise_()
-        self._explanation.activateWindow()
+    def matrix_help(self) -> None:
+        self._matrix_help = self._matrix_help or MatrixHelp(self._window)
+        self._matrix_help.show()
+        self._matrix_help.raise_()
+        self._matrix_help.activateWindow()
 
     def devices(self) -> None:
         sections = [

@@ -7,7 +7,7 @@ from tensorwood.model.phrases import counted
 from tensorwood_gui import text
 from tensorwood_gui.flows.desk import Desk
 from tensorwood_gui.state.notices import Notice, Offer, Tone
-from tensorwood_gui.state.queue import Entry, Stage
+from tensorwood_gui.state.queue import QueuedModel, Stage
 from tensorwood_gui.views.banner import Banner
 from tensorwood_gui.views.grid import Cell, Grid
 
@@ -93,7 +93,7 @@ class QueuePage(QWidget):
         return Notice(tone, f"{counted(total, 'file')}: {counts}", detail, offers)
 
     @property
-    def _entry(self) -> Entry | None:
+    def _entry(self) -> QueuedModel | None:
         return None if self.table.current is None else self._queue.entries[self.table.current]
 
     def _describe(self) -> None:
@@ -114,7 +114,7 @@ class QueuePage(QWidget):
         self._desk.saving.table("verdicts.csv", dict(zip(_HEADERS, np.array(plain, object).T, strict=True)))
 
 
-def _cells(entry: Entry) -> list[Cell]:
+def _cells(entry: QueuedModel) -> list[Cell]:
     outcome, tone = entry.outcome, _TONES.get(entry.stage)
     facts = [Cell("")] * 4
     if outcome is not None:

@@ -27,18 +27,21 @@ def test_each_cell_of_c_is_drawn_where_its_axes_say(desk):
 
 
 def test_the_rows_path_is_lit(loaded):
-    sheet = loaded.page.matrices.view.sheet
-    assert sheet.lit_columns == {0: theme.colours.path}
-    assert sheet.lit_rows == dict.fromkeys([0, 1], theme.colours.path)
+    picture = loaded.page.matrices.view.picture
+    assert picture.lit_columns == {0: theme.colours.path}
+    assert picture.lit_rows == dict.fromkeys([0, 1], theme.colours.path)
 
 
 def test_selecting_in_the_tree_lights_the_matrices(loaded):
     tree, view = loaded.page.tree.view, loaded.page.matrices.view
     click(tree, tree.point_of(2))
-    assert view.sheet.lit_rows[2] == theme.colours.accent
+    assert view.picture.lit_rows[2] == theme.colours.accent
     click(tree, tree.point_of(6))
-    assert view.sheet.lit_columns[3] == theme.colours.accent
-    assert [line for line, colour in view.sheet.lit_rows.items() if colour == theme.colours.accent] == [0, 2]
+    assert view.picture.lit_columns[3] == theme.colours.accent
+    assert [line for line, colour in view.picture.lit_rows.items() if colour == theme.colours.accent] == [
+        0,
+        2,
+    ]
 
 
 def test_clicking_in_the_matrices_selects_in_the_tree(loaded):
@@ -74,12 +77,12 @@ def test_a_large_tree_zooms_to_numbers_and_follows_the_selection(desk):
     desk.open(model_of(random_forest(0, trees=1, depth=11, stop=0, awkward=())))
     view = desk.page.matrices.view
     assert max(view.image.image.shape) <= view.width()
-    assert set(view.sheet.labels) <= set(view.sheet.lit_rows)
+    assert set(view.picture.labels) <= set(view.picture.lit_rows)
     wheel(view, view.places.C.center(), 2)
     assert len(view.axes()[1].seen) < 1100
     QTest.keyClick(view, Key.Key_Return)
     rows, columns = view.axes()
-    assert list(view.sheet.labels) == list(rows.seen)
+    assert list(view.picture.labels) == list(rows.seen)
     assert desk.selection.worked.leaf in columns.seen
     desk.inspection.select_node(1000)
     assert 1000 in view.axes()[0].seen

@@ -58,7 +58,7 @@ def test_a_divergence_shows_both_paths_until_the_row_changes(loaded, qtbot):
         page.path.parting.text() == "At split 0 (node 0 in the file) "
         "the original goes left, to leaf 0, and the conversion goes right, to leaf 2."
     )
-    assert page.matrices.view.sheet.lit_columns == {0: colours.path, 2: converted_colour(colours)}
+    assert page.matrices.view.picture.lit_columns == {0: colours.path, 2: converted_colour(colours)}
     assert page.row.values.isVisible() and texts(page.row.values, "Value")[0] == "52,000"
     image = page.tree.view.grab().toImage()
 

@@ -34,7 +34,7 @@ def test_picking_a_row_changes_every_view(loaded):
         "Leaf 2 gives 3",
     ]
     assert page.tree.view.scene.selection.path.tolist() == [0, 2, 5]
-    assert list(page.matrices.view.sheet.lit_columns) == [2]
+    assert list(page.matrices.view.picture.lit_columns) == [2]
     assert page.score.result.text() == "3.75"
     assert texts(loaded.panel.trees, "This row") == ["+3", "+0.25", "0"]
     QTest.keyClick(page.row.rows, Key.Key_Down)

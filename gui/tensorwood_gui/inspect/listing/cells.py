@@ -86,7 +86,7 @@ class Lines(QAbstractTableModel):
         return True
 
 
-class Cells(QStyledItemDelegate):
+class CellPainter(QStyledItemDelegate):
     """Painting a cell in one call is several times faster than answering Qt role by role."""
 
     def __init__(self, lines: Lines) -> None:

@@ -65,7 +65,7 @@ def counts(title: str, values: Array, about: str = "", *, bar: bool = False) -> 
         lambda item: f"{values[item]:,}",
         values.__getitem__,
         numeric=True,
-        sample=f"{most:,}" + "000" * bar,
+        sample=f"{most:,}000" if bar else f"{most:,}",
         about=about,
         bar=(lambda item: float(values[item]) / most) if bar else None,
     )

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import (
 )
 
 from tensorwood.model.arrays import Array, Ints
-from tensorwood_gui.inspect.listing.cells import PAD, Cells, Lines, Titles
+from tensorwood_gui.inspect.listing.cells import PAD, CellPainter, Lines, Titles
 from tensorwood_gui.inspect.listing.columns import Column, Columns
 from tensorwood_gui.jobs import Jobs
 
@@ -33,7 +33,7 @@ class Listing(QTableView):
         self.entry_column: int | None = None
         """The column that typing goes to, wherever in the line the cursor is."""
         self.setModel(self._lines)
-        self.setItemDelegate(Cells(self._lines))
+        self.setItemDelegate(CellPainter(self._lines))
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setShowGrid(False)

@@ -1,4 +1,4 @@
-"""The colours of cells, and the strokes that every part of the sheet is drawn with."""
+"""The colours of cells, and the strokes that every part of the picture is drawn with."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -19,7 +19,7 @@ from tensorwood.explain.matrices import picture
 from tensorwood.model.forest import NONE
 from tensorwood_gui.inspect.matrices.geometry import Axis, Geometry
 from tensorwood_gui.inspect.matrices.ink import palette_of_C
-from tensorwood_gui.inspect.matrices.sheet import Sheet
+from tensorwood_gui.inspect.matrices.picture import MatricesPicture
 from tensorwood_gui.inspect.pointing import Pointer
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
@@ -32,7 +32,7 @@ _ZOOM_STEP = 1.4
 class MatricesView(pg.GraphicsView):  # type: ignore[misc]
     def __init__(self, inspection: Inspection) -> None:
         self.places: Geometry | None = None
-        self.sheet: Sheet | None = None
+        self.picture: MatricesPicture | None = None
         self._inspection = inspection
         self.box: pg.ViewBox = None  # pyqtgraph's constructor resizes the view before there is one.
         super().__init__(background=theme.colours.surface)
@@ -69,7 +69,7 @@ class MatricesView(pg.GraphicsView):  # type: ignore[misc]
 
     def cell_at(self, point: QPointF) -> tuple[Part, int, int] | None:
         """The part, line and leaf at a point."""
-        if self.places is None or self.sheet is None or (part := self.places.part_at(point)) is None:
+        if self.places is None or self.picture is None or (part := self.places.part_at(point)) is None:
             return None
         rows, columns = self.axes()
         line = rows.index(point.y())
@@ -81,7 +81,7 @@ class MatricesView(pg.GraphicsView):  # type: ignore[misc]
         elif part is Part.SPLIT:
             reach = max(rows.cell, self.places.line) / 2
             line = next(
-                (index for index, y in self.sheet.labels.items() if abs(y - point.y()) <= reach), NONE
+                (index for index, y in self.picture.labels.items() if abs(y - point.y()) <= reach), NONE
             )
         if line == NONE and part not in self.places.strips:
             return None
@@ -141,7 +141,7 @@ class MatricesView(pg.GraphicsView):  # type: ignore[misc]
             self._look_at(line, leaf, rows.high - rows.low, columns.high - columns.low)
 
     def _arrange(self, fit: bool) -> None:
-        self.places = self.sheet = None
+        self.places = self.picture = None
         if self.box is None or (selection := self._inspection.selection) is None:
             self.viewport().update()
             return
@@ -174,7 +174,7 @@ class MatricesView(pg.GraphicsView):  # type: ignore[misc]
                 palette_of_C(theme.colours, rows.cell < 4)[cells], autoLevels=False, levels=None
             )
             self.image.setRect(QRectF(columns.seen.start, rows.seen.start, len(columns.seen), len(rows.seen)))
-        self.sheet = Sheet(selection, self.places, rows, columns, theme.colours)
+        self.picture = MatricesPicture(selection, self.places, rows, columns, theme.colours)
         # Through the scene, so that this and the image's own update make one repaint.
         self.scene().update()
 
@@ -183,10 +183,10 @@ class MatricesView(pg.GraphicsView):  # type: ignore[misc]
         self._draw_C()
 
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
-        if self.sheet is not None:
+        if self.picture is not None:
             painter.save()
             painter.setFont(small_font(self))
-            self.sheet.paint(painter)
+            self.picture.paint(painter)
             painter.restore()
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
@@ -231,10 +231,12 @@ class MatricesView(pg.GraphicsView):  # type: ignore[misc]
         )
         on_split = selection.node != NONE and not on_leaf
         if key in (Qt.Key.Key_Up, Qt.Key.Key_Down) and len(found.splits):
-            line += (1 if key == Qt.Key.Key_Down else -1) * on_split
+            if on_split:
+                line += 1 if key == Qt.Key.Key_Down else -1
             self._inspection.select_node(int(found.splits.take(line, mode="clip")))
         elif key in (Qt.Key.Key_Left, Qt.Key.Key_Right):
-            leaf += (1 if key == Qt.Key.Key_Right else -1) * int(on_leaf)
+            if on_leaf:
+                leaf += 1 if key == Qt.Key.Key_Right else -1
             self._inspection.select_node(int(found.leaves.take(leaf, mode="clip")))
         elif key in (Qt.Key.Key_Plus, Qt.Key.Key_Equal, Qt.Key.Key_Minus):
             self._zoom(

@@ -9,7 +9,7 @@ from PySide6.QtCore import QPointF, QSizeF
 
 from tensorwood.model.arrays import Floats
 from tensorwood_gui.inspect.tree.cards import Sizes
-from tensorwood_gui.inspect.tree.layout import Layout
+from tensorwood_gui.inspect.tree.layout import TreeLayout
 
 _MOST_MAGNIFIED = 2.0
 _SIDE = 10.0
@@ -21,7 +21,7 @@ _MOST_SPREAD = 1.7
 class Camera:
     """Positions are in pixels before magnification. `centre` is a layout x and a level."""
 
-    def __init__(self, layout: Layout, sizes: Sizes, viewport: QSizeF) -> None:
+    def __init__(self, layout: TreeLayout, sizes: Sizes, viewport: QSizeF) -> None:
         self._layout, self._sizes, self._viewport = layout, sizes, viewport
         self._left, self._right = float(layout.x.min()), float(layout.x.max())
         self._edge = float(layout.width[[layout.x.argmin(), layout.x.argmax()]].max())

@@ -4,31 +4,35 @@ import numpy as np
 
 from tensorwood.explain.words import brief, output_names
 from tensorwood_gui.inspect import shades
-from tensorwood_gui.inspect.legend import Entry, path_entries, swatch
+from tensorwood_gui.inspect.legend import LegendEntry, path_entries, swatch
 from tensorwood_gui.inspect.selection import Selection
 from tensorwood_gui.inspect.tree.cards import draw_missing_mark
 from tensorwood_gui.theme import Colours
 
 
-def key_of(selection: Selection, colours: Colours) -> list[Entry]:
+def key_of(selection: Selection, colours: Colours) -> list[LegendEntry]:
     entries = [
         *path_entries(selection, colours),
-        Entry("left is yes"),
-        Entry("missing goes here", lambda painter, box: draw_missing_mark(painter, box.center(), colours)),
+        LegendEntry("left is yes"),
+        LegendEntry(
+            "missing goes here", lambda painter, box: draw_missing_mark(painter, box.center(), colours)
+        ),
     ]
     if selection.forest.linear is not None:
-        entries.append(Entry("linear leaves, for this row:"))
+        entries.append(LegendEntry("linear leaves, for this row:"))
     names = output_names(selection.ensemble)
     if shades.votes(selection.forest):
         hues = shades.class_hues(colours)
         if len(names) > len(hues):
-            return [*entries, Entry("bars are classes; colours repeat")]
-        return entries + [Entry(name, swatch(hue)) for name, hue in zip(names, hues, strict=False)]
+            return [*entries, LegendEntry("bars are classes; colours repeat")]
+        return entries + [LegendEntry(name, swatch(hue)) for name, hue in zip(names, hues, strict=False)]
     if selection.forest.n_outputs > 1:
-        entries.append(Entry(f"{names[selection.forest.tree_output[selection.tree] + selection.column]}:"))
+        entries.append(
+            LegendEntry(f"{names[selection.forest.tree_output[selection.tree] + selection.column]}:")
+        )
     ends = np.unique(shades.extent(selection.worked.V[:, selection.column]))
     scale = shades.by_value(colours, ends)
     return entries + [
-        Entry(brief(end, 3), swatch(scale.colour(colours, int(code))))
+        LegendEntry(brief(end, 3), swatch(scale.colour(colours, int(code))))
         for end, code in zip(ends, scale.code, strict=True)
     ]

@@ -12,7 +12,7 @@ GAP = 10.0
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class TreeLayout:
     """The nodes on show, breadth first. A "place" is an index into these arrays."""
 
     nodes: Ints  # node ids, ascending
@@ -39,7 +39,7 @@ class Layout:
         return shown
 
 
-def lay_out(forest: Forest, tree: int, folded: Bools, width: Floats) -> Layout:
+def lay_out(forest: Forest, tree: int, folded: Bools, width: Floats) -> TreeLayout:
     """`folded` and `width` have an entry for each node of the tree."""
     root = int(forest.roots[tree])
     opened = ~folded & ~forest.is_leaf[root : root + len(folded)]
@@ -65,7 +65,9 @@ def lay_out(forest: Forest, tree: int, folded: Bools, width: Floats) -> Layout:
     width = width[shown]
     stretch = np.where(np.diff(depth) == 0, 2 * np.diff(x) / (width[1:] + width[:-1]), np.inf)
     room = width * np.minimum(np.append(stretch, np.inf), np.append(np.inf, stretch))
-    return Layout(root + shown, parent, depth, folded[shown] & ~forest.is_leaf[root + shown], x, width, room)
+    return TreeLayout(
+        root + shown, parent, depth, folded[shown] & ~forest.is_leaf[root + shown], x, width, room
+    )
 
 
 def _join(

@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPix
 from PySide6.QtWidgets import QWidget
 
 from tensorwood_gui.inspect.selection import Selection
-from tensorwood_gui.inspect.tree.layout import Layout
+from tensorwood_gui.inspect.tree.layout import TreeLayout
 from tensorwood_gui.inspect.tree.picture import segments
 from tensorwood_gui.theme import Colours, mix, theme
 
@@ -19,15 +19,15 @@ class Minimap(QWidget):
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
-        self._shown: tuple[Selection, Layout] | None = None
+        self._shown: tuple[Selection, TreeLayout] | None = None
         self._seen = QRectF()
         self._onto_map = QTransform()
-        self._drawn: tuple[Layout, Colours, QPixmap] | None = None
+        self._drawn: tuple[TreeLayout, Colours, QPixmap] | None = None
         self.setFixedSize(112, 60)
         self.setAccessibleName("Minimap of the tree")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
-    def show_part(self, selection: Selection, layout: Layout, seen: QRectF) -> None:
+    def show_part(self, selection: Selection, layout: TreeLayout, seen: QRectF) -> None:
         self._shown, self._seen = (selection, layout), seen
         across = (self.width() - 2 * _INSET) / max(float(np.ptp(layout.x)), 1)
         down = (self.height() - 2 * _INSET) / max(layout.depth, 1)
@@ -60,7 +60,7 @@ class Minimap(QWidget):
 
     mouseMoveEvent = mouseDoubleClickEvent = mousePressEvent
 
-    def _outline(self, layout: Layout, colours: Colours) -> QPixmap:
+    def _outline(self, layout: TreeLayout, colours: Colours) -> QPixmap:
         if self._drawn is None or self._drawn[:2] != (layout, colours):
             pixmap = QPixmap(self.size() * self.devicePixelRatioF())
             pixmap.setDevicePixelRatio(self.devicePixelRatioF())

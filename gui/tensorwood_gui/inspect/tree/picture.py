@@ -13,7 +13,7 @@ from tensorwood_gui.inspect.selection import Selection
 from tensorwood_gui.inspect.shades import converted_colour
 from tensorwood_gui.inspect.tree.camera import Camera
 from tensorwood_gui.inspect.tree.cards import Card, Cards, Sizes
-from tensorwood_gui.inspect.tree.layout import GAP, Layout
+from tensorwood_gui.inspect.tree.layout import GAP, TreeLayout
 from tensorwood_gui.theme import Colours, mix
 
 _MOST_CURVES = 400
@@ -26,7 +26,7 @@ _MOST_SQUEEZED = 100
 
 class Picture:
     def __init__(
-        self, selection: Selection, layout: Layout, camera: Camera, sizes: Sizes, colours: Colours
+        self, selection: Selection, layout: TreeLayout, camera: Camera, sizes: Sizes, colours: Colours
     ) -> None:
         self._selection, self._layout, self._camera = selection, layout, camera
         self._sizes, self._colours = sizes, colours
@@ -76,7 +76,9 @@ class Picture:
         width = camera.size.width()
         room = np.minimum(layout.room * camera.spread - _BETWEEN_CARDS, width - 8)
         roomy = camera.pitch >= self._sizes.tight_pitch - 0.01
-        leading = [*self._lit[-1:], *self._other[-1:], 0, *[*self._lit, *self._other] * roomy]
+        leading = [*self._lit[-1:], *self._other[-1:], 0]
+        if roomy:
+            leading += [*self._lit, *self._other]
         if self._selection.node != NONE:
             leading.insert(0, self._chosen[-1])
         taken: list[QRectF] = []
@@ -114,7 +116,7 @@ class Picture:
 
         def bound(place: int, beside: int, side: int) -> float:
             if not 0 <= beside < len(level) or level[beside] != level[place]:
-                return width * (side > 0)
+                return width if side > 0 else 0
             if (card := self.cards.get(beside)) is None:
                 return float(self._x[place] + self._x[beside]) / 2
             return card.rect.left() if side > 0 else card.rect.right()

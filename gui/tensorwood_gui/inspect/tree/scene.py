@@ -9,14 +9,14 @@ from tensorwood.model.forest import NONE
 from tensorwood_gui.inspect.selection import Selection
 from tensorwood_gui.inspect.tree.camera import Camera
 from tensorwood_gui.inspect.tree.cards import Sizes
-from tensorwood_gui.inspect.tree.layout import Layout
+from tensorwood_gui.inspect.tree.layout import TreeLayout
 
 
 @dataclass(eq=False)
 class Scene:
     selection: Selection
     sizes: Sizes
-    layout: Layout
+    layout: TreeLayout
     camera: Camera
 
     def neighbour(self, key: Qt.Key) -> int | None:

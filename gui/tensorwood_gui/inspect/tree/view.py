@@ -25,7 +25,7 @@ from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.inspect.tree.camera import Camera
 from tensorwood_gui.inspect.tree.cards import Sizes
 from tensorwood_gui.inspect.tree.key import key_of
-from tensorwood_gui.inspect.tree.layout import Layout, lay_out
+from tensorwood_gui.inspect.tree.layout import TreeLayout, lay_out
 from tensorwood_gui.inspect.tree.minimap import Minimap
 from tensorwood_gui.inspect.tree.picture import Picture
 from tensorwood_gui.inspect.tree.scene import Scene
@@ -158,7 +158,7 @@ class TreeView(QWidget):
             lay_out(selection.forest, selection.tree, folded, sizes.widths(selection, folded)),
         )
 
-    def _aim(self, selection: Selection, sizes: Sizes, layout: Layout) -> None:
+    def _aim(self, selection: Selection, sizes: Sizes, layout: TreeLayout) -> None:
         """A new camera. Once the user has moved the old one, the selected node keeps its place on screen."""
         old = self.scene if self._moved else None
         held = self.point_of(selection.focus) if old else QPointF()

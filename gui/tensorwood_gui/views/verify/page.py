@@ -21,19 +21,19 @@ from tensorwood_gui.state.notices import Notice, Tone
 from tensorwood_gui.views.controls import combo, offer
 from tensorwood_gui.views.placeholder import Placeholder
 from tensorwood_gui.views.verify.report import ReportView
-from tensorwood_gui.views.verify.splits import Splits
+from tensorwood_gui.views.verify.split_links import SplitLinks
 
 _OURS, _SAME, _OTHER = "ours", "same", "other"
 _SEVERAL = -1
 
 
 class VerifyPage(QWidget):
-    def __init__(self, desk: Desk, verify: QAction, splits: Splits) -> None:
+    def __init__(self, desk: Desk, verify: QAction, links: SplitLinks) -> None:
         super().__init__()
         self._desk, self._workspace = desk, desk.context.workspace
         self._placeholder = Placeholder(verify)
-        self.view = ReportView(desk.saving, splits.exists)
-        self.view.split_requested.connect(splits.show)
+        self.view = ReportView(desk.saving, links.exists)
+        self.view.split_requested.connect(links.show)
         self._stack = QStackedWidget()
         self._stack.addWidget(self._placeholder)
         self._stack.addWidget(self.view)

@@ -6,16 +6,16 @@ from tensorwood.verification.report.record import Diagnosis
 from tensorwood_gui import text
 from tensorwood_gui.flows.desk import Desk
 from tensorwood_gui.views.verify.report import ReportView
-from tensorwood_gui.views.verify.splits import Splits
+from tensorwood_gui.views.verify.split_links import SplitLinks
 
 
 class SavedReportPage(QWidget):
-    def __init__(self, desk: Desk, splits: Splits) -> None:
+    def __init__(self, desk: Desk, links: SplitLinks) -> None:
         super().__init__()
-        self._saved, self._workspace, self._splits = desk.context.saved_report, desk.context.workspace, splits
+        self._saved, self._workspace, self._links = desk.context.saved_report, desk.context.workspace, links
         self._about = text.label(wrap=True)
         self.view = ReportView(desk.saving, self._can_open)
-        self.view.split_requested.connect(splits.show)
+        self.view.split_requested.connect(links.show)
         close = QPushButton("Close report")
         close.clicked.connect(lambda: desk.context.saved_report.set())
         top = QHBoxLayout()
@@ -35,7 +35,7 @@ class SavedReportPage(QWidget):
         return model is not None and report is not None and report.source.sha256 == model.sha256
 
     def _can_open(self, diagnosis: Diagnosis) -> bool:
-        return self._about_open_model and self._splits.exists(diagnosis)
+        return self._about_open_model and self._links.exists(diagnosis)
 
     def _refresh(self) -> None:
         report, path = self._saved.report, self._saved.path

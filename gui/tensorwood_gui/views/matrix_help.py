@@ -38,7 +38,7 @@ with splits × leaves, so for deep trees Tensorwood saves another encoding that 
 """
 
 
-class Explanation(QDialog):
+class MatrixHelp(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("What C, D and V mean")

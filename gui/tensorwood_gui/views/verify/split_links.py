@@ -7,7 +7,7 @@ from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 
 
-class Splits:
+class SplitLinks:
     def __init__(self, context: Context, inspection: Inspection) -> None:
         self._c, self._inspection = context, inspection
         self._notice: Notice | None = None

@@ -8,7 +8,7 @@ from tensorwood.explain.cells import Part, score_text
 from tensorwood.explain.forest import split_number
 from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE
-from tensorwood_gui.inspect.legend import Entry, draw_legend, path_entries, swatch
+from tensorwood_gui.inspect.legend import LegendEntry, draw_legend, path_entries, swatch
 from tensorwood_gui.inspect.matrices.geometry import Axis, Geometry
 from tensorwood_gui.inspect.matrices.ink import STRENGTH, Ink
 from tensorwood_gui.inspect.matrices.leaves import draw_callout, draw_strip, strips_of
@@ -19,7 +19,7 @@ from tensorwood_gui.inspect.widgets import CENTRE, RIGHT
 from tensorwood_gui.theme import Colours
 
 
-class Sheet:
+class MatricesPicture:
     def __init__(
         self, selection: Selection, geometry: Geometry, rows: Axis, columns: Axis, colours: Colours
     ) -> None:
@@ -65,11 +65,11 @@ class Sheet:
         box.setRight(min(box.right(), max(geometry.C.right(), box.left() + ink.width_of(score))))
         ink.write(box, score, RIGHT)
         entries = [
-            Entry("+1 leaf is left of split", swatch(colours.tint(colours.positive, STRENGTH + 0.05))),
-            Entry("−1 right", swatch(colours.tint(colours.negative, STRENGTH + 0.05))),
+            LegendEntry("+1 leaf is left of split", swatch(colours.tint(colours.positive, STRENGTH + 0.05))),
+            LegendEntry("−1 right", swatch(colours.tint(colours.negative, STRENGTH + 0.05))),
         ]
         if selection.divergence is None:
-            entries.append(Entry("0 elsewhere", swatch(colours.tint(colours.line, 0.4))))
+            entries.append(LegendEntry("0 elsewhere", swatch(colours.tint(colours.line, 0.4))))
         entries += path_entries(selection, colours)
         draw_legend(painter, geometry.legend, entries, colours)
 
