@@ -30,6 +30,10 @@ def test_a_crash_and_a_hang_become_messages():
         run_once("Helper", time.sleep, 600, timeout=0.2)
 
 
+def test_what_a_library_reads_from_standard_input_is_not_the_pipe_of_requests():
+    assert run_once("Helper", os.read, 0, 1, timeout=60) == b""
+
+
 def test_cancelling_kills_the_process():
     def cancel(share, step):
         raise Cancelled

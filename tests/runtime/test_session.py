@@ -12,7 +12,6 @@ from tensorwood.graph import metadata
 from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.evaluate import evaluate
 from tensorwood.runtime import batches
-from tensorwood.runtime import session as sessions
 from tensorwood.runtime.devices import CPU, Device
 from tensorwood.runtime.session import Session
 from tests.support.forests import edge_rows, model_of, random_forest
@@ -185,7 +184,7 @@ def test_webgpu_reports_each_node_where_it_really_ran():
 @pytest.mark.parametrize(("fate", "words"), [("SIGKILL", "crashed"), ("SIGSTOP", "no answer")])
 def test_a_gpu_provider_that_dies_or_hangs_offers_the_cpu(monkeypatch, fate, words):
     with Session(DOUBLING, webgpu()) as session:
-        monkeypatch.setattr(sessions, "STALL_SECONDS", 0.3 if fate == "SIGSTOP" else 60)
+        monkeypatch.setattr(session, "_timeout", 0.3 if fate == "SIGSTOP" else 60)
         os.kill(session._child.call(os.getpid), getattr(signal, fate))
         with pytest.raises(DeviceError, match=f"{words}.*--device cpu"):
             session.run({"x": ROWS})

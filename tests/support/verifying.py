@@ -19,14 +19,14 @@ class SameProcess:
     def __init__(self, name):
         self._kept = None
 
-    def keep(self, factory, *args, progress):
+    def keep(self, factory, *args, **_):
         if getattr(args[0], "content", None) == b"":
             raise ChildError("It has no file.")  # A model that a test made up.
         # An adapter keeps some imports out of its own process, and must not do that to this one.
         with mock.patch.object(factory, "needless", (), create=True):
             self._kept = factory(*args)
 
-    def invoke(self, method, *args, progress):
+    def invoke(self, method, *args, **_):
         return getattr(self._kept, method)(*(silent if each is child.report else each for each in args))
 
     def close(self):

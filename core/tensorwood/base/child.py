@@ -19,7 +19,7 @@ from types import SimpleNamespace
 from typing import IO, Any, NoReturn, Self, TypeVar
 
 from tensorwood.base.errors import ChildError, TensorwoodError
-from tensorwood.base.progress import Progress, silent
+from tensorwood.base.progress import Progress, Repeater, silent
 
 T = TypeVar("T")
 
@@ -37,7 +37,8 @@ class Child:
     """A process that runs module-level functions. Arguments, results and errors travel by pickle.
 
     `progress` is called while waiting, so raising from it kills the process at once. A function that
-    reports its own progress is given `child.report` as its callback.
+    reports its own progress is given `child.report` as its callback. `timeout` is the seconds
+    allowed with no such report.
     """
 
     def __init__(self, name: str, environment: dict[str, str] | None = None) -> None:
@@ -117,21 +118,20 @@ class Child:
             _write(self._process.stdin, request)
 
     def _wait(self, progress: Progress, timeout: float | None) -> tuple[str, Any]:
-        started = time.monotonic()
-        latest = (0.0, self._name)
-        while True:
+        relay, heard = Repeater(progress, self._name), time.monotonic()
+        while timeout is None or time.monotonic() - heard <= timeout:
             try:
                 kind, payload = self._inbox.get(timeout=_POLL_SECONDS)
             except queue.Empty:
-                kind, payload = "progress", latest
+                relay.repeat()
+                continue
             if kind == "end":
                 self._report_crash()
             if kind != "progress":
                 return kind, payload
-            latest = payload
-            progress(*latest)
-            if timeout is not None and time.monotonic() - started > timeout:
-                raise ChildError(f"{self._name} gave no answer within {timeout:g} seconds and was stopped.")
+            relay(*payload)
+            heard = time.monotonic()
+        raise ChildError(f"{self._name} gave no answer within {timeout:g} seconds and was stopped.")
 
     def _report_crash(self) -> NoReturn:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -162,6 +162,8 @@ def serve() -> NoReturn:
     """The child's main loop. It ends as soon as the parent does, even in the middle of a call."""
     global _replies
     requests, _replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, OpenBLAS peeks at standard input as it loads, and would wait for the reading thread.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # What libraries print must not reach the reply pipe.
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     _receive(requests, inbox.put, lambda: os._exit(0))

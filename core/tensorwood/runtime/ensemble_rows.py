@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorwood.base.errors import DataError
-from tensorwood.base.progress import Progress, silent
+from tensorwood.base.progress import Progress, Repeater, silent
 from tensorwood.model.arrays import Array, Ints
 from tensorwood.model.model import Feeds, Model
 
@@ -62,12 +62,12 @@ def _watch(
     from tensorwood.runtime.batches import Batcher
     from tensorwood.runtime.interpreter import runnable_host
     from tensorwood.runtime.kernels import onnxruntime_kernel
-    from tensorwood.runtime.machine import Machine, Ticker
+    from tensorwood.runtime.machine import Machine
 
-    host, ticker, count = runnable_host(model), Ticker(progress), _count(feeds)
-    machine = Machine(host, model.ensembles, onnxruntime_kernel, ticker, watched)
+    host, ticker, count = runnable_host(model), Repeater(progress, pause=0.05), _count(feeds)
+    machine = Machine(host, model.ensembles, onnxruntime_kernel, ticker.repeat, watched)
     for start, real, batch in Batcher(host).batches(feeds):
-        ticker.report(start / max(1, count), "Following rows to the trees")
+        ticker(start / max(1, count), "Following rows to the trees")
         machine.run([], batch)
         size = _count(batch)
         if real == 1 and (size == 1 or all(values.ndim < 2 for values in batch.values())):
@@ -79,7 +79,7 @@ def _watch(
         else:
             # The graph picks rows or steps through them, so only a run for each tells whose they are.
             for at in range(real):
-                ticker.report((start + at) / count, "Following rows to the trees")
+                ticker((start + at) / count, "Following rows to the trees")
                 machine.run(
                     [],
                     {

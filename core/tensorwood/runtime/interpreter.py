@@ -3,7 +3,7 @@
 from onnx import ModelProto
 
 from tensorwood.base.errors import DataError
-from tensorwood.base.progress import Progress, silent
+from tensorwood.base.progress import Progress, Repeater, silent
 from tensorwood.graph.files import host_graph
 from tensorwood.host import normalise
 from tensorwood.host.rowwise import rows_are_independent
@@ -13,7 +13,7 @@ from tensorwood.model.evaluate import evaluate
 from tensorwood.model.model import FEATURES, LABEL, PREDICTION, PROBABILITIES, Feeds, Model
 from tensorwood.runtime.batches import Batcher
 from tensorwood.runtime.kernels import numpy_kernel
-from tensorwood.runtime.machine import Machine, Ticker
+from tensorwood.runtime.machine import Machine
 
 
 def interpret(model: Model, feeds: Feeds, progress: Progress = silent) -> dict[str, Array]:
@@ -26,9 +26,9 @@ def interpret(model: Model, feeds: Feeds, progress: Progress = silent) -> dict[s
         if result.labels is None:
             return {PREDICTION: result.scores}
         return {LABEL: result.labels, PROBABILITIES: result.scores}
-    host, ticker = runnable_host(model), Ticker(progress)
-    machine = Machine(host, model.ensembles, numpy_kernel, ticker)
-    return Batcher(host).run(machine.run, feeds, None, ticker.report)
+    host, ticker = runnable_host(model), Repeater(progress, "Running the graph", pause=0.05)
+    machine = Machine(host, model.ensembles, numpy_kernel, ticker.repeat)
+    return Batcher(host).run(machine.run, feeds, None, ticker)
 
 
 def runnable_host(model: Model) -> ModelProto:

@@ -1,7 +1,6 @@
 """Stepping through an ONNX graph in Python: control flow and trees here, other nodes by a kernel."""
 
 import itertools
-import time
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +11,6 @@ from onnx import GraphProto, ModelProto, NodeProto, helper, numpy_helper
 
 from tensorwood.base import limits
 from tensorwood.base.errors import Cancelled, ModelError, TensorwoodError
-from tensorwood.base.progress import Progress
 from tensorwood.host import walk
 from tensorwood.host.shapes import Tensor
 from tensorwood.host.stubs import Stub
@@ -23,23 +21,6 @@ from tensorwood.runtime.kernels import Kernel, KernelMaker
 from tensorwood.runtime.providers import reason
 
 Values = ChainMap[str, Any]
-_TICK_SECONDS = 0.05
-
-
-class Ticker:
-    """Repeats the last report of progress now and then, so that Cancel is heard within a batch."""
-
-    def __init__(self, progress: Progress) -> None:
-        self._progress, self._last, self._due = progress, (0.0, "Running the graph"), 0.0
-
-    def report(self, share: float, step: str) -> None:
-        self._last = share, step
-        self()
-
-    def __call__(self) -> None:
-        if (now := time.monotonic()) >= self._due:
-            self._due = now + _TICK_SECONDS
-            self._progress(*self._last)
 
 
 @dataclass(eq=False)
@@ -91,7 +72,7 @@ class Machine:
         host: ModelProto,
         ensembles: Sequence[Ensemble],
         make_kernel: KernelMaker,
-        tick: Callable[[], None],
+        tick: Callable[..., None],
         watched: Iterable[int] | None = None,
     ) -> None:
         """`tick` is called between steps, so that the caller can cancel."""
@@ -162,7 +143,7 @@ class Machine:
             self.visits.append((stub.ensemble, rows))
         if not self._read.intersection(node.output):
             return []
-        result = evaluate(self._ensembles[stub.ensemble].forest, rows, lambda share, step: self._tick())
+        result = evaluate(self._ensembles[stub.ensemble].forest, rows, self._tick)
         scores = result.scores.astype(helper.tensor_dtype_to_np_dtype(stub.scores_type))
         return [scores] if result.labels is None else [result.labels, scores]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tensorwood.base.errors import ModelError, TensorwoodError
 from tensorwood.base.files import StrPath
-from tensorwood.base.progress import Progress, silent, span
+from tensorwood.base.progress import Progress, Repeater, silent, span
 from tensorwood.base.version import VERSION
 from tensorwood.conversion.build import Conversion
 from tensorwood.data.match import Rows
@@ -43,7 +43,7 @@ def verify(
     """
     _check_request(model, rows, reference_column, cutoff)
     column = ReferenceColumn(rows, reference_column, model) if rows is not None and reference_column else None
-    steps = _Steps(progress)
+    steps = Repeater(progress)
     steps(0, "Opening the converted graph")
     candidate = Candidate(
         model, converted if isinstance(converted, Conversion) else Path(converted).absolute()
@@ -57,7 +57,7 @@ def verify(
     )
     placement, problems = None, []
     with ExitStack() as held:
-        run = Run(model, candidate, chosen, held, steps.beat)
+        run = Run(model, candidate, chosen, held, steps.repeat)
         try:
             placement = run.begin(rows)
             # Probe rows take about as long as 30,000 rows of data.
@@ -112,20 +112,6 @@ def verify(
         not_tested=(*limits, *(column.caveats if column else ())),
         command=caveats.command(model, candidate, rows, chosen, reference_column, cutoff, exhaustive),
     )
-
-
-class _Steps:
-    """Keeps the latest progress, so that work within a step can repeat it and so hear a Cancel."""
-
-    def __init__(self, progress: Progress) -> None:
-        self._progress, self._latest = progress, (0.0, "")
-
-    def __call__(self, share: float, step: str) -> None:
-        self._latest = max(share, self._latest[0]), step
-        self._progress(*self._latest)
-
-    def beat(self, share: float, step: str) -> None:
-        self._progress(*self._latest)
 
 
 def _check_request(

@@ -2,25 +2,22 @@
 
 import importlib.util
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from tensorwood.base.child import Child, report
-from tensorwood.base.errors import ChildError
+from tensorwood.base.child import Child
+from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.model.arrays import Array, Bools, Ints
 from tensorwood.model.model import Feeds, Format, Model
 from tensorwood.runtime.providers import reason
+from tensorwood.runtime.proxy import Proxy
 from tensorwood.runtime.references.base import Adapter, Source
 from tensorwood.runtime.references.base import LibraryUnavailable as LibraryUnavailable
 from tensorwood.runtime.references.catboost import CatBoost
 from tensorwood.runtime.references.lightgbm import LightGBM
 from tensorwood.runtime.references.sklearn import ScikitLearn
 from tensorwood.runtime.references.xgboost import XGBoost
-from tensorwood.runtime.timing import Timing
-from tensorwood.runtime.watchdog import watching
 
 _ADAPTERS: dict[Format, type[Adapter]] = {
     Format.XGBOOST: XGBoost,
@@ -30,8 +27,8 @@ _ADAPTERS: dict[Format, type[Adapter]] = {
 }
 
 
-class LibraryPredictor:
-    """Use it in a `with` block. Every failure of the library is a `LibraryUnavailable`.
+class LibraryPredictor(Proxy):
+    """Every failure of the library is a `LibraryUnavailable`.
 
     `timeout` is the seconds allowed for loading the model, and for each block of rows.
     """
@@ -40,17 +37,11 @@ class LibraryPredictor:
         self, model: Model, *, timeout: float = 120, threads: int | None = None, progress: Progress = silent
     ) -> None:
         self.name = "onnxruntime" if model.format is Format.ONNX else model.format.value
-        self._timeout = timeout
         opener, source = _opening(model)
-        self._child = Child("It")
-        try:
-            with self._explained("load the model"):
-                watched = watching(progress, f"Loading the model in {self.name}", timeout)
-                self._child.keep(opener, source, threads, progress=watched)
-            self.name = self._invoke("name")
-        except BaseException:
-            self.close()
-            raise
+        super().__init__(Child("It"), timeout)
+        self._keep(opener, source, threads, step=f"Loading the model in {self.name}", progress=progress)
+        self.name = self._invoke("name")
+        self._scoring = f"Scoring rows in {self.name}"
 
     def accepts(self, feeds: Feeds) -> Bools:
         """[rows] False where the library refuses a row, as scikit-learn does for infinity.
@@ -62,44 +53,16 @@ class LibraryPredictor:
 
     def predict(self, feeds: Feeds, progress: Progress = silent) -> dict[str, Array]:
         """The outputs, with the names and shapes that the converted graph gives them."""
-        outputs: dict[str, Array] = self._invoke("predict", feeds, report, progress=progress)
+        outputs: dict[str, Array] = self._invoke("predict", feeds, progress=progress)
         return outputs
 
     def leaves(self, feeds: Feeds, progress: Progress = silent) -> Ints | None:
         """[rows, trees] the `Forest.source_id` of each reached leaf; None where the library does not tell."""
-        leaves: Ints | None = self._invoke("leaves", feeds, report, progress=progress)
+        leaves: Ints | None = self._invoke("leaves", feeds, progress=progress)
         return leaves
 
-    def time(self, feeds: Feeds, seconds: float = 0.3, least: int = 3, progress: Progress = silent) -> Timing:
-        """As `Session.time`, for the library's usual prediction call."""
-        timing: Timing = self._invoke("time", feeds, seconds, least, report, progress=progress)
-        return timing
-
-    def memory(self) -> int:
-        """As `Session.memory`."""
-        risen: int = self._invoke("memory")
-        return risen
-
-    def close(self) -> None:
-        self._child.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _invoke(self, method: str, *args: Any, progress: Progress = silent) -> Any:
-        with self._explained("score the rows"):
-            watched = watching(progress, f"Scoring rows in {self.name}", self._timeout)
-            return self._child.invoke(method, *args, progress=watched)
-
-    @contextmanager
-    def _explained(self, task: str) -> Iterator[None]:
-        try:
-            yield
-        except (ChildError, RuntimeError, MemoryError) as error:
-            raise LibraryUnavailable(f"{self.name} could not {task}: {reason(error)}.") from error
+    def _refusal(self, task: str, error: Exception) -> TensorwoodError:
+        return LibraryUnavailable(f"{self.name} could not {task}: {reason(error)}.")
 
 
 def _opening(model: Model) -> tuple[Any, Source | bytes | Path]:
