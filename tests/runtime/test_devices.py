@@ -53,7 +53,10 @@ def test_a_gpu_whose_driver_cannot_start_is_not_swapped_for_a_software_adapter(m
         pytest.skip("This machine has a real GPU.")
     for name, value in software.environment:
         monkeypatch.setenv(name, value)
-    listed = [vulkan.Adapter("Old card", False, 1 << 27), vulkan.Adapter("llvmpipe", True, 1 << 30)]
+    listed = [
+        vulkan.PhysicalDevice("Old card", False, 1 << 27),
+        vulkan.PhysicalDevice("llvmpipe", True, 1 << 30),
+    ]
     with monkeypatch.context() as patch:
         patch.setattr(devices, "_ask", lambda *_, **__: listed)
         card = devices._webgpu.__wrapped__()

@@ -1,6 +1,6 @@
 """Fitting any number of rows to what a graph takes: casts, chunks, padding, and the results joined again."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,13 @@ from tensorwood.host import walk
 from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.arrays import Array
 from tensorwood.model.model import Feeds
+from tensorwood.runtime.backends import Backend
 from tensorwood.runtime.devices import CPU, Device
 
 _MOST_ROWS = 1 << 17
 """Even when memory allows more, so that progress moves and Cancel is heard."""
 _NEED_A_ROW = ("FeatureVectorizer", "Tokenizer")
 """Given no rows, the first aborts onnxruntime's process and the second fails."""
-
-Call = Callable[[list[str], Feeds], Sequence[Any]]
-"""Runs one batch, as `InferenceSession.run` does."""
 
 
 class Batcher:
@@ -51,7 +49,11 @@ class Batcher:
         return self._batch(feeds, 0, step if fixed or not self._independent else min(step, rows), fixed)
 
     def run(
-        self, call: Call, feeds: Feeds, outputs: Sequence[str] | None = None, progress: Progress = silent
+        self,
+        backend: Backend,
+        feeds: Feeds,
+        outputs: Sequence[str] | None = None,
+        progress: Progress = silent,
     ) -> dict[str, Array]:
         """The outputs for all the rows. A ZipMap comes back as [rows, classes]."""
         names = list(outputs or self.outputs)
@@ -60,7 +62,7 @@ class Batcher:
         for start, real, batch in self.batches(feeds):
             if step < count and (not fixed or start % 256 < step):  # A fixed batch may be a single row.
                 progress(start / count, "Scoring rows")
-            for name, result in zip(names, call(names, batch), strict=True):
+            for name, result in zip(names, backend.run(names, batch), strict=True):
                 part = self._as_array(result) if isinstance(result, list) else np.asarray(result)
                 if fixed and step == 1 and part.shape[:1] != (1,):
                     part = part[None]  # A graph that takes one bare row may also give one.

@@ -11,7 +11,9 @@ from typing import TypeVar
 
 from tensorwood.base.child import Child
 from tensorwood.base.errors import ChildError, DeviceError
-from tensorwood.runtime import providers, vulkan
+from tensorwood.runtime import backends, cuda, vulkan
+from tensorwood.runtime.backends import onnxruntime
+from tensorwood.runtime.reasons import reason
 
 T = TypeVar("T")
 
@@ -54,7 +56,7 @@ class Device:
         return self.available and self.name != "cpu" and not self.software
 
 
-CPU = Device("cpu", providers.CPU_PROVIDER, "CPU", working_bytes=64 * _MIB)
+CPU = Device("cpu", backends.CPU_PROVIDER, "CPU", working_bytes=64 * _MIB)
 
 
 def devices() -> list[Device]:
@@ -89,34 +91,32 @@ def _tried(device: Device) -> Device:
     if not device.available:
         return device
     try:
-        _ask(providers.try_out, device.provider, environment=device.environment)
+        _ask(onnxruntime.try_out, device.provider, environment=device.environment)
     except (ChildError, RuntimeError, MemoryError) as error:
         _log.warning("%s does not work: %s", device.description, error)
         remedy = _cuda_libraries_advice() if device.name == "cuda" else _driver_advice()
-        return replace(
-            device, available=False, advice=f"It did not start: {providers.reason(error)}. {remedy}"
-        )
+        return replace(device, available=False, advice=f"It did not start: {reason(error)}. {remedy}")
     return device
 
 
 @functools.cache
 def _cuda() -> Device:
-    absent = Device("cuda", providers.CUDA_PROVIDER, "CUDA", available=False)
+    absent = Device("cuda", backends.CUDA_PROVIDER, "CUDA", available=False)
     if sys.platform == "darwin":
         return replace(absent, advice="macOS has no CUDA; WebGPU uses this computer's GPU.")
     try:
-        name = _ask(providers.cuda_hardware)
+        name = _ask(cuda.card)
     except ChildError as error:
         return replace(absent, advice=f"{error} Install the NVIDIA driver again.")
     if name is None:
         advice = "No NVIDIA GPU with a working driver was found. If there is one, install NVIDIA's driver."
         return replace(absent, advice=f"{advice} {_cuda_libraries_advice()}")
-    return Device("cuda", providers.CUDA_PROVIDER, f"{name} through CUDA", working_bytes=1024 * _MIB)
+    return Device("cuda", backends.CUDA_PROVIDER, f"{name} through CUDA", working_bytes=1024 * _MIB)
 
 
 @functools.cache
 def _webgpu() -> Device:
-    absent = Device("webgpu", providers.WEBGPU_PROVIDER, "WebGPU", available=False, advice=_driver_advice())
+    absent = Device("webgpu", backends.WEBGPU_PROVIDER, "WebGPU", available=False, advice=_driver_advice())
     try:
         found = _vulkan_adapter() if sys.platform == "linux" else _system_adapter()
     except (ChildError, RuntimeError) as error:
@@ -136,14 +136,14 @@ def _webgpu() -> Device:
     )
 
 
-def _system_adapter() -> tuple[vulkan.Adapter, tuple[tuple[str, str], ...]]:
-    name, software = _ask(providers.webgpu_hardware)
-    return vulkan.Adapter(name, software, 128 * _MIB), ()  # The buffer size that WebGPU guarantees.
+def _system_adapter() -> tuple[vulkan.PhysicalDevice, tuple[tuple[str, str], ...]]:
+    name, software = _ask(onnxruntime.webgpu_hardware)
+    return vulkan.PhysicalDevice(name, software, 128 * _MIB), ()  # The buffer size that WebGPU guarantees.
 
 
-def _vulkan_adapter() -> tuple[vulkan.Adapter, tuple[tuple[str, str], ...]] | None:
+def _vulkan_adapter() -> tuple[vulkan.PhysicalDevice, tuple[tuple[str, str], ...]] | None:
     # onnxruntime lists the cards on the bus, with or without a driver, so Vulkan decides what is hardware.
-    installed = _ask(vulkan.adapters)
+    installed = _ask(vulkan.physical_devices)
     if hardware := [adapter for adapter in installed if not adapter.software]:
         # If the GPU's driver lacks a feature, WebGPU must fail rather than slip to a software one.
         return hardware[0], (_ALLOW_SOFTWARE, ("VK_LOADER_DRIVERS_DISABLE", "*lvp*,*swiftshader*"))
@@ -151,7 +151,7 @@ def _vulkan_adapter() -> tuple[vulkan.Adapter, tuple[tuple[str, str], ...]] | No
         for folder in _SWIFTSHADER_FOLDERS:
             manifest = Path(folder, "vk_swiftshader_icd.json")
             environment = (_ALLOW_SOFTWARE, ("VK_ICD_FILENAMES", str(manifest)))
-            if manifest.is_file() and (found := _ask(vulkan.adapters, environment=environment)):
+            if manifest.is_file() and (found := _ask(vulkan.physical_devices, environment=environment)):
                 return found[0], environment
     return (installed[0], (_ALLOW_SOFTWARE,)) if installed else None
 

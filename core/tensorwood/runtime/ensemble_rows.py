@@ -59,35 +59,35 @@ def _watch(
     model: Model, feeds: Feeds, watched: list[int], progress: Progress
 ) -> Iterator[tuple[int, Array, Ints]]:
     """Each time that a watched ensemble runs: its index, its rows, and the source row of each."""
+    from tensorwood.runtime.backends.kernels import onnxruntime_kernel
+    from tensorwood.runtime.backends.numpy import NumpyBackend
     from tensorwood.runtime.batches import Batcher
     from tensorwood.runtime.interpreter import runnable_host
-    from tensorwood.runtime.kernels import onnxruntime_kernel
-    from tensorwood.runtime.machine import Machine
 
     host, ticker, count = runnable_host(model), Repeater(progress, pause=0.05), _count(feeds)
-    machine = Machine(host, model.ensembles, onnxruntime_kernel, ticker.repeat, watched)
+    backend = NumpyBackend(host, model.ensembles, onnxruntime_kernel, ticker.repeat, watched)
     for start, real, batch in Batcher(host).batches(feeds):
         ticker(start / max(1, count), "Following rows to the trees")
-        machine.run([], batch)
+        backend.run([], batch)
         size = _count(batch)
         if real == 1 and (size == 1 or all(values.ndim < 2 for values in batch.values())):
-            yield from ((index, rows, np.full(len(rows), start)) for index, rows in machine.visits)
-        elif all(len(rows) == size for _, rows in machine.visits):
+            yield from ((index, rows, np.full(len(rows), start)) for index, rows in backend.visits)
+        elif all(len(rows) == size for _, rows in backend.visits):
             yield from (
-                (index, rows[:real], start + np.arange(real)) for index, rows in machine.visits if real
+                (index, rows[:real], start + np.arange(real)) for index, rows in backend.visits if real
             )
         else:
             # The graph picks rows or steps through them, so only a run for each tells whose they are.
             for at in range(real):
                 ticker((start + at) / count, "Following rows to the trees")
-                machine.run(
+                backend.run(
                     [],
                     {
                         name: each[at : at + 1] if each.ndim and len(each) == size else each
                         for name, each in batch.items()
                     },
                 )
-                yield from ((index, rows, np.full(len(rows), start + at)) for index, rows in machine.visits)
+                yield from ((index, rows, np.full(len(rows), start + at)) for index, rows in backend.visits)
 
 
 def _note(location: str, source: Ints, count: int) -> str:

@@ -11,9 +11,9 @@ from tensorwood.host.shapes import Tensor, declare
 from tensorwood.model.arrays import Array
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.model import FEATURES, LABEL, PREDICTION, PROBABILITIES, Feeds, Model
+from tensorwood.runtime.backends.kernels import numpy_kernel
+from tensorwood.runtime.backends.numpy import NumpyBackend
 from tensorwood.runtime.batches import Batcher
-from tensorwood.runtime.kernels import numpy_kernel
-from tensorwood.runtime.machine import Machine
 
 
 def interpret(model: Model, feeds: Feeds, progress: Progress = silent) -> dict[str, Array]:
@@ -27,8 +27,8 @@ def interpret(model: Model, feeds: Feeds, progress: Progress = silent) -> dict[s
             return {PREDICTION: result.scores}
         return {LABEL: result.labels, PROBABILITIES: result.scores}
     host, ticker = runnable_host(model), Repeater(progress, "Running the graph", pause=0.05)
-    machine = Machine(host, model.ensembles, numpy_kernel, ticker.repeat)
-    return Batcher(host).run(machine.run, feeds, None, ticker)
+    backend = NumpyBackend(host, model.ensembles, numpy_kernel, ticker.repeat)
+    return Batcher(host).run(backend, feeds, None, ticker)
 
 
 def runnable_host(model: Model) -> ModelProto:

@@ -1,28 +1,17 @@
-"""Which provider really ran each node, read from a profiled run."""
+"""Which provider really ran each node."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 
 from tensorwood.model.phrases import listed
+from tensorwood.runtime.backends import PlacedNode as PlacedNode
 from tensorwood.runtime.devices import Device
-
-_COPIES = ("MemcpyFromHost", "MemcpyToHost")
-
-
-@dataclass(frozen=True)
-class PlacedNode:
-    name: str
-    op_type: str
-    provider: str
 
 
 @dataclass(frozen=True)
 class Placement:
     device: Device
     nodes: tuple[PlacedNode, ...]
-    """The nodes that ran, after onnxruntime's own fusing and folding, without its copies between devices."""
 
     @property
     def on_device(self) -> float:
@@ -49,14 +38,3 @@ class Placement:
             f"{total - len(elsewhere):,} of {total:,} nodes ran on {where}; "
             f"{len(elsewhere):,} fell back to the CPU ({names})."
         )
-
-
-def read_profile(path: Path, device: Device) -> Placement:
-    nodes = (
-        PlacedNode(
-            event["name"].removesuffix("_kernel_time"), event["args"]["op_name"], event["args"]["provider"]
-        )
-        for event in json.loads(path.read_bytes(), strict=False)
-        if event["cat"] == "Node" and "provider" in event["args"]
-    )
-    return Placement(device, tuple(node for node in dict.fromkeys(nodes) if node.op_type not in _COPIES))

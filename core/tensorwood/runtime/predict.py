@@ -46,7 +46,7 @@ def predict(
 def _by_onnxruntime(
     model: Model, feeds: Feeds, device: str, placed: Callable[[Placement], None] | None, progress: Progress
 ) -> dict[str, Array]:
-    from tensorwood.runtime.runner import onnx_source
+    from tensorwood.runtime.scorer import onnx_source
     from tensorwood.runtime.session import Session
 
     # The tree operators abort the whole process on some files.

@@ -17,9 +17,9 @@ from tensorwood.model.arrays import Array
 from tensorwood.model.model import Feeds
 from tensorwood.runtime.devices import USE_THE_CPU, Device
 from tensorwood.runtime.placement import Placement
-from tensorwood.runtime.providers import reason
 from tensorwood.runtime.proxy import Proxy
-from tensorwood.runtime.runner import Runner
+from tensorwood.runtime.reasons import reason
+from tensorwood.runtime.scorer import Scorer
 from tensorwood.runtime.timing import Timing
 
 STALL_SECONDS = 600.0
@@ -29,7 +29,7 @@ _log = logging.getLogger(__name__)
 
 
 class Session(Proxy):
-    """On a GPU provider, or if `isolated`, the graph lives in a child process."""
+    """On any device but the CPU, or if `isolated`, the graph lives in a child process."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class Session(Proxy):
     def load(self, graph: onnx.ModelProto | bytes | Path, progress: Progress = silent) -> None:
         """Replace the graph. On a GPU this is much quicker than a new session."""
         source = _loadable(graph, self._held) if isinstance(graph, onnx.ModelProto) else graph
-        self._keep(Runner, source, self.device, self._threads, step="Loading the graph", progress=progress)
+        self._keep(Scorer, source, self.device, self._threads, step="Loading the graph", progress=progress)
 
     def run(
         self, feeds: Feeds, outputs: Sequence[str] | None = None, progress: Progress = silent

@@ -12,13 +12,13 @@ _TYPE_AT, _NAME_AT, _NAME_BYTES, _STORAGE_RANGE_AT = 16, 20, 256, 324
 
 
 @dataclass(frozen=True)
-class Adapter:
+class PhysicalDevice:
     name: str
     software: bool
     buffer_bytes: int
 
 
-def adapters() -> list[Adapter]:
+def physical_devices() -> list[PhysicalDevice]:
     """The adapters, best first. This loads drivers, which may crash: call it in a child process."""
     try:
         loader = ctypes.CDLL("libvulkan.so.1")
@@ -38,5 +38,7 @@ def adapters() -> list[Adapter]:
         (kind,) = struct.unpack_from("I", properties, _TYPE_AT)
         (buffer_bytes,) = struct.unpack_from("I", properties, _STORAGE_RANGE_AT)
         name = properties.raw[_NAME_AT : _NAME_AT + _NAME_BYTES].split(b"\0")[0].decode(errors="replace")
-        ranked.append((_TYPE_RANK.get(kind, len(_TYPE_RANK)), Adapter(name, kind == _CPU_TYPE, buffer_bytes)))
+        ranked.append(
+            (_TYPE_RANK.get(kind, len(_TYPE_RANK)), PhysicalDevice(name, kind == _CPU_TYPE, buffer_bytes))
+        )
     return [adapter for _, adapter in sorted(ranked, key=lambda pair: pair[0])]

@@ -10,8 +10,8 @@ from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.model.arrays import Array, Bools, Ints
 from tensorwood.model.model import Feeds, Format, Model
-from tensorwood.runtime.providers import reason
 from tensorwood.runtime.proxy import Proxy
+from tensorwood.runtime.reasons import reason
 from tensorwood.runtime.references.base import Adapter, Source
 from tensorwood.runtime.references.base import LibraryUnavailable as LibraryUnavailable
 from tensorwood.runtime.references.catboost import CatBoost
@@ -69,7 +69,7 @@ def _opening(model: Model) -> tuple[Any, Source | bytes | Path]:
     """What the child calls to load the model, and with what."""
     if model.format is Format.ONNX:
         from tensorwood.runtime.references.onnxruntime import OnnxRuntime
-        from tensorwood.runtime.runner import onnx_source
+        from tensorwood.runtime.scorer import onnx_source
 
         return OnnxRuntime, onnx_source(model)
     if not model.content:

@@ -8,11 +8,11 @@ from tensorwood.base.progress import Progress
 from tensorwood.model.arrays import Array, Bools
 from tensorwood.model.model import Feeds
 from tensorwood.runtime.devices import CPU
-from tensorwood.runtime.runner import Runner
+from tensorwood.runtime.scorer import Scorer
 
 
-class OnnxRuntime(Runner):
-    """A `Runner` with the methods of an `Adapter`."""
+class OnnxRuntime(Scorer):
+    """A `Scorer` with the methods of an `Adapter`."""
 
     def __init__(self, source: bytes | Path, threads: int | None) -> None:
         super().__init__(source, CPU, threads)

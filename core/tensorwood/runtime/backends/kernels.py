@@ -16,7 +16,8 @@ from tensorwood.host.lookups import label_table
 from tensorwood.host.shapes import Tensor
 from tensorwood.host.walk import IR_VERSION, ML, attribute
 from tensorwood.model.arrays import Array
-from tensorwood.runtime.providers import CPU_PROVIDER, open_session
+from tensorwood.runtime.backends import CPU_PROVIDER
+from tensorwood.runtime.backends.onnxruntime import open_session
 
 Kernel = Callable[..., list[Any]]
 """From a node's inputs, None where one is left out, to its outputs. Text is in arrays of objects."""

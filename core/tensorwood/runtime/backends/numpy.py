@@ -17,8 +17,9 @@ from tensorwood.host.stubs import Stub
 from tensorwood.model.arrays import Array
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.model import Ensemble, Feeds
-from tensorwood.runtime.kernels import Kernel, KernelMaker
-from tensorwood.runtime.providers import reason
+from tensorwood.runtime.backends import PlacedNode
+from tensorwood.runtime.backends.kernels import Kernel, KernelMaker
+from tensorwood.runtime.reasons import reason
 
 Values = ChainMap[str, Any]
 
@@ -64,7 +65,7 @@ def _leading_to(graph: GraphProto, ensembles: set[int]) -> _Program:
     return _Program(graph, nodes[::-1], [])
 
 
-class Machine:
+class NumpyBackend:
     """A host graph, ready to run. With `watched`, it runs only far enough to reach those ensembles."""
 
     def __init__(
@@ -91,14 +92,17 @@ class Machine:
         self.visits: list[tuple[int, Array]] = []
         """From the last run: each watched ensemble that was reached, with its [rows, features]."""
 
-    def run(self, names: Sequence[str], feeds: Feeds) -> list[Any]:
-        rows = max((len(values) for values in feeds.values() if values.ndim), default=0)
+    def run(self, outputs: list[str], batch: Feeds) -> list[Any]:
+        rows = max((len(values) for values in batch.values() if values.ndim), default=0)
         self.visits, self._turns = [], -rows * sum(bool(step.bodies) for step in self._program.steps)
         with np.errstate(all="ignore"):
             results = dict(
-                zip(self._program.outputs, self._run(self._program, feeds, ChainMap()), strict=True)
+                zip(self._program.outputs, self._run(self._program, batch, ChainMap()), strict=True)
             )
-        return [results[name] for name in names]
+        return [results[name] for name in outputs]
+
+    def placement(self, batch: Feeds) -> Sequence[PlacedNode]:
+        return [PlacedNode(step.node.name, step.node.op_type, "NumPy") for step in self._program.steps]
 
     def _run(self, program: _Program, inputs: dict[str, Any], outer: Values) -> list[Any]:
         own = program.constants | inputs

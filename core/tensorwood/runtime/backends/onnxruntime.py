@@ -1,28 +1,54 @@
-"""Starting onnxruntime on one provider, with none of its silent ways back to the CPU."""
+"""onnxruntime on one provider, with none of its silent ways back to the CPU."""
 
-import ctypes
 import functools
-import re
-import sys
+import json
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-CPU_PROVIDER = "CPUExecutionProvider"
-CUDA_PROVIDER = "CUDAExecutionProvider"
-WEBGPU_PROVIDER = "WebGpuExecutionProvider"
+from tensorwood.runtime.backends import CPU_PROVIDER, CUDA_PROVIDER, WEBGPU_PROVIDER, GraphSource, PlacedNode
+
+if TYPE_CHECKING:
+    from tensorwood.model.model import Feeds
 
 _FATAL_ONLY = 4
-_NOISE = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |\S+\.(?:cc|h|cu):\d+ (?:[^\n]*?\)(?: const)? )?")
+_COPIES = ("MemcpyFromHost", "MemcpyToHost")
+
+
+def library() -> Any:
+    import onnxruntime
+
+    # On Windows the environment variable is not read, and each file's name and metadata would go to ETW.
+    onnxruntime.disable_telemetry_events()
+    # What it would log also arrives as an exception, and is worded there.
+    onnxruntime.set_default_logger_severity(_FATAL_ONLY)
+    return onnxruntime
+
+
+class OnnxRuntimeBackend:
+    def __init__(self, source: GraphSource, provider: str, threads: int | None) -> None:
+        self._open = functools.partial(open_session, source, provider, threads)
+        self.run = self._open().run
+
+    def placement(self, batch: "Feeds") -> Sequence[PlacedNode]:
+        with tempfile.TemporaryDirectory() as folder:
+            profiled = self._open(Path(folder))
+            profiled.run(None, batch)
+            events = json.loads(Path(profiled.end_profiling()).read_bytes(), strict=False)
+        nodes = (
+            PlacedNode(event["name"].removesuffix("_kernel_time"), event["args"]["op_name"], provider)
+            for event in events
+            if event["cat"] == "Node" and (provider := event["args"].get("provider"))
+        )
+        return [node for node in dict.fromkeys(nodes) if node.op_type not in _COPIES]
 
 
 def open_session(
-    source: bytes | Path, provider: str, threads: int | None = None, profile: Path | None = None
+    source: GraphSource, provider: str, threads: int | None = None, profile: Path | None = None
 ) -> Any:
     """An `InferenceSession` that really has the provider. `profile` is a folder for a record of each run."""
-    import onnxruntime as ort
-
-    # What it would log also arrives as an exception, and is worded there.
-    ort.set_default_logger_severity(_FATAL_ONLY)
+    ort = library()
     options = ort.SessionOptions()
     options.log_severity_level = _FATAL_ONLY
     options.intra_op_num_threads = threads or 0
@@ -33,6 +59,7 @@ def open_session(
     providers: list[Any] | None = [CPU_PROVIDER]
     if provider == CUDA_PROVIDER:
         ort.preload_dlls()
+        options.use_deterministic_compute = True  # Or sums are atomic adds, whose last bits vary.
         # TF32 would round leaf values to 11 bits in a matrix product.
         providers = [(CUDA_PROVIDER, {"use_tf32": "0"}), CPU_PROVIDER]
     elif provider == WEBGPU_PROVIDER:
@@ -47,7 +74,7 @@ def open_session(
 @functools.cache
 def webgpu_device() -> Any:
     """onnxruntime's handle for the WebGPU plug-in, on a GPU if it lists one."""
-    import onnxruntime as ort
+    ort = library()
     import onnxruntime_ep_webgpu
 
     ort.register_execution_provider_library("webgpu", onnxruntime_ep_webgpu.get_library_path())
@@ -63,19 +90,6 @@ def webgpu_hardware() -> tuple[str, bool]:
     return hardware.metadata.get("Description") or hardware.vendor, hardware.type.name != "GPU"
 
 
-def cuda_hardware() -> str | None:
-    """The name of the first NVIDIA GPU, from its driver."""
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return None
-    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
-    if driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0):
-        return None
-    driver.cuDeviceGetName(name, len(name), device)
-    return name.value.decode(errors="replace")
-
-
 def try_out(provider: str) -> None:
     """Raise unless the provider can add two numbers."""
     import numpy as np
@@ -87,12 +101,3 @@ def try_out(provider: str) -> None:
     (total,) = open_session(graph.SerializeToString(), provider).run(None, {"x": np.ones(2, np.float32)})
     if total.tolist() != [2, 2]:
         raise RuntimeError("it added 1 and 1 wrongly")
-
-
-def reason(error: BaseException) -> str:
-    """A library's complaint on one line, without C++ locations, to stand inside a sentence."""
-    if isinstance(error, MemoryError):
-        return "it ran out of memory"
-    text = re.sub(r"^\w+: ", "", str(error).split("Stack trace:")[0])
-    text = " ".join(_NOISE.sub("", text).split()).rstrip(".")
-    return text if len(text) <= 400 else f"{text[:150]} … {text[-250:]}"
