@@ -9,6 +9,7 @@ import pytest
 from tensorwood import convert
 from tensorwood.conversion.options import STRATEGIES
 from tensorwood.host.walk import all_nodes
+from tensorwood.model.arrays import offsets
 from tensorwood.model.assemble import Nodes, assemble
 from tensorwood.model.evaluate import evaluate, reach
 from tensorwood.model.forest import NONE, Aggregate, Rule, Sets
@@ -69,6 +70,17 @@ def test_every_comparison_at_the_edges_of_the_float_range(strategy, precision, d
     )
     forest = assemble(nodes, np.arange(count), n_features=1, base=np.zeros(1), precision=precision)
     check(forest, strategy, edge_rows(forest, 1500, dtype=dtype))
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_ranges_that_end_at_the_edges_of_the_float_range(strategy, precision, dtype):
+    edges = np.array([0, 1e-45, 1e-40, 5e-324, 0.1, 0.1 + 1e-12, 2**24 + 1, 3.4028235e38, 1e300, np.inf])
+    rng = np.random.default_rng(0)
+    ends = [np.sort(rng.choice(np.union1d(edges, -edges), size, replace=False)) for size in range(16)]
+    forest = random_forest(0, trees=40, depth=3, features=2, rules=[Rule.IN_RANGES], precision=precision)
+    forest = replace(forest, sets=Sets(offsets(np.arange(16)), np.concatenate(ends)))
+    check(forest, strategy, edge_rows(forest, 600, dtype=dtype))
 
 
 @pytest.mark.parametrize("count", [0, 1, 5, 64, 65])

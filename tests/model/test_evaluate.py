@@ -21,6 +21,10 @@ def plain_walk(forest, tree, row):
             left = forest.missing_left[node]
         elif rule < Rule.IN:
             left = COMPARE[rule](x, forest.threshold[node])
+        elif rule == Rule.NOT_IN:
+            left = x not in forest.sets[forest.set_id[node]].tolist()
+        elif rule == Rule.IN_RANGES:
+            left = sum(end <= x for end in forest.sets[forest.set_id[node]].tolist()) % 2
         else:
             code = x if rule == Rule.IN else np.floor(x) if rule == Rule.IN_FLOOR else np.trunc(x)
             left = code in forest.sets[forest.set_id[node]].tolist()

@@ -1,5 +1,7 @@
 """Seeded random forests, and the rows that are hardest for them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tensorwood.model.arrays import offsets
@@ -18,7 +20,7 @@ def random_forest(
     features=4,
     outputs=1,
     vector=False,
-    rules=tuple(Rule)[: Rule.NOT_IN],
+    rules=tuple(Rule),
     precision=np.float32,
     aggregate=Aggregate.SUM,
     head=None,
@@ -62,6 +64,10 @@ def random_forest(
         if linear
         else None,
     )
+    if (by_range := nodes.rule == Rule.IN_RANGES).any():
+        ends = rng.choice([*rng.normal(size=12), *awkward], sizes.sum())
+        sets = Sets(offsets(np.tile(sizes, 2)), np.concatenate([nodes.sets.members, ends]))
+        nodes = replace(nodes, set_id=nodes.set_id + by_range * len(sizes), sets=sets)
     return assemble(
         nodes,
         np.array(roots),

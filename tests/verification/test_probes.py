@@ -48,7 +48,8 @@ def arrivals(forest, rows):
 
 def test_every_split_sees_its_threshold_both_neighbours_nan_zero_and_infinities():
     # With so many features hardly any repeats on a path, so nearly every value can arrive.
-    forest = random_forest(1, trees=8, depth=4, features=300, awkward=(), stop=0)
+    rules = tuple(Rule)[: Rule.NOT_IN]
+    forest = random_forest(1, trees=8, depth=4, features=300, rules=rules, awkward=(), stop=0)
     seen = arrivals(forest, probe_rows(forest)[0])
     checked = 0
     for split in np.flatnonzero(~forest.is_leaf):

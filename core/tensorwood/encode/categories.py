@@ -13,16 +13,22 @@ from tensorwood.model.forest import Forest, Rule
 WORD_BITS = 24
 """Bits that a float32 holds exactly. Bit operators are missing from WebGPU and from older CUDA builds."""
 
-_MISSING, _FIRST_MEMBER = 0, 2
+NEGATIONS = (Rule.NE, Rule.NOT_IN)
+"""Under these a member goes right."""
+
+_MISSING, _UNLISTED, _FIRST_MEMBER = range(3)
 _MOST_WORDS = 2**28
 
 
 @dataclass(frozen=True, eq=False)
 class SetTests:
-    """A source is a feature under one rounding. Its codes are: missing, unlisted, then its members."""
+    """A source is a feature under one rounding. Its codes are: missing, unlisted, then its members.
+
+    Under IN_RANGES the members are cuts, and a value takes the code of the highest one that it exceeds.
+    """
 
     feature: Ints  # [sources]
-    rule: Ints  # [sources] one of the IN rules, ascending
+    rule: Ints  # [sources] IN, IN_FLOOR, IN_TRUNC or IN_RANGES, ascending
     members: list[Floats]  # per source, sorted
     source: Ints  # [tests]
     first_word: Ints  # [tests + 1]
@@ -44,7 +50,8 @@ class SetTests:
 
 def set_tests(forest: Forest, splits: Ints, dtype: type[np.floating]) -> tuple[SetTests, Ints]:
     """The distinct tests that these splits ask, and the test of each. It holds for members."""
-    source = np.maximum(forest.rule[splits], Rule.IN).astype(np.int64) * forest.n_features
+    rule = forest.rule[splits].astype(np.int64)
+    source = np.where(np.isin(rule, [Rule.EQ, *NEGATIONS]), Rule.IN, rule) * forest.n_features
     sources, source = np.unique(source + forest.feature[splits], return_inverse=True)
     order, start = np.argsort(source, kind="stable"), offsets(np.bincount(source))
     pool = np.concatenate([forest.sets.members, forest.threshold[splits]])
@@ -57,13 +64,12 @@ def set_tests(forest: Forest, splits: Ints, dtype: type[np.floating]) -> tuple[S
         first, end = forest.sets.start[forest.set_id[nodes]], forest.sets.start[forest.set_id[nodes] + 1]
         sizes = np.where(listed, end - first, 1)
         values = pool[runs(np.where(listed, first, len(forest.sets.members) + at), sizes)]
-        with np.errstate(over="ignore"):
-            possible = values.astype(dtype) == values  # No input can equal the rest.
-        members, code = np.unique(values[possible], return_inverse=True)
-        missing_holds = np.flatnonzero(forest.missing_left[nodes] != (forest.rule[nodes] == Rule.NE))
+        coding = _code_ranges if rule[at[0]] == Rule.IN_RANGES else _code_members
+        members, owner, code = coding(values, sizes, dtype)
+        missing_holds = np.flatnonzero(forest.missing_left[nodes] != np.isin(rule[at], NEGATIONS))
         words = _pack(
-            np.concatenate([np.repeat(np.arange(len(at)), sizes)[possible], missing_holds]),
-            np.concatenate([code + _FIRST_MEMBER, np.full(len(missing_holds), _MISSING)]),
+            np.concatenate([owner, missing_holds]),
+            np.concatenate([code, np.full(len(missing_holds), _MISSING)]),
             len(at),
             len(members) + _FIRST_MEMBER,
         )
@@ -83,6 +89,27 @@ def set_tests(forest: Forest, splits: Ints, dtype: type[np.floating]) -> tuple[S
     ), test
 
 
+def _code_members(values: Floats, sizes: Ints, dtype: type[np.floating]) -> tuple[Floats, Ints, Ints]:
+    """From sets laid end to end: the source's members, and each pair of a set and a code that it holds."""
+    with np.errstate(over="ignore"):
+        possible = values.astype(dtype) == values  # No input can equal the rest.
+    members, code = np.unique(values[possible], return_inverse=True)
+    return members, np.repeat(np.arange(len(sizes)), sizes)[possible], code + _FIRST_MEMBER
+
+
+def _code_ranges(ends: Floats, sizes: Ints, dtype: type[np.floating]) -> tuple[Floats, Ints, Ints]:
+    """Likewise, from the ends of ranges. A value is at or past an end when it exceeds the float before."""
+    with np.errstate(over="ignore", under="ignore"):
+        nearest = ends.astype(dtype)
+        before = np.where(nearest < ends, nearest, np.nextafter(nearest, dtype(-np.inf))) + dtype(0)
+    cuts = np.unique(before[ends > -np.inf])
+    code = np.where(ends > -np.inf, np.searchsorted(cuts, before) + _FIRST_MEMBER, _UNLISTED)
+    owner, place = np.repeat(np.arange(len(sizes)), sizes), runs(np.zeros_like(sizes), sizes)
+    stop = np.where(place + 1 < sizes[owner], np.roll(code, -1), len(cuts) + _FIRST_MEMBER)
+    lengths = np.where(place % 2 == 0, stop - code, 0)
+    return cuts, np.repeat(owner, lengths), runs(code, lengths)
+
+
 def _pack(owner: Ints, code: Ints, n_sets: int, n_codes: int) -> Ints:
     width = -(-n_codes // WORD_BITS)
     if n_sets * width > _MOST_WORDS:
@@ -97,8 +124,9 @@ def _pack(owner: Ints, code: Ints, n_sets: int, n_codes: int) -> Ints:
 
 def emit_codes(b: Builder, sets: SetTests, features: str, dtype: type[np.floating]) -> str:
     """[features, rows] -> [sources, rows] float32"""
+    n_listed = int(np.count_nonzero(sets.rule != Rule.IN_RANGES))
     parts = []
-    for rule in np.unique(sets.rule):
+    for rule in np.unique(sets.rule[:n_listed]):
         values = b.select(features, "category_feature", sets.feature[sets.rule == rule])
         if rule == Rule.IN_FLOOR:
             values = b.op("Floor", values)
@@ -106,12 +134,27 @@ def emit_codes(b: Builder, sets: SetTests, features: str, dtype: type[np.floatin
             negative = b.op("Less", values, b.constant(0, dtype))
             values = b.op("Where", negative, b.op("Ceil", values), b.op("Floor", values))
         parts.append(values)
-    values = b.concat(parts)
-    rank = count_below(b, values, sets.members, dtype)
-    nearest = b.pick(b.table("members", padded(sets.members, np.nan), dtype), b.cast(rank, np.int32), 1)
+    codes = [_member_codes(b, b.concat(parts), sets.members[:n_listed], dtype)] if parts else []
+    if n_listed < len(sets.members):
+        values = b.select(features, "range_feature", sets.feature[n_listed:])
+        codes.append(_range_codes(b, values, sets.members[n_listed:], dtype))
+    return b.concat(codes)
+
+
+def _member_codes(b: Builder, values: str, members: list[Floats], dtype: type[np.floating]) -> str:
+    rank = count_below(b, values, members, dtype)
+    nearest = b.pick(b.table("members", padded(members, np.nan), dtype), b.cast(rank, np.int32), 1)
     missing_or_unlisted = b.cast(b.present(values, dtype), np.float32)
     member = b.op("Add", rank, b.constant(_FIRST_MEMBER))
     return b.op("Where", b.op("Equal", values, nearest), member, missing_or_unlisted)
+
+
+def _range_codes(b: Builder, values: str, cuts: list[Floats], dtype: type[np.floating]) -> str:
+    # A GPU flushes a subnormal cut to zero, so the rank of zero is worked out here.
+    of_zero = b.table("rank_of_zero", [[np.count_nonzero(row < 0)] for row in cuts])
+    is_zero = b.op("Equal", values, b.constant(0, dtype))
+    rank = b.op("Where", is_zero, of_zero, count_below(b, values, cuts, dtype))
+    return b.op("Add", rank, b.cast(b.present(values, dtype), np.float32))
 
 
 def emit_flags(b: Builder, sets: SetTests, tests: Ints, codes: str) -> str:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tensorwood.encode.categories import SetTests, set_tests
+from tensorwood.encode.categories import NEGATIONS, SetTests, set_tests
 from tensorwood.model.arrays import Bools, Floats, Ints
 from tensorwood.model.forest import Forest, Rule
 
@@ -79,7 +79,7 @@ def restate(forest: Forest, input_type: FloatType) -> Splits:
     by_set = np.flatnonzero(forest.rule >= Rule.EQ)
     sets, flag = set_tests(forest, by_set, dtype)
     column[by_set] = len(kinds) + len(floors) + flag
-    holds_left[by_set] = forest.rule[by_set] != Rule.NE
+    holds_left[by_set] = ~np.isin(forest.rule[by_set], NEGATIONS)
     cut[column >= len(kinds)] = FLAG_CUT
     return Splits(
         dtype=dtype,

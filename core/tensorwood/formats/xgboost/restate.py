@@ -79,8 +79,10 @@ def _check(forest: Forest) -> None:
         refuse("an output depends on whether any reached leaf carries it")
     if forest.zero_missing.any():
         refuse("some splits treat zero as missing")
-    if np.isin(forest.rule, [Rule.EQ, Rule.NE, Rule.IN]).any():
+    if np.isin(forest.rule, [Rule.EQ, Rule.NE, Rule.IN, Rule.NOT_IN]).any():
         refuse("some splits test for exact values, where XGBoost would round them down first")
+    if (forest.rule == Rule.IN_RANGES).any():
+        refuse("some splits test for ranges of values")
     used = np.unique(forest.set_id[forest.set_id != NONE])
     sizes = np.diff(forest.sets.start)
     owner = np.repeat(np.arange(len(sizes)), sizes)
