@@ -2,11 +2,13 @@
 
 import json
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
 import xgboost
 
+import tensorwood_resources
 from tensorwood import convert
 from tensorwood.cli import main
 from tensorwood.formats.load import load
@@ -80,3 +82,31 @@ def test_a_file_converted_with_all_trees_is_checked_against_all_of_them(folder, 
 
     assert main(["verify", "stopped.json", "all.onnx", "--device", "cpu", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["command"].endswith("--all-trees")
+
+
+def test_a_redacted_report_holds_none_of_the_datas_cells(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    source = tensorwood_resources.path("example_files/rents.txt")
+    model = load(source)
+    forest = model.ensembles[0].forest
+    convert(with_forest(model, threshold=forest.threshold + 30 * (forest.rule == 0))).save("wrong.onnx")
+    header = "id,area_m2,rooms,district,condition,year_built,minutes_to_metro,served"
+    cells = ["Ms Secret", "61.234375", "Hiddenville", "17.828125", "4321.5"]
+    Path("rows.csv").write_text(f"{header}\n" + "{},{},2,{},good,1990,{},{}\n".format(*cells))
+    command = ["verify", str(source), "wrong.onnx", "--data", "rows.csv", "--reference-column", "served"]
+    command += ["--device", "cpu", "--report", "r.html", "--report", "r.json"]
+
+    assert main([*command, "--prepared-by", "Ana", "--comment", "For the audit"]) == 1
+    whole = Report.open("r.json")
+    assert (whole.prepared_by, whole.comment) == ("Ana", "For the audit")
+    assert all(cell in Path("r.json").read_text() for cell in cells)
+    assert (whole.inputs[2].name, whole.inputs[2].dtype) == ("district", "float32")
+    assert "0 = centre; 1 = east" in Path("r.html").read_text(encoding="utf-8")
+    capsys.readouterr()
+
+    assert main([*command, "--redact"]) == 1
+    written = capsys.readouterr().out + "".join(
+        Path(name).read_text("utf-8") for name in ("r.html", "r.json")
+    )
+    assert [cell for cell in cells if cell[:6] in written] == []
+    assert Report.open("r.json").checks[0].faulty_rows == whole.checks[0].faulty_rows == 1

@@ -38,7 +38,7 @@ def libraries_in_process(monkeypatch):
     monkeypatch.setattr("tensorwood.runtime.references.library.Child", SameProcess)
     for module in ("reference", "run"):
         monkeypatch.setattr(
-            f"tensorwood.verification.{module}.Session",
+            f"tensorwood.verification.compare.{module}.Session",
             lambda *args, isolated, **options: Session(*args, **options),
         )
 
@@ -65,4 +65,4 @@ def edit_table(graph, ending, edit):
 
 
 def faults(report):
-    return [found for check in report.checks for found in check.findings if found.cause.is_fault]
+    return [found for check in report.checks for found in check.findings if found.fails]

@@ -1,6 +1,7 @@
 """A model file against the ONNX export that another tool made of it."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -13,8 +14,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 from tensorwood import convert
 from tensorwood.formats.load import read
+from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.probes.edges import rounded
-from tensorwood.verification.report.record import Cause
 from tensorwood.verification.verify import verify
 from tests.support.boosters import saved, target, train_lightgbm, train_xgboost, training_data
 from tests.support.verifying import faults, libraries_in_process, with_forest  # noqa: F401
@@ -101,7 +102,7 @@ def test_a_graph_that_cannot_be_opened_is_judged_by_its_outputs(against):
     mistakes = {
         Cause.THRESHOLD_ROUNDING: {"threshold": rounded(forest.threshold, np.float32)},
         Cause.MISSING_RULE: {"missing_left": np.zeros(forest.n_nodes, bool)},
-        Cause.UNKNOWN: {"base": forest.base + 1},
+        Cause.OTHER_MODEL: {"base": forest.base + 1},
     }
     for cause, changes in mistakes.items():
         _, report = against(content, anonymous(convert(with_forest(model, **changes))))
@@ -114,6 +115,16 @@ def test_another_models_conversion_differs(against):
         _, report = against(saved(train_xgboost("real", 3)), convert(read(saved(other))).graph)
         assert not report.equivalent
         assert report.verdict.startswith("Not equivalent")
+
+
+@pytest.mark.parametrize("rounds", [8, 9])
+def test_a_retrained_model_is_called_a_different_model(against, rounds):
+    X, signal = training_data()
+    retrained = train_lightgbm("real", rounds, data=(X[20:], signal[20:]))
+    other = replace(read(saved(retrained)), sha256="0" * 64)
+    _, report = against(saved(train_lightgbm("real", 8)), convert(other).graph)
+    assert report.verdict.endswith("the likely cause is a different model.")
+    assert [found.cause for found in faults(report)] == [report.cause] == [Cause.OTHER_MODEL]
 
 
 def test_a_graph_of_another_width_is_a_verdict_with_nothing_compared(against):

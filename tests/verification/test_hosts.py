@@ -5,7 +5,7 @@ import pytest
 from onnx import helper
 
 from tensorwood import convert
-from tensorwood.verification.report.record import Cause
+from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.verify import verify
 from tests.support import onnx_graphs
 from tests.support.onnx_exports import exported

@@ -14,7 +14,7 @@ from tensorwood.model.arrays import offsets
 from tensorwood.model.evaluate import path_to, reach
 from tensorwood.model.forest import Rule, Sets
 from tensorwood.model.head import Head, Labels, Link
-from tensorwood.verification.report.record import Cause
+from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.verify import verify
 from tests.support.boosters import saved, train_lightgbm, train_xgboost, training_data
 from tests.support.onnx_exports import exported

@@ -17,7 +17,8 @@ from tensorwood.data.match import Rows
 from tensorwood.model.features import Feature
 from tensorwood.model.head import MIRROR, Decision, Head, Labels, Link
 from tensorwood.verification.compare.candidate import file_hash
-from tensorwood.verification.report.record import Cause, Report
+from tensorwood.verification.compare.causes import Cause
+from tensorwood.verification.report.record import Report
 from tensorwood.verification.verify import verify
 from tests.support.forests import model_of, random_forest
 from tests.support.verifying import libraries_in_process, with_forest  # noqa: F401
@@ -67,6 +68,23 @@ def test_a_report_of_the_first_format_opens():
     assert why.cause is Cause.MISSING_RULE
     assert np.isnan(why.value)
     assert report.verdict.partition(":")[2] in Page(report.to_html()).text
+    assert not report.conversion_holds
+    assert report.main_check.findings[0].fails
+
+
+def holds(new, old):
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items() if key != "version")
+    if isinstance(old, list):
+        return all(holds(*pair) for pair in zip(new, old, strict=True))
+    return new == old
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("report-*.json")), ids=lambda path: path.name
+)
+def test_a_frozen_report_loses_nothing_when_it_is_saved_again(path):
+    assert holds(json.loads(Report.open(path).to_json()), json.loads(path.read_bytes()))
 
 
 @pytest.mark.parametrize(
@@ -76,7 +94,7 @@ def test_a_report_of_the_first_format_opens():
         lambda text: "[]",
         lambda text: text.replace('"tensorwood-report"', '"other"'),
         lambda text: text.replace('"equivalent": false', '"equivalent": "no"'),
-        lambda text: text.replace('"version": 1', '"version": 2'),
+        lambda text: text.replace('"version": 2', '"version": 3'),
     ],
 )
 def test_a_damaged_or_newer_report_is_refused(spoil):
@@ -85,14 +103,21 @@ def test_a_damaged_or_newer_report_is_refused(spoil):
 
 
 def test_the_page_holds_everything_loads_nothing_and_keeps_names_as_text():
-    report = failed()[1]
+    report = failed()[1].annotated(prepared_by=MARKUP + "by", comment=MARKUP + "remark")
     html = report.to_html()
     page = Page(html)
 
     tags = [tag for tag, _ in page.tags]
     assert (tags.count("script"), tags.count("img"), tags.count("svg")) == (1, 0, 4)
     assert not re.search(r"https?:|url\(|@import", html)
-    for text in (MARKUP, report.converted.sha256, report.placement, report.command, *report.not_tested):
+    for text in (
+        report.prepared_by,
+        report.comment,
+        report.converted.sha256,
+        report.placement,
+        report.command,
+        *report.not_tested,
+    ):
         assert text in page.text
     exported = next(attributes["data-csv"] for _, attributes in page.tags if "data-csv" in attributes)
     cells = [cell for row in csv.reader(io.StringIO(exported)) for cell in row]

@@ -14,7 +14,7 @@ from tensorwood.model.evaluate import evaluate
 from tensorwood.model.forest import Rule
 from tensorwood.model.head import Head, Labels
 from tensorwood.runtime.references.library import LibraryPredictor, LibraryUnavailable
-from tensorwood.verification.report.record import Cause
+from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.verify import verify
 from tests.support.boosters import saved, train_lightgbm, train_xgboost, training_data
 from tests.support.forests import model_of, random_forest
@@ -39,7 +39,7 @@ def rows_of(values, **extra):
     return Rows({"features": values}, np.arange(len(values)) + 2, texts)
 
 
-def test_rows_that_differ_only_by_float32_rounding_are_counted_apart_and_stated():
+def test_rows_that_differ_only_by_float32_rounding_fail_and_float64_cures_them():
     booster, model, conversion = classifier()
     forest = model.ensembles[0].forest
     on_thresholds = X[:200].copy()
@@ -55,9 +55,11 @@ def test_rows_that_differ_only_by_float32_rounding_are_counted_apart_and_stated(
     report = verify(model, conversion, rows=rows_of(on_thresholds), device="cpu")
 
     data = report.checks[0]
-    assert report.equivalent
-    assert (data.rounded_rows, data.faulty_rows, data.wrong_leaf_rows) == (len(moved), 0, 0)
-    assert f"{len(moved)} of your rows changed by rounding float64 data" in report.verdict
+    assert (report.equivalent, report.conversion_holds, report.needs_float64) == (False, False, True)
+    assert report.cause is Cause.INPUT_ROUNDING
+    assert data.rounded_rows == data.faulty_rows == data.wrong_leaf_rows == len(moved)
+    assert f"{len(moved)} of your 200 rows" in report.verdict
+    assert "--input-type float64" in report.verdict
     assert data.worst[0].number - 2 in moved
     assert data.worst[0].diagnosis.value == pytest.approx(data.worst[0].diagnosis.threshold, rel=1e-7)
 
@@ -88,6 +90,13 @@ def test_labels_and_decisions_that_change_are_counted_over_all_batches(monkeypat
     assert [row.difference for row in data.worst] == pytest.approx(
         np.sort(after - before)[::-1][:100], abs=1e-6
     )
+    assert (
+        {row.output for row in data.worst}
+        == {data.scatter.output, data.largest_output}
+        == {"probabilities_1"}
+    )
+    assert [row.reference for row in data.worst] == [before[row.number - 2] for row in data.worst]
+    assert set(data.scatter.reference) <= set(before)
     assert all(row.extra == {"customer": f"c{row.number - 2}"} for row in data.worst)
 
 
@@ -118,6 +127,10 @@ def test_subnormals_that_the_device_flushes_are_counted_apart_and_hide_no_fault(
         assert report.checks[0].flushed_rows > 0
         assert "subnormal" in report.verdict
         assert any("No real GPU" in note for note in report.not_tested)
+        report = verify(
+            model, convert(model), rows=rows_of(np.full((1, forest.n_features), 1e-40)), device=device
+        )
+        assert (report.equivalent, report.cause, report.needs_float64) == (False, Cause.SUBNORMAL, False)
     other = Rule.LE + Rule.LT - forest.rule[0]
     report = verify(model, convert(with_forest(model, rule=changed(forest.rule, 0, other))), device=device)
     assert {found.example.split_node for found in faults(report)} == {0}
@@ -169,6 +182,9 @@ def test_a_column_of_predictions_is_the_reference_to_the_digits_that_it_has(form
         model, conversion, rows=rows_of(X, served=column), reference_column="served", device="cpu"
     )
     assert [(found.cause, found.rows) for found in faults(report)] == [(Cause.COLUMN, 1)]
+    assert (report.equivalent, report.conversion_holds, report.cause) == (False, True, Cause.COLUMN)
+    assert report.verdict.startswith("The reference column differs")
+    assert "the converted graph agrees with LightGBM" in report.verdict
     assert (report.checks[0].worst[0].number, report.checks[0].worst[0].reference) == (9, float(column[7]))
 
 

@@ -43,6 +43,11 @@ def add(commands: options.Commands) -> None:
         default=[],
         help="write the report, as JSON if the name ends in .json; may be given twice",
     )
+    parser.add_argument("--prepared-by", metavar="NAME", default="", help="who prepared the report")
+    parser.add_argument("--comment", metavar="TEXT", default="", help="a remark to print in the report")
+    parser.add_argument(
+        "--redact", action="store_true", help="leave the data's ids and values out of the report"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -70,10 +75,13 @@ def run(arguments: argparse.Namespace) -> int:
         cutoff=arguments.cutoff,
         exhaustive=arguments.exhaustive,
         progress=console.progress,
-    )
+    ).annotated(prepared_by=arguments.prepared_by, comment=arguments.comment)
+    # The warnings are for the person at the terminal, so they stay whole.
+    console.warn(report.warnings)
+    if arguments.redact:
+        report = report.redacted()
     for path in arguments.report:
         report.save(path)
-    console.warn(report.warnings)
     if arguments.json:
         console.say(report.to_json())
     else:
@@ -102,7 +110,7 @@ def _describe(report: "Report") -> None:
         _paragraph(problem, "  - ")
     for check in report.checks:
         console.say(f"\n{check.title}")
-        console.say_table([(f"  {label}", text) for label, text in figures(report, check)])
+        console.say_table([(f"  {label}", text) for label, text in figures(check, report.cutoff)])
         for head, found in zip(finding_heads(check), check.findings, strict=True):
             console.say(f"  {head}")
             _paragraph(found.example.text, "    ")

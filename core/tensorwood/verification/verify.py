@@ -17,12 +17,16 @@ from tensorwood.model.model import Model
 from tensorwood.model.phrases import counted
 from tensorwood.runtime.devices import Device, choose
 from tensorwood.verification.compare.candidate import Candidate, Mismatch, file_hash
+from tensorwood.verification.compare.causes import Problem
 from tensorwood.verification.compare.column import ReferenceColumn
 from tensorwood.verification.compare.run import Run
-from tensorwood.verification.probes.prober import default_budget, total_coverage
-from tensorwood.verification.report import caveats, verdict
+from tensorwood.verification.probes.coverage import total_coverage
+from tensorwood.verification.probes.prober import default_budget
+from tensorwood.verification.report import caveats
+from tensorwood.verification.report.inputs import specification
 from tensorwood.verification.report.record import FileFacts, Report
 from tensorwood.verification.report.tally import Tally
+from tensorwood.verification.report.verdict import Verdict, as_another_model
 
 
 def verify(
@@ -80,23 +84,30 @@ def verify(
     reference = run.reference.name
     if column:
         reference = f"the column “{reference_column}” for your data, and {reference} for the other rows"
-    faulty = any(check.faulty_rows for check in checks)
-    if problems:
-        sentence = verdict.unfit(problems[0])
-    elif faulty:
-        sentence = verdict.differing(checks, run.reference.name, reference_column, len(model.ensembles) > 1)
-    else:
-        sentence = verdict.agreeing(
-            checks, coverage, run.reference.name, run.reference.independent, reference_column, cutoff
-        )
+    if not candidate.same_source:
+        checks = as_another_model(checks)
+    verdict = Verdict(
+        checks,
+        tuple(map(Problem, problems)),
+        coverage,
+        run.reference.name,
+        run.reference.independent,
+        reference_column,
+        cutoff,
+        len(model.ensembles) > 1,
+    )
     limits = caveats.not_tested(model, candidate, run, chosen, checks, coverage, placement is not None)
     return Report(
-        equivalent=not problems and not faulty,
-        verdict=sentence,
+        equivalent=verdict.equivalent,
+        verdict=verdict.sentence,
+        cause=verdict.cause,
+        conversion_holds=verdict.conversion_holds,
+        needs_float64=verdict.needs_float64,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         source=FileFacts(str(model.path or ""), model.sha256, _describe(model)),
         converted=candidate.facts(),
         data=None if rows is None else _data_facts(rows),
+        inputs=specification(model.inputs),
         reference=reference,
         independent=run.reference.independent,
         device=chosen.description,
@@ -111,6 +122,7 @@ def verify(
         warnings=(*candidate.warnings(), *model.warnings, *(() if rows is None else rows.warnings)),
         not_tested=(*limits, *(column.caveats if column else ())),
         command=caveats.command(model, candidate, rows, chosen, reference_column, cutoff, exhaustive),
+        private=() if rows is None else (rows.note, *rows.warnings, *problems, run.reference.failure),
     )
 
 

@@ -9,9 +9,9 @@ from tensorwood.data.match import Rows
 from tensorwood.model.arrays import Array, Floats
 from tensorwood.model.model import Model
 from tensorwood.verification.compare.bound import beyond
+from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.compare.judged import Judged, code
 from tensorwood.verification.compare.outputs import Pairing, Results
-from tensorwood.verification.report.record import Cause
 
 _MOST_DIGITS = 17
 
@@ -65,7 +65,7 @@ class ReferenceColumn:
             excused = judged.cause != code(Cause.SUM_ROUNDING)
             wrong = off_graph & (off_library | ~excused)
             outside = judged.outside | wrong
-        judged.blame(wrong, Cause.COLUMN)
+        judged.blame(wrong & ~judged.altered, Cause.COLUMN)
         return replace(judged, reference=Results(scores, labels), bound=bound, outside=outside)
 
     def _columns(self, pairing: Pairing) -> Array:

@@ -10,6 +10,7 @@ from tensorwood.model.evaluate import reach
 from tensorwood.model.forest import NONE, Forest
 from tensorwood.model.model import Feeds
 from tensorwood.verification.compare.bound import Arithmetic, Expectation, any_column, beyond, expect
+from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.compare.guess import guess_places
 from tensorwood.verification.compare.host import HostBound
 from tensorwood.verification.compare.judged import Judged, code, no_places
@@ -18,7 +19,6 @@ from tensorwood.verification.compare.outputs import Pairing, Results, row_count,
 from tensorwood.verification.compare.reference import Outputs, Reference
 from tensorwood.verification.compare.trace import Trace, Tracer
 from tensorwood.verification.probes.edges import is_subnormal, rounded
-from tensorwood.verification.report.record import Cause
 
 _MOSTLY = 0.9
 
@@ -122,7 +122,18 @@ class Comparer:
         if not self._decisive:
             place[~differs] = no_places(1)
         index = subject.index if subject and rows is not None else None
-        judged = Judged(wanted, got, bound, any_column(outside), ties, place, index, rows, trace is not None)
+        judged = Judged(
+            wanted,
+            got,
+            bound,
+            any_column(outside),
+            ties,
+            place,
+            index,
+            rows,
+            trace is not None,
+            np.zeros(count, bool),
+        )
         if subject and rows is not None and expected:
             self._blame_reading(subject, rows, judged, expected, derived, trace)
             if not trace and len(lost := np.flatnonzero(differs & ~judged.faulty)):

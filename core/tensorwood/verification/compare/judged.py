@@ -6,11 +6,12 @@ import numpy as np
 
 from tensorwood.model.arrays import Array, Bools, Floats, Ints
 from tensorwood.model.forest import NONE
+from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.compare.outputs import Results
-from tensorwood.verification.report.record import Cause
 
 CAUSES = tuple(Cause)
 _IS_FAULT = np.array([cause.is_fault for cause in CAUSES])
+_ALTERS_INPUT = np.array([cause.alters_input for cause in CAUSES])
 
 PLACE = np.dtype(
     [(name, np.int32) for name in ("cause", "tree", "split", "reference_leaf", "converted_leaf")]
@@ -38,6 +39,7 @@ class Judged:
     ensemble: int | None
     rows: Array | None  # [rows, features] as that ensemble sees them
     traced: bool
+    impossible: Bools  # [rows] it differs, if it does, at a value that no table holds
 
     @property
     def cause(self) -> Ints:
@@ -48,6 +50,12 @@ class Judged:
     def faulty(self) -> Bools:
         faulty: Bools = _IS_FAULT[self.cause]
         return faulty
+
+    @property
+    def altered(self) -> Bools:
+        """The graph saw another row, rounded or flushed, and was right about that one."""
+        altered: Bools = _ALTERS_INPUT[self.cause]
+        return altered
 
     @property
     def label_changed(self) -> Bools:

@@ -6,10 +6,10 @@ from tensorwood.model.arrays import Array, Bools, Floats, Ints
 from tensorwood.model.evaluate import as_seen, is_missing
 from tensorwood.model.forest import NONE, Forest, Rule
 from tensorwood.verification.compare.bound import Arithmetic, Expectation, any_column, beyond, unit
+from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.compare.judged import code, no_places
 from tensorwood.verification.compare.trace import Trace, Tracer
 from tensorwood.verification.probes.edges import neighbour, rounded
-from tensorwood.verification.report.record import Cause
 
 _REWRITTEN = 8
 """Units by which a value may be off once another tool has read and written it."""

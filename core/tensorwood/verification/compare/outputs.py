@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from tensorwood.model.arrays import Array, Floats
-from tensorwood.model.model import LABEL, LEAF_IDS, Feeds
+from tensorwood.model.model import LABEL, LEAF_IDS, Feeds, Model
+from tensorwood.runtime.predict import as_columns
 from tensorwood.verification.compare.candidate import Mismatch
 from tensorwood.verification.compare.reference import Outputs
 
@@ -30,7 +31,10 @@ class Pair:
 
 
 class Pairing:
-    """Made from one small run of both sides. With `exact`, names, shapes and kinds must be the same."""
+    """Made from one small run of both sides. With `exact`, names, shapes and kinds must be the same.
+
+    `model`, if the reference's outputs are its own, gives their columns the names of its classes.
+    """
 
     def __init__(
         self,
@@ -40,6 +44,7 @@ class Pairing:
         *,
         exact: bool,
         classes: dict[Any, Any] | None = None,
+        model: Model | None = None,
     ) -> None:
         self.problems: list[str] = []
         self.skipped: list[str] = []
@@ -85,6 +90,11 @@ class Pairing:
             for pair in self.scores
             for column in range(pair.width)
         ]
+        if model:
+            shaped = {pair.reference: np.zeros((1, pair.width)) for pair in self.scores}
+            self.names = (
+                known if len(known := list(as_columns(model, shaped, 1))) == len(self.names) else self.names
+            )
         self.columns = np.split(np.arange(len(self.names)), np.cumsum([pair.width for pair in self.scores]))[
             :-1
         ]
@@ -97,8 +107,10 @@ class Pairing:
         ]
         self.main = (computed or self.columns or [np.zeros(0, int)])[-1]
         """The columns that users mean by the score."""
+        self.mirror = self.main[:0]
+        """Of two classes, the first one's column, which only repeats the second's."""
         if self._labels and len(self.main) == 2 and self._labels[0].width == 1:
-            self.main = self.main[1:]
+            self.mirror, self.main = self.main[:1], self.main[1:]
 
     @property
     def has_labels(self) -> bool:

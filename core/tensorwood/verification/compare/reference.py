@@ -41,7 +41,7 @@ class ModelReference:
     def __init__(self, model: Model, held: ExitStack, progress: Progress) -> None:
         self._model, self._held, self._progress = model, held, progress
         self._library: LibraryPredictor | None = None
-        self._failure = self.library_name = ""
+        self.failure = self.library_name = ""
         self._refused = self._answered = 0
         self._nodes: Session | None = None
         self._unloadable_nodes = 0
@@ -50,11 +50,11 @@ class ModelReference:
             self._library = held.enter_context(LibraryPredictor(model, progress=progress))
             self.library_name = self._library.name
         except LibraryUnavailable as error:
-            self._failure = str(error)
+            self.failure = str(error)
 
     @property
     def independent(self) -> bool:
-        return not self._failure and self._answered > 0
+        return not self.failure and self._answered > 0
 
     @property
     def name(self) -> str:
@@ -63,8 +63,8 @@ class ModelReference:
 
     @property
     def caveats(self) -> list[str]:
-        if self._failure:
-            return [f"{self._failure} Tensorwood's own evaluator was the reference instead. {_UNCHECKED}"]
+        if self.failure:
+            return [f"{self.failure} Tensorwood's own evaluator was the reference instead. {_UNCHECKED}"]
         caveats = []
         if self._refused:
             caveats.append(
@@ -143,7 +143,7 @@ class ModelReference:
         self._unloadable_nodes += 1
 
     def _give_up(self, error: LibraryUnavailable) -> None:
-        self._library, self._failure, self.tells_leaves = None, str(error), False
+        self._library, self.failure, self.tells_leaves = None, str(error), False
 
     @cached_property
     def _tree_nodes(self) -> list[bytes]:

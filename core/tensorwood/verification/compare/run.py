@@ -23,6 +23,7 @@ from tensorwood.runtime.samples import sample_feeds
 from tensorwood.runtime.session import Session
 from tensorwood.verification.compare.bound import Arithmetic
 from tensorwood.verification.compare.candidate import Candidate, Mismatch
+from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.compare.column import ReferenceColumn
 from tensorwood.verification.compare.comparer import Comparer, Subject
 from tensorwood.verification.compare.host import HostBound
@@ -31,8 +32,8 @@ from tensorwood.verification.compare.judged import Judged, code
 from tensorwood.verification.compare.outputs import Pairing, row_count, some_rows
 from tensorwood.verification.compare.reference import ModelReference, Outputs
 from tensorwood.verification.compare.trace import Trace, Tracer
+from tensorwood.verification.probes.coverage import Coverage
 from tensorwood.verification.probes.prober import Batch, Prober, batch_rows
-from tensorwood.verification.report.record import Cause, Coverage
 from tensorwood.verification.report.tally import Tally
 
 _TRIAL_ROWS = 7
@@ -96,7 +97,9 @@ class Run:
             remedy = " Give a table of real rows (--data)." if rows is None else ""
             raise ModelError(f"The original model could not be run. {error}{remedy}") from error
         got, exact = self._converted(self._trial), self._candidate.same_source
-        self._pairings.append(Pairing(self._trial, wanted, got, exact=exact, classes=self._inside.classes()))
+        self._pairings.append(
+            Pairing(self._trial, wanted, got, exact=exact, classes=self._inside.classes(), model=self._model)
+        )
         return self._whole.placement(self._candidate.feeds(self._trial))
 
     def probe(self, tally: Tally, budget: int | None, progress: Progress) -> None:

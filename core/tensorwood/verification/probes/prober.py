@@ -9,10 +9,10 @@ from tensorwood.base.progress import Progress, silent
 from tensorwood.model.arrays import Array, Bools, Floats, Ints
 from tensorwood.model.evaluate import reach
 from tensorwood.model.forest import NONE, Forest
+from tensorwood.verification.probes.coverage import LISTED_LEAVES, Coverage, UnreachableLeaf
 from tensorwood.verification.probes.edges import FloatType, Tier, edge_values, is_subnormal, narrower
 from tensorwood.verification.probes.packing import Boxes, demands, pack
 from tensorwood.verification.probes.regions import Regions
-from tensorwood.verification.report.record import Coverage, UnreachableLeaf
 
 _BUDGET_STEPS = 100_000_000
 """The default budget, counted in splits passed and values held."""
@@ -26,7 +26,6 @@ _FIRST_SHARE = {Tier.LEAVES: 0.5, Tier.THRESHOLDS: 0.25, Tier.MISSING: 0.1}
 """Of a budget, before any tier may have more. The rest get `_OTHER_SHARE`."""
 _OTHER_SHARE = 0.03
 _FEWEST_ROWS = 48
-_LISTED_LEAVES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +94,7 @@ class Prober:
             budget=self._budget,
             unreachable=tuple(
                 UnreachableLeaf(ensemble, int(forest.tree[node]), int(node), int(forest.leaf_id[node]))
-                for node in np.flatnonzero(forest.is_leaf & ~reachable)[:_LISTED_LEAVES]
+                for node in np.flatnonzero(forest.is_leaf & ~reachable)[:LISTED_LEAVES]
             ),
         )
 
@@ -195,16 +194,6 @@ def probe_rows(
     prober = Prober(forest, dtype, budget)
     rows = np.concatenate([batch.rows for batch in prober.batches(progress)])
     return rows, prober.coverage()
-
-
-def total_coverage(parts: list[Coverage]) -> Coverage:
-    counts = {
-        name: sum(getattr(part, name) for part in parts)
-        for name in Coverage.__dataclass_fields__.keys() - {"budget", "unreachable"}
-    }
-    budget = sum(part.budget or 0 for part in parts) or None
-    unreachable = [leaf for part in parts for leaf in part.unreachable]
-    return Coverage(**counts, budget=budget, unreachable=tuple(unreachable[:_LISTED_LEAVES]))
 
 
 def _joined(batches: list[Batch]) -> Batch:

@@ -11,7 +11,9 @@ from tensorwood.model.phrases import counted
 from tensorwood.runtime.devices import Device
 from tensorwood.verification.compare.candidate import Candidate
 from tensorwood.verification.compare.run import Run
-from tensorwood.verification.report.record import UNSAVED, Check, Coverage, command_line
+from tensorwood.verification.probes.coverage import Coverage
+from tensorwood.verification.report.checks import Check
+from tensorwood.verification.report.record import UNSAVED, command_line
 
 
 def not_tested(

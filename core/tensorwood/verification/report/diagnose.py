@@ -8,12 +8,13 @@ from tensorwood.model.features import feature_name
 from tensorwood.model.forest import NONE, Forest, Rule
 from tensorwood.model.model import Ensemble, Model
 from tensorwood.model.phrases import number, split_text, value_text
+from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.compare.judged import CAUSES
-from tensorwood.verification.report.record import Cause, Diagnosis
+from tensorwood.verification.report.checks import Diagnosis
 
 _LONGEST_CONDITION = 200
 
-_WHY = {
+WHY = {
     Cause.THRESHOLD_ROUNDING: "The value lies within one float32 of the threshold, so the converted "
     "threshold was rounded, or moved, to the other side of it.",
     Cause.STRICTNESS: "The value is exactly the threshold, so one side tests < where the other tests ≤, "
@@ -32,8 +33,16 @@ _WHY = {
     "in the model and to {found} in the converted graph.",
     Cause.TRANSFORM: "The trees add up to the same margin, but the converted graph does not apply "
     "the model's transform ({head}) to it.",
-    Cause.LABEL_RULE: "The scores agree, but the converted graph picks another label from them, "
-    "or gives the classes other names.",
+    Cause.LABEL_RULE: "The scores agree, but the converted graph picks another label from them.",
+    Cause.FEATURE_NAMES: "The converted file names its features otherwise, so whoever follows it "
+    "gives the trees another column here.",
+    Cause.CATEGORY_NAMES: "The converted file lists other categories for this column, so whoever follows it "
+    "gives the trees another code.",
+    Cause.CLASS_NAMES: "The scores agree, but the converted file gives the classes other names.",
+    Cause.PREPROCESSING: "The nodes before the trees hand them another value than the model's own "
+    "preprocessing does.",
+    Cause.OTHER_MODEL: "Most rows differ, all over the trees, and the converted file does not record this "
+    "model as its source. It was probably made from another model, or another training run.",
     Cause.SURROUNDINGS: "The trees are right when run alone, so the difference comes from the nodes "
     "before or after them.",
     Cause.READING: "The converted graph follows Tensorwood's reading of the model file, and the library that "
@@ -44,7 +53,7 @@ _WHY = {
     Cause.INPUT_ROUNDING: "The model reads float64, and this row changes when it is rounded to the converted "
     "graph's float32. For the rounded row the two agree. Convert with --input-type float64 to avoid it.",
     Cause.SUBNORMAL: "The row holds a value smaller than 1.2e-38, which this device reads as 0. "
-    "For 0 the two agree. It is a limit of the device, not of the conversion.",
+    "For 0 the two agree. It is a limit of the device; the CPU does not have it.",
     Cause.TIE: "The margins tie within the rounding bound, so the order of additions picks the result.",
     Cause.SUM_ROUNDING: "The difference is within the bound: the same values, added in another order.",
 }
@@ -54,11 +63,11 @@ def diagnose(model: Model, index: int | None, place: Array, row: Array | None) -
     """`place` is one PLACE, and `row` is the row as ensemble `index` sees it."""
     cause = CAUSES[place["cause"]]
     if index is None or row is None or (cause is Cause.UNKNOWN and np.isnan(row).all()):
-        return Diagnosis(cause, _WHY[cause])
+        return Diagnosis(cause, WHY[cause])
     ensemble = model.ensembles[index]
     forest, tree, split = ensemble.forest, int(place["tree"]), int(place["split"])
     expected, found = (number(float(place[name]), exact=True) for name in ("expected", "found"))
-    why = _WHY[cause].format(expected=expected, found=found, head=forest.head)
+    why = WHY[cause].format(expected=expected, found=found, head=forest.head)
     values = tuple(row[: forest.n_features].tolist())
     if tree == NONE:
         return Diagnosis(cause, why, index, row=values)

@@ -5,11 +5,13 @@ import io
 import tensorwood_resources
 from tensorwood.data.export import write_csv
 from tensorwood.model.phrases import counted
+from tensorwood.verification.probes.coverage import share
 from tensorwood.verification.report import plots, tables
-from tensorwood.verification.report.record import Check, Report, share
+from tensorwood.verification.report.checks import Check
 
 
-def render(report: Report) -> str:
+def render(report: object) -> str:
+    """`report` is a `Report`, whose fields only the template reads."""
     import jinja2
 
     # Autoescaping is what keeps a feature named `<script>` text.

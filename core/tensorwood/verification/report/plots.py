@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorwood.model.phrases import number
-from tensorwood.verification.report.record import Histogram, Scatter
+from tensorwood.verification.report.checks import DifferenceHistogram, Scatter
 
 WIDTH, HEIGHT = 440, 280
 LEFT, RIGHT, TOP, BOTTOM = 64, 428, 20, 232
@@ -32,7 +32,7 @@ class Cloud:
     """Both axes share one scale: x, y, text."""
 
 
-def bars(histogram: Histogram) -> list[Bar]:
+def bars(histogram: DifferenceHistogram) -> list[Bar]:
     """Heights are logarithmic, so that one row shows beside a million."""
     labels = ["0", *(f"10{str(power).translate(_SUPERSCRIPT)}" for power in histogram.exponents)]
     counts, faults = [histogram.identical, *histogram.counts], [0, *histogram.faults]

@@ -6,7 +6,8 @@ import numpy as np
 
 from tensorwood.model.arrays import Array
 from tensorwood.model.phrases import counted
-from tensorwood.verification.report.record import Check, Report, share
+from tensorwood.verification.probes.coverage import share
+from tensorwood.verification.report.checks import Check
 
 
 def size(value: float) -> str:
@@ -14,7 +15,7 @@ def size(value: float) -> str:
     return "infinite" if math.isinf(value) else f"{value:.2g}" if value < 100 else f"{value:,.4g}"
 
 
-def figures(report: Report, check: Check) -> list[tuple[str, str]]:
+def figures(check: Check, cutoff: float | None) -> list[tuple[str, str]]:
     """(label, text) for what there is to say about one check."""
 
     def of_rows(count: int) -> str:
@@ -24,7 +25,7 @@ def figures(report: Report, check: Check) -> list[tuple[str, str]]:
     leaves = of_rows(check.wrong_leaf_rows) if check.leaf_rows or check.wrong_leaf_rows else "not compared"
     largest = size(check.largest_difference)
     if check.largest_difference:
-        largest += f" (the bound there is {size(check.bound_there)})"
+        largest += f"{_of(check.largest_output)} (the bound there is {size(check.bound_there)})"
     lines = [
         ("Rows compared", f"{check.rows:,}"),
         ("Rows with a fault", of_rows(check.faulty_rows)),
@@ -35,13 +36,20 @@ def figures(report: Report, check: Check) -> list[tuple[str, str]]:
     if check.labels_changed is not None:
         lines.append(("Labels changed", of_rows(check.labels_changed)))
     if check.decisions_flipped is not None:
-        lines.append((f"Decisions flipped at {report.cutoff}", of_rows(check.decisions_flipped)))
+        lines.append(
+            (f"Decisions flipped at {cutoff}{_of(check.deciding_output)}", of_rows(check.decisions_flipped))
+        )
     apart = {
+        "Differ only at impossible values": check.impossible_rows,
         "Differ only by rounding float64 data": check.rounded_rows,
         "Differ only by flushed subnormals": check.flushed_rows,
         "Ties within the bound that fell the other way": check.tied_rows,
     }
     return lines + [(label, of_rows(count)) for label, count in apart.items() if count]
+
+
+def _of(output: str) -> str:
+    return f" in {output}" if output else ""
 
 
 def finding_heads(check: Check) -> list[str]:
@@ -53,7 +61,7 @@ def finding_heads(check: Check) -> list[str]:
             if found.splits > 1
             else ""
         )
-        + ("" if found.cause.is_fault else " (not a fault)")
+        + ("" if found.fails else " (not a fault)")
         for found in check.findings
     ]
 

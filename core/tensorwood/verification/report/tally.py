@@ -5,14 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tensorwood.model.arrays import Array, Floats, Ints
+from tensorwood.model.arrays import Array, Bools, Floats, Ints
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import Model
+from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.compare.judged import CAUSES, Judged, code
 from tensorwood.verification.compare.locate import wrong_leaf
 from tensorwood.verification.compare.outputs import Pairing
+from tensorwood.verification.report.checks import Check, DifferenceHistogram, Finding, Scatter, WorstRow
 from tensorwood.verification.report.diagnose import diagnose
-from tensorwood.verification.report.record import Cause, Check, Finding, Histogram, Scatter, WorstRow
 
 _WORST_ROWS = 100
 _WORST_VALUES = 200_000
@@ -32,9 +33,10 @@ class Tally:
         self._places: defaultdict[Cause, set[tuple[int | None, int]]] = defaultdict(set)
         self._examples: dict[Cause, WorstRow] = {}
         self._worst: list[WorstRow] = []
-        self._largest = (-1.0, 0.0)
+        self._largest = (-1.0, 0.0, "")  # difference, bound, output
+        self._main: list[str] = []
         self._bars = np.zeros((2, _EXPONENTS[1] - _EXPONENTS[0] + 1), np.int64)  # all rows, and faults
-        self._points = np.zeros((0, 4))  # lot, reference, converted, fault
+        self._points: list[Array] = []  # lots, faults, and [rows, main columns] reference and converted
         self._rng = np.random.default_rng(0)
 
     @property
@@ -57,12 +59,20 @@ class Tally:
             for table in (judged.reference.scores, judged.converted.scores, judged.bound)
         )
         differences = _differences(reference, converted, pairing.narrow)
-        column = differences.argmax(axis=1)
+        # The first of two classes is shown only where it alone is wrong.
+        wrong = differences > bound
+        differences[:, pairing.mirror] *= wrong[:, pairing.mirror] & ~wrong[:, pairing.mirror + 1]
+        first = pairing.main[0] if len(pairing.main) else 0
+        column = np.where(differences.any(axis=1), differences.argmax(axis=1), first)
+        names, failing = [*pairing.names, "label"], judged.faulty | (judged.altered & self._is_data)
+        self._main = [names[at] for at in pairing.main]
         difference = differences[np.arange(count), column]
-        self._count(judged, pairing, difference)
+        self._count(judged, pairing, failing, difference)
         top = int(difference.argmax())
-        self._largest = max(self._largest, (float(difference[top]), float(bound[top, column[top]])))
-        self._sample(judged, pairing, column)
+        self._largest = max(
+            self._largest, (float(difference[top]), float(bound[top, column[top]]), names[column[top]])
+        )
+        self._sample(judged, pairing, failing)
 
         def describe(row: int) -> WorstRow:
             at = row, column[row]
@@ -73,7 +83,7 @@ class Tally:
             seen = None if judged.rows is None else judged.rows[row]
             return WorstRow(
                 int(numbers[row]),
-                [*pairing.names, "label"][column[row]],
+                names[column[row]],
                 float(reference[at]),
                 float(converted[at]),
                 float(difference[row]),
@@ -84,12 +94,12 @@ class Tally:
                 {name: str(cells[row]) for name, cells in (extra or {}).items()},
             )
 
-        self._keep_worst(judged, difference, describe)
+        self._keep_worst(judged, failing, difference, describe)
 
     def check(self) -> Check:
         counts, causes = self._counts, dict(zip(CAUSES, self._causes.tolist(), strict=True))
         findings = [
-            Finding(cause, causes[cause], len(self._places[cause]), row.diagnosis)
+            Finding(cause, causes[cause], len(self._places[cause]), row.diagnosis, self._fails(cause))
             for cause, row in self._examples.items()
         ]
         worst = {row.number: row for row in [*self._worst, *self._examples.values()]}
@@ -97,7 +107,8 @@ class Tally:
             title=self._title,
             is_data=self._is_data,
             rows=counts["rows"],
-            faulty_rows=sum(rows for cause, rows in causes.items() if cause.is_fault),
+            faulty_rows=sum(rows for cause, rows in causes.items() if self._fails(cause)),
+            impossible_rows=counts["impossible"],
             leaf_rows=counts["traced"],
             wrong_leaf_rows=counts["wrong leaf"],
             beyond_bound_rows=counts["outside"],
@@ -106,20 +117,29 @@ class Tally:
             tied_rows=causes[Cause.TIE],
             labels_changed=counts.get("labels"),
             decisions_flipped=counts.get("flipped"),
+            deciding_output=self._main[0] if len(self._main) == 1 else "any score",
+            largest_output=self._largest[2],
             largest_difference=max(self._largest[0], 0.0),
             bound_there=self._largest[1],
-            findings=tuple(sorted(findings, key=lambda found: (not found.cause.is_fault, -found.rows))),
-            worst=tuple(sorted(worst.values(), key=_rank, reverse=True)),
+            findings=tuple(sorted(findings, key=lambda found: (not found.fails, -found.rows))),
+            worst=tuple(sorted(worst.values(), key=self._rank, reverse=True)),
             histogram=self._histogram(),
             scatter=self._scatter(list(worst.values())),
         )
 
-    def _count(self, judged: Judged, pairing: Pairing, difference: Floats) -> None:
-        faulty, count = judged.faulty, len(difference)
+    def _fails(self, cause: Cause) -> bool:
+        return cause.is_fault or (cause.alters_input and self._is_data)
+
+    def _rank(self, row: WorstRow) -> tuple[bool, bool, float]:
+        return self._fails(row.diagnosis.cause), row.diagnosis.cause is not Cause.SUM_ROUNDING, row.difference
+
+    def _count(self, judged: Judged, pairing: Pairing, faulty: Bools, difference: Floats) -> None:
+        count = len(difference)
         self._causes += np.bincount(judged.cause, minlength=len(CAUSES))
         masks = {
             "wrong leaf": faulty & wrong_leaf(judged.place),
             "outside": faulty & judged.outside,
+            "impossible": judged.faulty & judged.impossible & (not self._is_data),
             "identical": difference == 0,
             "not finite": np.isinf(difference),
         }
@@ -137,28 +157,28 @@ class Tally:
         for bars, chosen in zip(self._bars, (bar, bar[faulty[drawn]]), strict=True):
             bars += np.bincount(chosen, minlength=len(bars))
 
-    def _sample(self, judged: Judged, pairing: Pairing, differing: Ints) -> None:
+    def _sample(self, judged: Judged, pairing: Pairing, failing: Bools) -> None:
         """Every row draws a lot and the lowest stay, which keeps the sample even over all batches."""
-        if not len(pairing.main):
-            return
-        rows, scores = np.arange(len(differing)), judged.reference.scores
-        column = pairing.main[self._rng.integers(len(pairing.main), size=len(rows))]
-        column = np.where(judged.outside & np.isin(differing, pairing.main), differing, column)
-        lots = self._rng.random(len(rows))
-        points = np.column_stack(
-            [lots, scores[rows, column], judged.converted.scores[rows, column], judged.faulty]
-        )
-        points = np.concatenate([self._points, points[np.isfinite(points).all(axis=1)]])
-        self._points = points[np.argsort(points[:, 0])[:_POINTS]]
+        sides = (side.scores[:, pairing.main] for side in (judged.reference, judged.converted))
+        points = [self._rng.random(len(failing)), failing, *sides]
+        # Ensembles that are checked alone may have other outputs than the one before.
+        if self._points and self._points[-1].shape[1] == len(pairing.main):
+            points = [np.concatenate(both) for both in zip(self._points, points, strict=True)]
+        kept = np.argsort(points[0])[:_POINTS]
+        self._points = [part[kept] for part in points]
 
-    def _keep_worst(self, judged: Judged, difference: Floats, describe: Callable[[int], WorstRow]) -> None:
+    def _keep_worst(
+        self, judged: Judged, failing: Bools, difference: Floats, describe: Callable[[int], WorstRow]
+    ) -> None:
         noted = judged.cause != code(Cause.SUM_ROUNDING)
-        order = np.lexsort((-difference, ~noted, ~judged.faulty))
+        order = np.lexsort((-difference, ~noted, ~failing))
         for row in order[: self._kept]:
-            rank = (bool(judged.faulty[row]), bool(noted[row]), float(difference[row]))
-            if rank <= (_rank(self._worst[-1]) if len(self._worst) == self._kept else (False, False, 0.0)):
+            rank = (bool(failing[row]), bool(noted[row]), float(difference[row]))
+            if rank <= (
+                self._rank(self._worst[-1]) if len(self._worst) == self._kept else (False, False, 0.0)
+            ):
                 break
-            self._worst = sorted([*self._worst, describe(row)], key=_rank, reverse=True)[: self._kept]
+            self._worst = sorted([*self._worst, describe(row)], key=self._rank, reverse=True)[: self._kept]
         for index in np.unique(judged.cause[noted]):
             cause, rows = CAUSES[index], order[judged.cause[order] == index]
             place = judged.place[rows]
@@ -167,11 +187,11 @@ class Tally:
             if cause not in self._examples or difference[rows[0]] > self._examples[cause].difference:
                 self._examples[cause] = describe(rows[0])
 
-    def _histogram(self) -> Histogram:
+    def _histogram(self) -> DifferenceHistogram:
         used = np.flatnonzero(self._bars[0])
         shown = np.arange(used[0], used[-1] + 1) if len(used) else used
         exponents, (counts, faults) = shown + _EXPONENTS[0], self._bars[:, shown].tolist()
-        return Histogram(
+        return DifferenceHistogram(
             self._counts["identical"],
             tuple(exponents.tolist()),
             tuple(counts),
@@ -180,18 +200,22 @@ class Tally:
         )
 
     def _scatter(self, worst: list[WorstRow]) -> Scatter:
+        """Of one output column: the one that differs most."""
+        if not self._main:
+            return Scatter((), (), (), "")
+        output = self._largest[2] if self._largest[2] in self._main else self._main[0]
+        at, (_, failing, references, converteds) = self._main.index(output), self._points
         noted = [
-            (0, row.reference, row.converted, row.diagnosis.cause.is_fault)
+            (row.reference, row.converted, self._fails(row.diagnosis.cause))
             for row in worst
-            if row.diagnosis.cause is not Cause.SUM_ROUNDING
+            if row.diagnosis.cause is not Cause.SUM_ROUNDING and row.output == output
         ]
-        points = np.concatenate([self._points, np.reshape(noted, (-1, 4))])
-        _, reference, converted, fault = points[np.isfinite(points).all(axis=1)].T
-        return Scatter(tuple(reference.tolist()), tuple(converted.tolist()), tuple((fault > 0).tolist()))
-
-
-def _rank(row: WorstRow) -> tuple[bool, bool, float]:
-    return row.diagnosis.cause.is_fault, row.diagnosis.cause is not Cause.SUM_ROUNDING, row.difference
+        sampled = np.column_stack([references[:, at], converteds[:, at], failing])
+        points = np.concatenate([sampled, np.reshape(noted, (-1, 3))])
+        reference, converted, fault = points[np.isfinite(points).all(axis=1)].T
+        return Scatter(
+            tuple(reference.tolist()), tuple(converted.tolist()), tuple((fault > 0).tolist()), output
+        )
 
 
 def _differences(reference: Floats, converted: Floats, narrow: bool) -> Floats:

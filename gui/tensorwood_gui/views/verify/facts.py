@@ -5,7 +5,8 @@ from pathlib import PureWindowsPath
 
 from PySide6.QtWidgets import QTextBrowser
 
-from tensorwood.verification.report.record import Check, FileFacts, Report
+from tensorwood.verification.report.checks import Check
+from tensorwood.verification.report.record import FileFacts, Report
 from tensorwood.verification.report.tables import figures, finding_heads
 from tensorwood_gui.text import markup
 from tensorwood_gui.theme import theme
@@ -42,7 +43,7 @@ class Facts(QTextBrowser):
             _section("Reference", [report.reference]),
             _section("Device", [report.placement or report.device]),
             _section("Coverage", [report.coverage.summary]),
-            _figures(figures(report, check)) if check else "",
+            _figures(figures(check, report.cutoff)) if check else "",
             _section("Warnings", report.warnings),
             _section("Not tested", report.not_tested),
             _section("Files", (_file(role, file) for role, file in files if file)),

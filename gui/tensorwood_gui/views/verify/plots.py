@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from tensorwood.verification.report.record import Histogram, Scatter
+from tensorwood.verification.report.checks import DifferenceHistogram, Scatter
 from tensorwood_gui.theme import theme
 from tensorwood_gui.views.plot import power_of_ten
 
@@ -14,7 +14,7 @@ _MOST_TICKS = 6
 _LABELLED_BARS = 10
 
 
-def draw_histogram(plot: pg.PlotItem, histogram: Histogram) -> None:
+def draw_histogram(plot: pg.PlotItem, histogram: DifferenceHistogram) -> None:
     """Heights are logarithmic, so that one bad row shows beside a million good ones."""
     colours, decades = theme.colours, len(histogram.exponents)
     step = max(1, math.ceil((decades + 1) / _MOST_TICKS))

@@ -7,7 +7,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSplitter, QTabBar, QVBoxLayout, QWidget
 
 from tensorwood.model.phrases import number
-from tensorwood.verification.report.record import Check, Diagnosis, Report, WorstRow
+from tensorwood.verification.report.checks import Check, Diagnosis, WorstRow
+from tensorwood.verification.report.record import Report
 from tensorwood.verification.report.tables import size, worst_columns
 from tensorwood_gui import text
 from tensorwood_gui.flows.saving import Saving

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
-from tensorwood.verification.report.record import Diagnosis
+from tensorwood.verification.report.checks import Diagnosis
 from tensorwood_gui import text
 from tensorwood_gui.flows.desk import Desk
 from tensorwood_gui.views.verify.report import ReportView

@@ -1,6 +1,6 @@
 """From a row that differs to its split in the Inspect tab, and back."""
 
-from tensorwood.verification.report.record import Diagnosis
+from tensorwood.verification.report.checks import Diagnosis
 from tensorwood_gui.flows.context import Context
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.state.navigation import Page
