@@ -5,7 +5,6 @@ import os
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-import contextlib
 import logging
 import shutil
 import sys
@@ -21,10 +20,9 @@ from tensorwood_gui.launch import collect_on_this_thread
 from tensorwood_gui.screenshot import save_picture, settle
 from tensorwood_gui.state.settings import Settings
 from tensorwood_gui.theme import theme
-from tensorwood_gui.views.window import Window
-from tensorwood_gui.workers import Workers
+from tensorwood_gui.views.window import Windows
 from tensorwood_resources import examples
-from tests.support.window import User
+from tests.support.window import User, leave
 
 IMAGES = Path(__file__).parent / "images"
 LOANS, RENTS = examples()[:2]
@@ -32,15 +30,15 @@ LOANS, RENTS = examples()[:2]
 
 def take(user, name, widget=None):
     user.window.status.clearMessage()
-    settle(user.context.jobs)
+    settle(user.document.jobs)
     save_picture(widget or user.window, IMAGES / f"{name}.png")
 
 
 def window(user, folder):
     user.drop(LOANS.model, LOANS.data)
     user.click("Convert")
-    user.window.inspection.select_row(2)
-    user.window.inspection.select_tree(4)
+    user.document.inspection.select_row(2)
+    user.document.inspection.select_tree(4)
     take(user, "window")
     user.click("Options")
     take(user, "options", user.front)
@@ -49,7 +47,7 @@ def window(user, folder):
 def row(user, folder):
     theme.apply("dark")
     user.drop(LOANS.model, LOANS.data)
-    inspection = user.window.inspection
+    inspection = user.document.inspection
     inspection.select_row(2)
     inspection.select_tree(4)
     inspection.step(1)
@@ -91,19 +89,19 @@ def main():
     logging.disable(logging.WARNING)
     _application = Application([])
     IMAGES.mkdir(exist_ok=True)
-    with contextlib.closing(Workers()) as workers:
-        for scene in (window, row, verify, speed, queue):
-            if sys.argv[1:] and scene.__name__ not in sys.argv:
-                continue
-            theme.apply("light")
-            user = User(Window(workers, Settings()))
-            collect_on_this_thread(user.window)
-            user.window.resize(1366, 768)
-            user.window.show()
-            user.window.desk.converting.find_devices()
-            with tempfile.TemporaryDirectory() as folder:
-                scene(user, Path(folder))
-                user.leave()
+    for scene in (window, row, verify, speed, queue):
+        if sys.argv[1:] and scene.__name__ not in sys.argv:
+            continue
+        theme.apply("light")
+        windows = Windows(Settings())
+        collect_on_this_thread(windows)
+        user = User(windows.new([]))
+        user.window.resize(1366, 768)
+        windows.shared.devices.search()
+        settle(windows.shared.devices.jobs)
+        with tempfile.TemporaryDirectory() as folder:
+            scene(user, Path(folder))
+            leave(windows)
 
 
 if __name__ == "__main__":

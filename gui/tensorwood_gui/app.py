@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,6 +39,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Until there is a window there is nothing to lose, so Ctrl-C just ends the program.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = parse(argv)
     # Started first, so that the child process gets ready while Qt loads.
     with contextlib.closing(Workers()) as workers:

@@ -44,10 +44,9 @@ def save_picture(widget: QWidget, path: Path) -> None:
 def take_screenshot(window: Window, path: Path, opened: list[Path]) -> int:
     """A refusal is in the picture too, as the user would see it."""
     window.resize(FIRST_SIZE)
-    window.show()
-    settle(window.context.jobs)
+    settle(window.document.jobs)
     faults = []
-    if (notice := window.context.notices.current) and notice.tone is Tone.BAD:
+    if (notice := window.document.notices.current) and notice.tone is Tone.BAD:
         faults.append(f"{notice.headline}. {notice.detail}")
     if window.findChild(Question):
         faults.append("A pickle opens only with consent, which --screenshot cannot ask for.")

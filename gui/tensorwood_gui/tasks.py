@@ -1,18 +1,19 @@
 """Runs of core calls that go to a child process as one piece. Nothing here imports Qt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress, span
 from tensorwood.conversion.build import Conversion
 from tensorwood.conversion.convert import convert
+from tensorwood.conversion.options import ConversionOptions
 from tensorwood.formats.load import load
 from tensorwood.graph.files import open_graph, save
 from tensorwood.model.model import Model
 from tensorwood.runtime.devices import Device
 from tensorwood.verification.verify import verify
-from tensorwood_gui.options import Options
+from tensorwood_gui.loading import LoadOptions
 
 
 class NoTrees(ModelError):
@@ -32,8 +33,8 @@ class Outcome:
     verdict: str
 
 
-def load_trees(path: Path, all_trees: bool, trusted: bool, progress: Progress) -> Model:
-    model = load(path, all_trees=all_trees, trust_pickle=trusted, progress=progress)
+def load_trees(path: Path, loading: LoadOptions, trusted: bool, progress: Progress) -> Model:
+    model = load(path, all_trees=loading.all_trees, trust_pickle=trusted, progress=progress)
     if not model.ensembles:
         raise NoTrees(
             "This ONNX graph has no tree ensemble, so there is nothing to convert. If it is a converted "
@@ -42,16 +43,18 @@ def load_trees(path: Path, all_trees: bool, trusted: bool, progress: Progress) -
     return model
 
 
-def convert_with(model: Model, options: Options, device: str, progress: Progress) -> Conversion:
-    return convert(model, options.conversion(device), progress)
-
-
 def convert_file(
-    path: Path, draft: Path, options: Options, device: Device, trusted: bool, progress: Progress
+    path: Path,
+    draft: Path,
+    loading: LoadOptions,
+    options: ConversionOptions,
+    device: Device,
+    trusted: bool,
+    progress: Progress,
 ) -> Outcome:
     """Convert to `draft` and check that very file."""
-    model = load_trees(path, options.all_trees, trusted, span(progress, 0, 0.15))
-    conversion = convert_with(model, options, device.name, span(progress, 0.15, 0.35))
+    model = load_trees(path, loading, trusted, span(progress, 0, 0.15))
+    conversion = convert(model, replace(options, device=device.name), span(progress, 0.15, 0.35))
     conversion.save(draft)
     report = verify(model, draft, device=device, progress=span(progress, 0.35, 1))
     return Outcome(

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import signal
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from tensorwood.base.child import Child, report
 from tensorwood.base.errors import Cancelled
-from tensorwood.base.progress import silent
+from tensorwood.base.progress import Progress, silent
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -20,11 +21,12 @@ _NAME = "Tensorwood's background process"
 class Workers:
     """Keeps one child ready, since starting one costs more than converting a small model."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, warm: bool = True) -> None:
+        """Unless `warm`, no child starts before the first call."""
         self._lock = threading.Lock()
         self._spare: Child | None = None
         self._closed = False
-        self._warming = threading.Thread(target=self._warm_up, daemon=True)
+        self._warming = threading.Thread(target=self._warm_up if warm else None, daemon=True)
         self._warming.start()
 
     def call(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -32,17 +34,26 @@ class Workers:
         progress: Any = kwargs.get("progress", silent)
         sent: Any = kwargs | {"progress": report} if "progress" in kwargs else kwargs
         self._warming.join()
-        child = self._take() or Child(_NAME)
-        try:
-            return child.call(partial(function, *args, **sent), progress=progress)
-        finally:
-            self._give_back(child)
+        return self._run(partial(function, *args, **sent), progress)
 
     def close(self) -> None:
+        """Calls that are under way raise `Cancelled`, and their children end too."""
         self._closed = True
         self._warming.join()
         if child := self._take():
             child.close()
+
+    def _run(self, task: Callable[[], T], progress: Progress) -> T:
+        def until_closed(share: float, step: str) -> None:
+            if self._closed:
+                raise Cancelled
+            progress(share, step)
+
+        child = self._take() or Child(_NAME)
+        try:
+            return child.call(partial(_undisturbed, task), progress=until_closed)
+        finally:
+            self._give_back(child)
 
     def _take(self) -> Child | None:
         with self._lock:
@@ -60,17 +71,16 @@ class Workers:
         child.close()
 
     def _warm_up(self) -> None:
-        def until_closed(share: float, step: str) -> None:
-            if self._closed:
-                raise Cancelled
-
         # Whatever fails here will fail again in the first real call, where the user sees it.
         with contextlib.suppress(Exception):
-            child = Child(_NAME)
-            try:
-                child.call(_import_tasks, progress=until_closed)
-            finally:
-                self._give_back(child)
+            self._run(_import_tasks, silent)
+
+
+def _undisturbed(task: Callable[[], T]) -> T:
+    """Ctrl-C and a logout signal the children too. The window ends them itself, once a save is complete."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    return task()
 
 
 def _import_tasks() -> None:

@@ -20,19 +20,16 @@ import numpy as np
 from PySide6.QtCore import Qt, QTimer
 
 from tensorwood_gui.application import Application
-from tensorwood_gui.flows.context import VERIFY
+from tensorwood_gui.flows.state import VERIFY
 from tensorwood_gui.launch import collect_on_this_thread
 from tensorwood_gui.state.settings import Settings
 from tensorwood_gui.theme import theme
-from tensorwood_gui.views.window import Window
-from tensorwood_gui.workers import Workers
+from tensorwood_gui.views.window import Windows
 from tensorwood_resources import examples
-from tests.support.window import User, wait_until
+from tests.support.window import User, leave, wait_until
 
 FORESTS = {"5,000 trees": "xgb_5000_trees.onnx", "1.26 M nodes": "random_forest.onnx"}
 PROGRAM = (sys.executable, "-m", "tensorwood_gui.app")
-MOST_STALL_MS = 200
-MOST_LAUNCH_RATIO = 4
 
 
 @contextlib.contextmanager
@@ -53,12 +50,12 @@ def watching(step, stalls):
     stalls[step] = *(1000 * np.diff(ticks, axis=0).max(axis=0)), ticks[-1][0] - ticks[0][0]
 
 
-def stalls_of(path, workers):
-    window = Window(workers, Settings())
-    collect_on_this_thread(window)
-    window.resize(1366, 768)
-    window.show()
-    user, jobs, stalls = User(window), window.context.jobs, {}
+def stalls_of(path):
+    windows = Windows(Settings())
+    collect_on_this_thread(windows)
+    user = User(windows.new([]))
+    user.window.resize(1366, 768)
+    jobs, stalls = user.document.jobs, {}
     user.wait()
     with watching("load", stalls):
         user.drop(path)
@@ -73,7 +70,7 @@ def stalls_of(path, workers):
     with watching("show the report", stalls):
         user.tab("Verify")
         user.wait()
-    user.leave()
+    leave(windows)
     return stalls
 
 
@@ -96,14 +93,13 @@ def main():
     arguments = parser.parse_args()
     _application = Application([])
     theme.apply("light")
-    print(f"Longest stall of the event loop (target: {MOST_STALL_MS} ms)")
-    with contextlib.closing(Workers()) as workers:
-        for name, file in FORESTS.items():
-            for step, (stall, cpu, seconds) in stalls_of(arguments.folder / file, workers).items():
-                print(f"  {name:14}{step:17}{stall:6.0f} ms (CPU {cpu:3.0f}) in {seconds:5.1f} s", flush=True)
+    print("Longest stall of the event loop")
+    for name, file in FORESTS.items():
+        for step, (stall, cpu, seconds) in stalls_of(arguments.folder / file).items():
+            print(f"  {name:14}{step:17}{stall:6.0f} ms (CPU {cpu:3.0f}) in {seconds:5.1f} s", flush=True)
     if arguments.runs:
         small = launch_seconds(examples()[0].model, arguments.runs)
-        print(f"Launch to first picture (target: {MOST_LAUNCH_RATIO} times the example's {small:.2f} s)")
+        print(f"Launch to first picture (the example takes {small:.2f} s)")
         for name, file in FORESTS.items():
             large = launch_seconds(arguments.folder / file, arguments.runs)
             print(f"  {name:14}{large:6.2f} s{large / small:6.2f} times")

@@ -2,7 +2,6 @@ import os
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
-import contextlib
 import gc
 import shutil
 import threading
@@ -15,9 +14,8 @@ from tensorwood_gui.application import Application
 from tensorwood_gui.jobs import Jobs
 from tensorwood_gui.state.settings import Settings
 from tensorwood_gui.theme import theme
-from tensorwood_gui.workers import Workers
 from tensorwood_resources import examples
-from tests.support.window import User
+from tests.support.window import LastingWorkers, User, leave
 
 
 def _own_threads():
@@ -59,24 +57,28 @@ def jobs(qtbot):
 
 @pytest.fixture(scope="session")
 def workers():
-    with contextlib.closing(Workers()) as made:
-        yield made
+    yield (made := LastingWorkers())
+    made.end()
 
 
 @pytest.fixture
-def user(qtbot, workers, tmp_path):
-    """In front of an empty window, on a small laptop's screen."""
-    from tensorwood_gui.views.window import Window
+def windows(qtbot, tmp_path):
+    from tensorwood_gui.views.window import Windows
 
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     theme.apply("light")
-    window = Window(workers, Settings(tmp_path / "settings" / "settings.json"))
-    window.context.workspace.set_device("cpu")
+    yield (made := Windows(Settings(tmp_path / "settings" / "settings.json")))
+    leave(made)
+
+
+@pytest.fixture
+def user(qtbot, windows, workers):
+    """In front of an empty window, on a small laptop's screen."""
+    window = windows.new([], workers)
+    window.document.workspace.set_device("cpu")
     window.resize(1366, 700)
-    window.show()
     qtbot.waitExposed(window)
-    yield (made := User(window))
-    made.leave()
+    return User(window)
 
 
 @pytest.fixture

@@ -63,7 +63,7 @@ def test_screenshot_of_a_refused_model_fails(tmp_path):
 
 
 def test_files_that_macos_hands_over_open_together(qapp, user, loans):
-    qapp.files_given.connect(user.window.desk.opening.files, Qt.ConnectionType.SingleShotConnection)
+    qapp.files_given.connect(user.document.opening.files, Qt.ConnectionType.SingleShotConnection)
     for path in loans:
         qapp.sendEvent(qapp, QFileOpenEvent(str(path)))
     wait_until(lambda: user.workspace.rows is not None)
@@ -71,11 +71,11 @@ def test_files_that_macos_hands_over_open_together(qapp, user, loans):
 
 
 @pytest.mark.qt_no_exception_capture
-def test_an_uncaught_error_is_shown_with_diagnostics_to_copy(user, monkeypatch):
+def test_an_uncaught_error_is_shown_with_diagnostics_to_copy(user, windows, monkeypatch):
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
-    show_uncaught_errors(user.context.notices)
+    show_uncaught_errors(windows)
     QTimer.singleShot(0, lambda: 1 / 0)
-    wait_until(lambda: user.context.notices.current)
+    wait_until(lambda: user.document.notices.current)
     assert "ZeroDivisionError" in user.words()
     user.click("Copy diagnostics")
     assert QApplication.clipboard().text().startswith("Tensorwood ")

@@ -10,14 +10,15 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from tensorwood import convert, load
 from tensorwood.conversion.options import STRATEGIES
 from tensorwood.graph import metadata
 from tensorwood.runtime.devices import choose
 from tensorwood_gui.flows import converting
-from tensorwood_gui.flows.context import VERIFY
+from tensorwood_gui.flows.state import VERIFY
 from tensorwood_gui.state.notices import Tone
 from tests.support.gpu import webgpu
-from tests.support.window import column, wait_until
+from tests.support.window import column, faulty_export, wait_until
 
 
 def verdict(user):
@@ -38,7 +39,7 @@ def test_drop_convert_verify_save(user, loans, tmp_path):
     user.click("Convert")
     assert verdict(user).startswith("Equivalent")
     assert user.window.isWindowModified()
-    assert user.window.inspection.placement.nodes
+    assert user.document.inspection.placement.nodes
 
     user.click("Save")
     user.name_file(loans[0])
@@ -103,7 +104,7 @@ def test_options_reach_the_file(user, loans, tmp_path):
 def test_cancelling_a_check_leaves_no_verdict_and_saving_then_asks(user, loans):
     user.drop(loans[0])
     user.click("Convert", wait=False)
-    wait_until(lambda: user.context.jobs.running(VERIFY))
+    wait_until(lambda: user.document.jobs.running(VERIFY))
     user.keys("Esc")
     assert verdict(user) == "Converted, but not checked."
     assert user.find("Progress") is None
@@ -113,12 +114,13 @@ def test_cancelling_a_check_leaves_no_verdict_and_saving_then_asks(user, loans):
 
 def test_a_failed_check_is_not_forgotten_and_saving_asks_first(user, loans, tmp_path):
     user.drop(*loans)
-    user.tab("Verify")
-    # What really became of the applicants is not what the model predicts.
-    user.choose("Reference", "column decision")
-    user.click("Convert and verify", wait=False)
-    wait_until(lambda: user.context.jobs.running(VERIFY))
-    user.click("Save")
+    convert_unchecked(user)
+    # A faulty conversion: that of another model.
+    other = load(faulty_export(loans[0], tmp_path / "other.onnx"))
+    converted = user.workspace.converted
+    right, converted.conversion = converted.conversion, convert(other)
+    user.click("Verify", wait=False)
+    user.click("Save", wait=False)
     assert "The check is still running" in user.words()
     user.click("Save anyway…")
     user.name_file(tmp_path / "anyway.onnx")
@@ -131,7 +133,8 @@ def test_a_failed_check_is_not_forgotten_and_saving_asks_first(user, loans, tmp_
     assert user.front is user.window
     assert user.workspace.unsaved
 
-    user.choose("Reference", "the original model")
+    converted.conversion = right
+    user.click("Verify")
     user.tab("Inspect")
     assert user.window.pages.verdict.notice.tone is Tone.WARNING
     user.click("Save")
@@ -140,6 +143,21 @@ def test_a_failed_check_is_not_forgotten_and_saving_asks_first(user, loans, tmp_
     user.click("Save anyway…")
     user.name_file(tmp_path / "anyway.onnx")
     assert (tmp_path / "anyway.onnx").exists()
+
+
+def test_trying_a_reference_column_does_not_count_against_the_conversion(user, loans, tmp_path):
+    user.drop(*loans)
+    user.tab("Verify")
+    # What really became of the applicants is not what the model predicts.
+    user.choose("Reference", "column decision")
+    user.click("Convert and verify")
+    assert not user.workspace.checked.report.equivalent
+    assert user.workspace.checked.report.verdict in user.words()
+    user.tab("Inspect")
+    assert user.window.pages.verdict.notice.tone is Tone.GOOD
+    user.click("Save")
+    user.name_file(tmp_path / "out.onnx")
+    assert (tmp_path / "out.onnx").exists()
 
 
 def test_an_unsaved_conversion_is_not_lost_silently(user, loans, tmp_path):
@@ -172,14 +190,14 @@ def test_opening_another_model_or_closing_in_the_middle_of_a_job(user, loans, tm
     user.drop(loans[0])
     other = dataclasses.replace(user.workspace.model, path=tmp_path / "other.onnx")
     user.click("Convert", wait=False)
-    user.workspace.set_model(other, False)
+    user.workspace.set_model(other, user.workspace.loading)
     user.wait()
     assert (user.workspace.converted, verdict(user)) == (None, None)
 
     user.click("Benchmark", wait=False)
     assert user.window.close()
-    user.wait()
-    assert (user.workspace.benchmark, user.context.notices.current) == (None, None)
+    wait_until(lambda: user.document.jobs.idle)
+    assert (user.workspace.benchmark, user.document.notices.current) == (None, None)
 
 
 def test_a_failing_gpu_offers_the_cpu_and_the_model_survives(user, loans, monkeypatch):

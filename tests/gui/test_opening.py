@@ -17,8 +17,8 @@ def test_the_empty_window_offers_the_examples(user):
     assert not user.find("Convert").isEnabled()
     user.click(examples()[1].title)
     assert (user.workspace.model.path, user.workspace.data_path) == (examples()[1].model, examples()[1].data)
-    assert user.context.navigation.page is Page.INSPECT
-    assert user.window.inspection.model is user.workspace.model
+    assert user.document.navigation.page is Page.INSPECT
+    assert user.document.inspection.model is user.workspace.model
 
 
 def test_by_menu_and_then_from_the_recent_files(user, loans):
@@ -42,7 +42,7 @@ def test_data_is_told_from_a_model_by_content_and_may_come_first(user, loans, tm
     assert "rows.txt is a table of data" in user.words()
     user.drop(loans[0])
     assert len(user.workspace.rows) == 400
-    assert user.context.notices.current is None
+    assert user.document.notices.current is None
 
 
 def test_a_refused_file_says_why_and_changes_nothing(user, loans, tmp_path):
@@ -54,7 +54,7 @@ def test_a_refused_file_says_why_and_changes_nothing(user, loans, tmp_path):
     causes = {"cut.onnx": "cut off", "wrong.csv": "2 columns", "absent": "Cannot open", "empty": "no models"}
     for name, cause in causes.items():
         user.drop(tmp_path / name)
-        assert cause in user.context.notices.current.detail
+        assert cause in user.document.notices.current.detail
         assert cause in user.words()
         assert (user.workspace.model, user.workspace.rows) == (model, rows)
     user.click("Dismiss the message")

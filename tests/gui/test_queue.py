@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from tensorwood_gui.options import Options
+from tensorwood.conversion.options import ConversionOptions
+from tensorwood_gui.loading import LoadOptions
 from tensorwood_gui.state.queue import Queue
 from tests.support.onnx_trees import alone, run, stump
 from tests.support.window import column, wait_until
@@ -51,7 +52,7 @@ def test_a_folder_ends_in_a_table_of_verdicts_and_a_bad_file_stops_nothing(user,
     user.click_row(table, 2, double=True)
     assert user.workspace.name == "c.onnx"
     user.tab("Queue")
-    drafts = user.context.queue.entries[0].draft.parent
+    drafts = user.document.shared.queue.entries[0].draft.parent
     user.click("Close queue")
     assert not drafts.exists()
     assert user.find(TABLE) is None
@@ -61,7 +62,7 @@ def test_cancel_stops_the_whole_queue_and_it_can_be_resumed(user, tmp_path):
     folder = folder_of(tmp_path, "a.onnx")
     (folder / "b.txt").write_text("no model")
     user.drop(*sorted(folder.iterdir()), wait=False)
-    wait_until(lambda: user.context.queue.entries)
+    wait_until(lambda: user.document.shared.queue.entries)
     user.click("Cancel")
     assert column(user.find(TABLE), "Result") == ["Cancelled", "Cancelled"]
     user.click("Resume")
@@ -84,7 +85,7 @@ def test_a_folder_can_be_converted_again_over_its_own_output(user, tmp_path):
 def test_no_two_conversions_get_one_name():
     queue = Queue()
     paths = ("a/m.json", "a/m.txt", "b/M.json", "a/only.onnx", "a/m.json.ubj")
-    queue.add([Path(path) for path in paths], Options(), "cpu")
+    queue.add([Path(path) for path in paths], LoadOptions(), ConversionOptions(), "cpu")
     names = [name.removesuffix(".tensor.onnx") for name in queue.names().values()]
     queue.clear()
     assert names == ["m.json", "m.txt", "M.json-2", "only", "m.json-3"]

@@ -46,8 +46,8 @@ def test_finding_where_a_wrong_export_differs(user, loans, failed, tmp_path):
         assert [int(row["row"]) for row in csv.DictReader(stream)] == numbers
 
     user.click_row(table, next(i for i, where in enumerate(column(table, "Where")) if where))
-    assert user.context.navigation.page is Page.INSPECT
-    selection = user.window.inspection.selection
+    assert user.document.navigation.page is Page.INSPECT
+    selection = user.document.inspection.selection
     assert (selection.tree, selection.node) == (0, 0)
     assert selection.divergence.reference[1] != selection.divergence.converted[1]
     assert "Likely cause" in user.words()
@@ -69,7 +69,7 @@ def test_finding_where_a_wrong_export_differs(user, loans, failed, tmp_path):
     failed.save(tmp_path / "failed.json")
     user.drop(tmp_path / "failed.json")
     user.click_row(user.find(TABLE), 0)
-    assert user.context.navigation.page is Page.INSPECT
+    assert user.document.navigation.page is Page.INSPECT
     assert "Equivalent" not in user.words()
 
 
@@ -87,7 +87,7 @@ def test_a_saved_report_stays_apart_from_the_open_model(user, loans, failed, tmp
     user.drop(tmp_path / "report.json")
     assert failed.verdict in user.words()
     user.click_row(user.find(TABLE), 0)
-    assert user.context.navigation.page is Page.REPORT
+    assert user.document.navigation.page is Page.REPORT
     assert failed.main_check.worst[0].diagnosis.text in user.words()
 
     user.drop(examples()[1].model)
@@ -96,16 +96,16 @@ def test_a_saved_report_stays_apart_from_the_open_model(user, loans, failed, tmp
     user.tab("Saved report")
     assert "another model than rents.txt" in user.words()
     user.click_row(user.find(TABLE), 0)
-    assert user.context.navigation.page is Page.REPORT
+    assert user.document.navigation.page is Page.REPORT
 
     user.drop(loans[0])
     user.tab("Saved report")
     user.find(TABLE).setFocus()
     user.press(Qt.Key.Key_Return)
-    assert user.window.inspection.selection.divergence is not None
+    assert user.document.inspection.selection.divergence is not None
     user.click("Back to the report")
     user.click("Close report")
-    assert user.context.navigation.page is Page.INSPECT
+    assert user.document.navigation.page is Page.INSPECT
 
 
 def test_a_report_s_text_stays_text_and_one_without_checks_opens(user, failed, tmp_path):

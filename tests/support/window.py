@@ -8,12 +8,15 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
+    QDialog,
     QFileDialog,
     QLabel,
     QLineEdit,
     QMessageBox,
     QWidget,
 )
+
+from tensorwood_gui.workers import Workers
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
@@ -32,22 +35,38 @@ def wait_until(condition, seconds=120):
     assert loop.exec() == 0, "It never happened"
 
 
+class LastingWorkers(Workers):
+    """Lent to one document after another, to spare each the start of a child."""
+
+    def close(self):
+        pass
+
+    def end(self):
+        super().close()
+
+
 class User:
     def __init__(self, window):
-        self.window, self.context = window, window.context
-        self.workspace = window.context.workspace
+        self.window, self.document = window, window.document
+        self.workspace = window.document.workspace
 
-    def wait(self):
+    def wait(self, seconds=120):
         """Until the work is done, and whatever its results have set off."""
+
+        def idle():
+            return self.document.jobs.idle and self.document.shared.queue_runner.jobs.idle
+
         while True:
-            wait_until(lambda: self.context.jobs.idle)
+            wait_until(idle, seconds)
             QApplication.processEvents()
-            if self.context.jobs.idle:
+            if idle():
                 return
 
     @property
     def front(self):
-        return QApplication.activeModalWidget() or self.window
+        """This window, or the dialog that blocks it."""
+        dialogs = self.window.findChildren(QDialog)
+        return next((each for each in reversed(dialogs) if each.isVisible() and each.isModal()), self.window)
 
     def drop(self, *paths, wait=True, modifiers=PLAIN):
         mime = QMimeData()
@@ -143,12 +162,13 @@ class User:
         QApplication.processEvents()
         return "\n".join(label.text() for label in self.front.findChildren(QLabel) if label.isVisible())
 
-    def leave(self):
-        while dialog := QApplication.activeModalWidget():
-            dialog.reject()
-        self.window.close_now()
-        self.window.deleteLater()
-        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+def leave(windows):
+    while dialog := QApplication.activeModalWidget():
+        dialog.reject()
+    for window in list(windows.open):
+        window.close_now()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 def column(table, header):

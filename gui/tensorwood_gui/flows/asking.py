@@ -4,9 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
+from tensorwood.model.phrases import listed
 from tensorwood_gui.state.notices import Offer
-
-_MOST_LISTED = 10
 
 
 class Asker(Protocol):
@@ -17,7 +16,7 @@ class Asker(Protocol):
 
     def words(self, headline: str, detail: str, given: Callable[[str], None]) -> None: ...
 
-    def files(self, title: str, kinds: str, chosen: Callable[[list[Path]], None]) -> None: ...
+    def files(self, title: str, kinds: str, chosen: Callable[[list[Path]], object]) -> None: ...
 
     def file(self, title: str, kinds: str, chosen: Callable[[Path], None]) -> None: ...
 
@@ -26,17 +25,12 @@ class Asker(Protocol):
     def save_as(self, title: str, kinds: str, name: str, chosen: Callable[[Path], None]) -> None: ...
 
 
-def listed(names: list[str]) -> str:
-    """A line each, and few enough to fit in a dialog."""
-    more = [f"and {len(names) - _MOST_LISTED:,} more"] if len(names) > _MOST_LISTED else []
-    return "\n".join([*names[:_MOST_LISTED], *more])
-
-
 def ask_consent(ask: Asker, pickles: list[Path], agreed: Callable[[], None]) -> None:
     these = pickles[0].name if len(pickles) == 1 else f"these {len(pickles):,} files"
+    paths = listed(pickles, most=10, joint="\n")
     ask.question(
         f"Do you trust {these}?",
-        f"{listed([str(path) for path in pickles])}\n\n"
+        f"{paths}\n\n"
         "Opening a pickle runs whatever code its author put in it, with your access to files and the "
         "network. Go on only if you made it yourself, or trust the person who did.\n\n"
         "A file from skops.io.dump, or from a booster's own save_model, needs no such trust.",

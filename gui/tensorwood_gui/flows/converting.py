@@ -9,25 +9,25 @@ from typing import Any
 
 from tensorwood.base.progress import Progress
 from tensorwood.conversion.build import Conversion
+from tensorwood.conversion.convert import convert
 from tensorwood.conversion.estimate import estimate
-from tensorwood.runtime.devices import choose, devices
+from tensorwood.runtime.devices import choose
 from tensorwood.runtime.placement import Placement
 from tensorwood.speed.bench import bench
 from tensorwood.verification.verify import verify
-from tensorwood_gui import tasks
-from tensorwood_gui.flows.context import BENCH, CONVERT, DATA, DEVICES, ESTIMATE, VERIFY, Context
+from tensorwood_gui.flows.state import BENCH, CONVERT, DATA, ESTIMATE, VERIFY, DocumentState
 from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.workspace import Checked, Converted
 
 
 class Converting:
-    def __init__(self, context: Context) -> None:
-        self._c = context
-        self._workspace = context.workspace
-        context.workspace.model_changed.connect(
-            lambda: context.jobs.cancel(DATA, CONVERT, VERIFY, BENCH, ESTIMATE)
+    def __init__(self, state: DocumentState) -> None:
+        self._state = state
+        self._workspace = state.workspace
+        state.workspace.model_changed.connect(
+            lambda: state.jobs.cancel(DATA, CONVERT, VERIFY, BENCH, ESTIMATE)
         )
-        context.workspace.rows_changed.connect(self._check)
+        state.workspace.rows_changed.connect(self._check)
 
     def convert(self) -> None:
         model, options, device = self._workspace.model, self._workspace.options, self._workspace.device
@@ -38,21 +38,21 @@ class Converting:
             self._workspace.set_converted(Converted(conversion, options))
             self._check()
 
-        self._c.notices.clear()
-        self._c.jobs.start(
+        self._state.notices.clear()
+        self._state.jobs.start(
             CONVERT,
-            "Tuning" if options.tuning else "Converting",
-            lambda progress: self._c.workers.call(
-                tasks.convert_with, model, options, device, progress=progress
+            "Tuning" if options.tune else "Converting",
+            lambda progress: self._state.workers.call(
+                convert, model, replace(options, device=device), progress=progress
             ),
             done,
-            self._c.failing(f"{self._workspace.name} was not converted", self.convert),
+            self._state.failing(f"{self._workspace.name} was not converted", self.convert),
         )
 
     def verify(self) -> None:
         """Check what the Verify view names, converting first if there is nothing to check yet."""
-        self._c.notices.clear()
-        self._c.navigation.go(Page.VERIFY)
+        self._state.notices.clear()
+        self._state.navigation.go(Page.VERIFY)
         if self._workspace.converted is None and self._workspace.comparison.file is None:
             self.convert()
         else:
@@ -62,23 +62,23 @@ class Converting:
         """Change what is compared, and check again."""
         comparison = replace(self._workspace.comparison, **changes)
         if comparison != self._workspace.comparison:
-            self._c.notices.clear()
+            self._state.notices.clear()
             self._workspace.set_comparison(comparison)
             self._check()
 
     def show_conversion(self) -> None:
-        self.compare(file=None)
-        self._c.navigation.go(Page.VERIFY)
+        self.compare(file=None, column=None)
+        self._state.navigation.go(Page.VERIFY)
 
     def verify_conversion(self) -> None:
-        self._workspace.set_comparison(replace(self._workspace.comparison, file=None))
+        self._workspace.set_comparison(replace(self._workspace.comparison, file=None, column=None))
         self.verify()
 
     def choose_file(self) -> None:
-        self._c.ask.file("Compare with an ONNX file", "ONNX (*.onnx);;All files (*)", self.verify_file)
+        self._state.ask.file("Compare with an ONNX file", "ONNX (*.onnx);;All files (*)", self.verify_file)
 
     def choose_columns(self) -> None:
-        self._c.ask.words(
+        self._state.ask.words(
             "Which columns hold your predictions?",
             "Name one column for each of the model's scores, in its order, separated by commas.",
             lambda names: self.compare(column=names or None),
@@ -86,7 +86,7 @@ class Converting:
 
     def verify_file(self, path: Path) -> None:
         if self._workspace.model is not None:
-            self._c.jobs.cancel(CONVERT)
+            self._state.jobs.cancel(CONVERT)
             self._workspace.set_comparison(replace(self._workspace.comparison, file=path))
             self.verify()
 
@@ -95,43 +95,47 @@ class Converting:
         if model is None:
             return
         feeds = self._workspace.rows.feeds if self._workspace.rows else None
-        self._c.notices.clear()
-        self._c.navigation.go(Page.SPEED)
-        self._c.jobs.start(
+        self._state.notices.clear()
+        self._state.navigation.go(Page.SPEED)
+        self._state.jobs.start(
             BENCH,
             "Timing",
-            lambda progress: self._c.workers.call(
+            lambda progress: self._state.workers.call(
                 bench, model, device=device, feeds=feeds, progress=progress
             ),
             self._workspace.set_benchmark,
-            self._c.failing("The benchmark did not finish", self.benchmark),
+            self._state.failing("The benchmark did not finish", self.benchmark),
         )
 
     def estimate(self) -> None:
         model, options = self._workspace.model, self._workspace.options
         if model is not None:
-            self._c.jobs.quietly(
+            self._state.jobs.quietly(
                 ESTIMATE,
-                lambda _: self._c.workers.call(estimate, model, options.conversion()),
+                lambda _: self._state.workers.call(estimate, model, options),
                 self._workspace.set_estimates,
             )
 
-    def find_devices(self) -> None:
-        if not self._workspace.devices and not self._c.jobs.running(DEVICES):
-            self._c.jobs.quietly(DEVICES, lambda _: devices(), self._workspace.set_devices)
-
     def _check(self) -> None:
-        self._c.jobs.cancel(VERIFY)
+        self._state.jobs.cancel(VERIFY)
         space = self._workspace
         model, rows, device, comparison = space.model, space.rows, space.device, space.comparison
         subject = comparison.file or (space.converted.conversion if space.converted else None)
         if model is None or subject is None:
             return
+        if comparison.file is None and space.converted and space.converted.checked is None:
+            # A conversion's own check is against the original, and comes before any against a column.
+            comparison = replace(comparison, column=None)
+
+        def done(checked: Checked) -> None:
+            space.set_checked(checked, comparison)
+            if comparison != space.comparison:
+                self._check()
 
         def work(progress: Progress) -> Checked:
             # Chosen here, where the search for devices is remembered.
             chosen = choose(device)
-            report = self._c.workers.call(
+            report = self._state.workers.call(
                 verify,
                 model,
                 subject,
@@ -144,5 +148,5 @@ class Converting:
             )
             return Checked(report, Placement(chosen, report.nodes), device)
 
-        failed = self._c.failing("The check could not be made", self.verify)
-        self._c.jobs.start(VERIFY, "Verifying", work, space.set_checked, failed)
+        failed = self._state.failing("The check could not be made", self.verify)
+        self._state.jobs.start(VERIFY, "Verifying", work, done, failed)

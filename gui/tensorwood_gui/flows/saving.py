@@ -10,7 +10,7 @@ from tensorwood.base.files import refuse_overwrite, replacing
 from tensorwood.data.export import write_csv
 from tensorwood.model.arrays import Array
 from tensorwood.verification.report.record import Report
-from tensorwood_gui.flows.context import SAVE, VERIFY, Context
+from tensorwood_gui.flows.state import SAVE, VERIFY, DocumentState
 from tensorwood_gui.state.notices import Offer
 from tensorwood_gui.state.queue import SUFFIX
 from tensorwood_gui.state.workspace import Converted
@@ -23,38 +23,49 @@ def nothing() -> None:
 
 
 class Saving:
-    def __init__(self, context: Context) -> None:
-        self._c = context
+    def __init__(self, state: DocumentState) -> None:
+        self._state = state
         self._numbers = itertools.count()
+        self._waiting: Then | None = None
+        state.jobs.changed.connect(self._go_on)
 
     @property
     def busy(self) -> bool:
-        return any(job.key.startswith(SAVE) for job in self._c.jobs.shown)
+        return any(job.key.startswith(SAVE) for job in self._state.jobs.shown)
+
+    def finish(self, then: Then) -> None:
+        """Go on to `then` once no save is under way."""
+        self._waiting = then
+        self._go_on()
 
     def conversion(self, then: Then = nothing) -> None:
         """Save the conversion, after a warning unless it has passed its check."""
-        converted = self._c.workspace.converted
+        converted = self._state.workspace.converted
         if converted is None:
             return
         anyway = Offer("Save anyway…", partial(self._choose_place, converted, converted.failure, then))
         if converted.failure:
             now = converted.checked is not None and not converted.checked.report.equivalent
             headline = f"This conversion failed {'its' if now else 'an earlier'} check. Save it anyway?"
-            self._c.ask.question(headline, converted.failure, anyway)
+            self._state.ask.question(headline, converted.failure, anyway)
         elif converted.checked is None:
-            why = "The check is still running" if self._c.jobs.running(VERIFY) else "The check did not finish"
+            why = (
+                "The check is still running"
+                if self._state.jobs.running(VERIFY)
+                else "The check did not finish"
+            )
             detail = f"{why}, so nothing yet shows that it predicts what the original does."
-            self._c.ask.question("This conversion has not been checked. Save it anyway?", detail, anyway)
+            self._state.ask.question("This conversion has not been checked. Save it anyway?", detail, anyway)
         else:
             anyway.take()
 
     def before_losing(self, then: Then) -> None:
         """Go on to `then` unless that would lose a conversion that the user wants."""
-        if not self._c.workspace.unsaved:
+        if not self._state.workspace.unsaved:
             then()
             return
-        self._c.ask.question(
-            f"Save the conversion of {self._c.workspace.name}?",
+        self._state.ask.question(
+            f"Save the conversion of {self._state.workspace.name}?",
             "It has not been saved, and will be lost otherwise.",
             Offer("Save…", lambda: self.conversion(then)),
             Offer("Discard", then),
@@ -76,45 +87,50 @@ class Saving:
         self._save_as("Export the table", "CSV (*.csv)", name, write)
 
     def write(self, path: Path, write: Callable[[Path], object], then: Then = nothing) -> None:
-        sources = [*self._c.workspace.sources, *self._c.queue.sources]
+        sources = self._state.shared.sources
 
         def work(_: object) -> None:
             refuse_overwrite(path, sources)
             write(path)
 
         def done(_: None) -> None:
-            self._c.notices.mention(f"Saved {path}")
+            self._state.notices.mention(f"Saved {path}")
             then()
 
-        key, failed = f"{SAVE}-{next(self._numbers)}", self._c.failing(f"{path.name} was not saved")
-        self._c.jobs.start(key, f"Saving {path.name}", work, done, failed)
+        key, failed = f"{SAVE}-{next(self._numbers)}", self._state.failing(f"{path.name} was not saved")
+        self._state.jobs.start(key, f"Saving {path.name}", work, done, failed)
+
+    def _go_on(self) -> None:
+        if (then := self._waiting) is not None and not self.busy:
+            self._waiting = None
+            then()
 
     def _save_as(
         self, title: str, kinds: str, name: str, write: Callable[[Path], object], then: Then = nothing
     ) -> None:
         def chosen(path: Path) -> None:
-            self._c.notices.clear()
+            self._state.notices.clear()
             self.write(path, write, then)
 
-        self._c.ask.save_as(title, kinds, name, chosen)
+        self._state.ask.save_as(title, kinds, name, chosen)
 
     def _choose_place(self, converted: Converted, known: str, then: Then) -> None:
         """`known` is the failure that the user was told of. A check may end while a dialog is open."""
 
         def chosen(path: Path) -> None:
             def saved() -> None:
-                self._c.workspace.set_saved(converted, path)
+                self._state.workspace.set_saved(converted, path)
                 then()
 
             def write() -> None:
-                self._c.notices.clear()
-                self.write(path, lambda to: self._c.workers.call(converted.conversion.save, to), saved)
+                self._state.notices.clear()
+                self.write(path, lambda to: self._state.workers.call(converted.conversion.save, to), saved)
 
             if converted.failure == known:
                 write()
             else:
                 headline = "The check has just finished, and failed. Save the conversion anyway?"
-                self._c.ask.question(headline, converted.failure, Offer("Save anyway", write))
+                self._state.ask.question(headline, converted.failure, Offer("Save anyway", write))
 
-        name = Path(self._c.workspace.name).stem + SUFFIX
-        self._c.ask.save_as("Save the converted model", "ONNX (*.onnx)", name, chosen)
+        name = Path(self._state.workspace.name).stem + SUFFIX
+        self._state.ask.save_as("Save the converted model", "ONNX (*.onnx)", name, chosen)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from tensorwood_gui.options import Options
+from tensorwood.conversion.options import ConversionOptions
+from tensorwood_gui.loading import LoadOptions
 from tensorwood_gui.tasks import Outcome
 
 SUFFIX = ".tensor.onnx"
@@ -32,7 +33,8 @@ class QueuedModel:
     path: Path
     draft: Path
     """Where its conversion waits until the user saves it."""
-    options: Options
+    loading: LoadOptions
+    options: ConversionOptions
     device: str
     trusted: bool = False
     stage: Stage = Stage.WAITING
@@ -49,7 +51,7 @@ class Queue(QObject):
         self.entries: list[QueuedModel] = []
         self._drafts: tempfile.TemporaryDirectory[str] | None = None
 
-    def add(self, paths: list[Path], options: Options, device: str) -> None:
+    def add(self, paths: list[Path], loading: LoadOptions, options: ConversionOptions, device: str) -> None:
         if self._drafts is None:
             self._drafts = tempfile.TemporaryDirectory(prefix="tensorwood-", ignore_cleanup_errors=True)
         # A file that is given again is converted again, in place of its earlier line.
@@ -57,7 +59,7 @@ class Queue(QObject):
         self.entries = [entry for entry in self.entries if entry.path not in again]
         for path in filter(again.__contains__, dict.fromkeys(paths)):
             draft = Path(self._drafts.name, f"{uuid.uuid4().hex}.onnx")
-            self.entries.append(QueuedModel(path, draft, options, device))
+            self.entries.append(QueuedModel(path, draft, loading, options, device))
         self.changed.emit()
 
     def at(self, *stages: Stage) -> list[QueuedModel]:

@@ -11,13 +11,13 @@ from PySide6.QtCore import QObject, Signal
 
 from tensorwood.conversion.build import Conversion
 from tensorwood.conversion.estimate import Estimate
+from tensorwood.conversion.options import AUTO, ConversionOptions
 from tensorwood.data.match import Rows
 from tensorwood.model.model import Model
-from tensorwood.runtime.devices import Device
 from tensorwood.runtime.placement import Placement
 from tensorwood.speed.result import Benchmark
 from tensorwood.verification.report.record import Report
-from tensorwood_gui.options import Options
+from tensorwood_gui.loading import LoadOptions
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Checked:
 @dataclass(eq=False)
 class Converted:
     conversion: Conversion
-    options: Options
+    options: ConversionOptions
     checked: Checked | None = None
-    """Its latest check, if that was on the data now loaded."""
+    """Its latest check against the original model, if that was on the data now loaded."""
     failure: str = ""
-    """The verdict of any check that it ever failed. Passing on other rows or devices does not undo one."""
+    """The verdict of any such check that it failed. Passing on other rows or devices does not undo one."""
     saved_as: Path | None = None
 
 
@@ -63,10 +63,10 @@ class Workspace(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.options = Options()
+        self.options = ConversionOptions()
+        self.loading = LoadOptions()
+        """How the model and the rows were read."""
         self.device = "auto"
-        self.devices: list[Device] = []
-        """Empty until they have been looked for."""
         self._forget(None)
 
     def _forget(self, model: Model | None) -> None:
@@ -93,9 +93,9 @@ class Workspace(QObject):
         """The files being read, which no save may replace."""
         return [self.model.path if self.model else None, self.data_path, self.comparison.file]
 
-    def set_model(self, model: Model | None, all_trees: bool) -> None:
+    def set_model(self, model: Model | None, loading: LoadOptions) -> None:
         self._forget(model)
-        self.options = replace(self.options, all_trees=all_trees)
+        self.loading = loading
         self.model_changed.emit()
         self.changed.emit()
 
@@ -118,33 +118,40 @@ class Workspace(QObject):
         self.comparison, self.checked = comparison, None
         self.changed.emit()
 
-    def set_checked(self, checked: Checked) -> None:
-        self.checked = checked
-        if self.comparison.file is None and self.converted is not None:
-            self.checked = self.converted.checked = checked.naming(self.converted.saved_as)
+    def set_checked(self, checked: Checked, comparison: Comparison) -> None:
+        converted = self.converted if comparison.file is None else None
+        if converted is not None:
+            checked = checked.naming(converted.saved_as)
+        if comparison == self.comparison:
+            self.checked = checked
+        # A column may hold anything, so differing from one is no fault of the conversion's.
+        if converted is not None and comparison.column is None:
+            converted.checked = checked
             if not checked.report.equivalent:
-                self.converted.failure = checked.report.verdict
+                converted.failure = checked.report.verdict
             self.conversion_changed.emit()
         self.changed.emit()
 
     def set_saved(self, converted: Converted, path: Path) -> None:
         converted.saved_as = path
-        if (checked := converted.checked) is not None:
-            converted.checked = checked.naming(path)
-            if self.checked is checked:
-                self.checked = converted.checked
+        if converted.checked is not None:
+            converted.checked = converted.checked.naming(path)
+        if self.checked is not None and converted is self.converted and self.comparison.file is None:
+            self.checked = self.checked.naming(path)
         self.changed.emit()
 
     def set_options(self, **values: Any) -> None:
+        if values.get("strategy", AUTO) != AUTO:
+            values["tune"] = False
         self.options = replace(self.options, **values)
+        self.changed.emit()
+
+    def set_loading(self, loading: LoadOptions) -> None:
+        self.loading = loading
         self.changed.emit()
 
     def set_device(self, name: str) -> None:
         self.device = name
-        self.changed.emit()
-
-    def set_devices(self, devices: list[Device]) -> None:
-        self.devices = devices
         self.changed.emit()
 
     def set_estimates(self, estimates: list[Estimate]) -> None:

@@ -8,8 +8,10 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
-from tensorwood_gui.flows.context import BENCH, CONVERT
-from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.document import Document
+from tensorwood_gui.flows.opening import OpenFiles
+from tensorwood_gui.flows.saving import Then
+from tensorwood_gui.flows.state import BENCH, CONVERT
 from tensorwood_gui.state.navigation import MODEL_PAGES, Page
 from tensorwood_gui.state.queue import Stage
 from tensorwood_gui.views.popups import Popups
@@ -20,8 +22,9 @@ RECENT, EXAMPLES, SCHEME, INSPECT = "recent", "examples", "scheme", "inspect"
 
 MENUS = {
     "&File": (
-        *("open", RECENT, EXAMPLES, "close", SEPARATOR, "data", "no data", SEPARATOR),
-        *("folder", "open report", SEPARATOR, "save", "html", "json", SEPARATOR, "quit"),
+        *("open", RECENT, EXAMPLES, "close", SEPARATOR, "new window", "open beside", SEPARATOR),
+        *("data", "no data", SEPARATOR, "folder", "open report", SEPARATOR),
+        *("save", "html", "json", SEPARATOR, "close window", "quit"),
     ),
     "&Model": ("convert", "options", SEPARATOR, "verify", "compare", "benchmark", SEPARATOR, "cancel"),
     "&Inspect": (INSPECT,),
@@ -40,20 +43,22 @@ class Command:
     role: QAction.MenuRole = QAction.MenuRole.NoRole
 
 
-def _table(desk: Desk, popups: Popups, window: QWidget) -> dict[str, Command]:
-    space, jobs, navigation = desk.context.workspace, desk.context.jobs, desk.context.navigation
-    opening, converting, saving = desk.opening, desk.converting, desk.saving
+def _table(
+    document: Document, popups: Popups, window: QWidget, new_window: OpenFiles, quit_all: Then
+) -> dict[str, Command]:
+    space, jobs, navigation = document.workspace, document.jobs, document.navigation
+    opening, converting, saving = document.opening, document.converting, document.saving
 
     def model() -> bool:
         """There is one, and the page in front is about it."""
         return space.model is not None and navigation.page in MODEL_PAGES
 
     def save() -> None:
-        (saving.conversion if model() else desk.queueing.save)()
+        (saving.conversion if model() else document.queueing.save)()
 
     def savable() -> bool:
         if navigation.page is Page.QUEUE:
-            return bool(desk.context.queue.at(Stage.EQUIVALENT))
+            return bool(document.shared.queue.at(Stage.EQUIVALENT))
         return settled() and space.converted is not None
 
     def settled() -> bool:
@@ -73,22 +78,21 @@ def _table(desk: Desk, popups: Popups, window: QWidget) -> dict[str, Command]:
     return pages | {
         "open": Command("&Open…", opening.choose_model, "Ctrl+O", tip="Open a model, or several to convert"),
         "close": Command("&Close model", opening.close_model, "Ctrl+W", model),
+        "new window": Command("&New window", lambda: new_window([]), "Ctrl+N"),
+        "open beside": Command(
+            "Open in a new &window…", lambda: opening.choose_model(new_window), "Ctrl+Shift+N"
+        ),
+        "close window": Command("C&lose window", window.close, "Ctrl+Shift+W"),
         "data": Command(
             "Load &data…", opening.choose_data, "Ctrl+D", model, "Load rows from CSV, Parquet or Excel"
         ),
         "no data": Command("&Unload data", lambda: space.set_rows(None, None), "", lambda: space.data_path),
         "folder": Command("Convert a &folder…", opening.choose_folder, "Ctrl+Shift+O"),
         "open report": Command("Open a re&port…", opening.choose_report),
-        "save": Command(
-            "&Save conversion…",
-            save,
-            "Ctrl+S",
-            savable,
-            "Save the converted model as ONNX",
-        ),
+        "save": Command("&Save conversion…", save, "Ctrl+S", savable, "Save the converted model as ONNX"),
         "html": Command("Save report as &HTML…", partial(save_report, "html"), "Ctrl+Shift+S", report),
         "json": Command("Save report as &JSON…", partial(save_report, "json"), "", report),
-        "quit": Command("&Quit", window.close, "Ctrl+Q", role=QAction.MenuRole.QuitRole),
+        "quit": Command("&Quit", quit_all, "Ctrl+Q", role=QAction.MenuRole.QuitRole),
         "convert": Command(
             "&Convert", converting.convert, "Ctrl+Return", settled, "Convert, then check the result"
         ),
@@ -106,9 +110,9 @@ def _table(desk: Desk, popups: Popups, window: QWidget) -> dict[str, Command]:
             lambda: model() and not jobs.running(BENCH),
             "Time the original against each encoding",
         ),
-        "cancel": Command("Cancel", desk.cancel, "Esc", lambda: desk.cancellable, "Stop this work"),
+        "cancel": Command("Cancel", document.cancel, "Esc", lambda: document.cancellable, "Stop this work"),
         "explain": Command("What &C, D and V mean", popups.matrix_help, "F1"),
-        "devices": Command("&Devices and GPUs", popups.devices, "", lambda: space.devices),
+        "devices": Command("&Devices and GPUs", popups.devices, "", lambda: document.shared.devices.found),
         "diagnostics": Command("Copy d&iagnostics", popups.copy_diagnostics),
         "log": Command("Show the &log", popups.show_log),
         "about": Command("&About Tensorwood", popups.about, role=QAction.MenuRole.AboutRole),
@@ -118,13 +122,20 @@ def _table(desk: Desk, popups: Popups, window: QWidget) -> dict[str, Command]:
 class Commands(QObject):
     """The table as actions, each enabled exactly when it can run."""
 
-    def __init__(self, window: QWidget, desk: Desk) -> None:
+    def __init__(self, window: QWidget, document: Document, new_window: OpenFiles, quit_all: Then) -> None:
         super().__init__(window)
-        self.popups = Popups(window, desk, lambda: self["convert"])
-        self._table = _table(desk, self.popups, window)
+        self.popups = Popups(window, document, lambda: self["convert"])
+        self._table = _table(document, self.popups, window, new_window, quit_all)
         self._actions = {name: self._action(command) for name, command in self._table.items()}
-        context = desk.context
-        for state in (context.workspace, context.jobs, context.navigation, context.queue):
+        shared = document.shared
+        for state in (
+            document.workspace,
+            document.jobs,
+            document.navigation,
+            shared.queue,
+            shared.queue_runner.jobs,
+            shared.devices,
+        ):
             state.changed.connect(self._refresh)
         self._refresh()
 

@@ -68,7 +68,7 @@ class Dialogs:
             self._parent, headline, detail, (Offer("OK", lambda: given(field.text().strip())),), True, field
         ).open()
 
-    def files(self, title: str, kinds: str, chosen: Callable[[list[Path]], None]) -> None:
+    def files(self, title: str, kinds: str, chosen: Callable[[list[Path]], object]) -> None:
         self._dialog(title, kinds, QFileDialog.FileMode.ExistingFiles, chosen).open()
 
     def file(self, title: str, kinds: str, chosen: Callable[[Path], None]) -> None:
@@ -87,7 +87,7 @@ class Dialogs:
         dialog.open()
 
     def _dialog(
-        self, title: str, kinds: str, mode: QFileDialog.FileMode, chosen: Callable[[list[Path]], None]
+        self, title: str, kinds: str, mode: QFileDialog.FileMode, chosen: Callable[[list[Path]], object]
     ) -> QFileDialog:
         dialog = QFileDialog(self._parent, title, self._settings.now.folder or str(Path.home()), kinds)
         dialog.setFileMode(mode)

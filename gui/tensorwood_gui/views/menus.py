@@ -6,7 +6,7 @@ from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu, QMenuBar
 
 from tensorwood_gui import text
-from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.document import Document
 from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.theme import Scheme, theme
 from tensorwood_gui.views.commands import EXAMPLES, INSPECT, MENUS, RECENT, SCHEME, SEPARATOR, Commands
@@ -16,9 +16,9 @@ _SCHEMES: dict[Scheme, str] = {"system": "As the &system", "light": "&Light", "d
 
 
 class Menus(QMenuBar):
-    def __init__(self, desk: Desk, commands: Commands) -> None:
+    def __init__(self, document: Document, commands: Commands) -> None:
         super().__init__()
-        self._desk, self._settings = desk, desk.context.settings
+        self._document, self._settings = document, document.shared.settings
         special = {SEPARATOR: QMenu.addSeparator, RECENT: self._add_recent, EXAMPLES: self._add_examples}
         special |= {SCHEME: self._add_schemes, INSPECT: self._keep_for_inspect}
         for title, names in MENUS.items():
@@ -29,14 +29,14 @@ class Menus(QMenuBar):
                     special[name](menu)
                 else:
                     menu.addAction(commands[name])
-        desk.context.navigation.changed.connect(self._follow_page)
+        document.navigation.changed.connect(self._follow_page)
         self._follow_page()
 
     def _keep_for_inspect(self, menu: QMenu) -> None:
         self.inspect = menu
 
     def _follow_page(self) -> None:
-        self.inspect.menuAction().setEnabled(self._desk.context.navigation.page is Page.INSPECT)
+        self.inspect.menuAction().setEnabled(self._document.navigation.page is Page.INSPECT)
 
     def _add_recent(self, menu: QMenu) -> None:
         self._recent = QMenu("Open &recent", menu)
@@ -48,7 +48,7 @@ class Menus(QMenuBar):
         paths = [Path(name) for name in self._settings.now.recent]
         for path in paths:
             action = self._recent.addAction(text.menu_text(f"{path.name}  –  {path.parent}"))
-            action.triggered.connect(lambda _=False, path=path: self._desk.opening.files([path]))
+            action.triggered.connect(lambda _=False, path=path: self._document.opening.files([path]))
         self._recent.addSeparator()
         self._recent.addAction("Clear this list").triggered.connect(lambda: self._settings.change(recent=[]))
         self._recent.setEnabled(bool(paths))
@@ -59,7 +59,7 @@ class Menus(QMenuBar):
         for example in examples():
             files = [example.model, example.data]
             action = inner.addAction(text.menu_text(example.title))
-            action.triggered.connect(lambda _=False, files=files: self._desk.opening.files(files))
+            action.triggered.connect(lambda _=False, files=files: self._document.opening.files(files))
 
     def _add_schemes(self, menu: QMenu) -> None:
         inner, group = QMenu("&Colours", menu), QActionGroup(self)
@@ -67,9 +67,16 @@ class Menus(QMenuBar):
         for scheme, words in _SCHEMES.items():
             action = group.addAction(words)
             action.setCheckable(True)
-            action.setChecked(scheme == self._settings.now.scheme)
+            action.setData(scheme)
             action.triggered.connect(lambda _=False, scheme=scheme: self._use(scheme))
             inner.addAction(action)
+        self._schemes = group
+        inner.aboutToShow.connect(self._tick_scheme)
+
+    def _tick_scheme(self) -> None:
+        """It may have been changed in another window."""
+        for action in self._schemes.actions():
+            action.setChecked(action.data() == self._settings.now.scheme)
 
     def _use(self, scheme: Scheme) -> None:
         self._settings.change(scheme=scheme)

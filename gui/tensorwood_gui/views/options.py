@@ -12,10 +12,11 @@ from PySide6.QtWidgets import (
 )
 
 from tensorwood.conversion.estimate import Estimate
-from tensorwood.conversion.options import AUTO, STRATEGIES
+from tensorwood.conversion.options import AUTO, STRATEGIES, ConversionOptions
 from tensorwood_gui import text
-from tensorwood_gui.flows.context import ESTIMATE, OPEN
-from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.document import Document
+from tensorwood_gui.flows.state import ESTIMATE, OPEN
+from tensorwood_gui.loading import LoadOptions
 from tensorwood_gui.state.notices import Tone
 from tensorwood_gui.views.controls import combo, offer
 from tensorwood_gui.views.grid import Cell, Grid
@@ -26,10 +27,24 @@ _TARGETS = {"gpu": "Run on a GPU", "cpu": "Run on a CPU"}
 _INPUT_TYPES = {"float32": "float32 input", "float64": "float64 input"}
 
 
+def options_text(options: ConversionOptions, loading: LoadOptions) -> str:
+    """The target, and whatever else is not the default."""
+    words = {
+        f"for a {options.target.upper()}": True,
+        f"tuned for {options.batch:,} rows": options.tune,
+        "portable": options.portable,
+        f"{options.input_type} input": options.input_type != ConversionOptions.input_type,
+        f"chunks of {options.chunk_rows or 0:,} rows": options.chunk_rows is not None,
+        "with leaf ids": options.leaf_ids,
+        "all trees": loading.all_trees,
+    }
+    return ", ".join(word for word, applies in words.items() if applies)
+
+
 class OptionsDialog(QDialog):
-    def __init__(self, parent: QWidget, desk: Desk, convert: QAction) -> None:
+    def __init__(self, parent: QWidget, document: Document, convert: QAction) -> None:
         super().__init__(parent)
-        self._desk, self._workspace, self._convert = desk, desk.context.workspace, convert
+        self._document, self._workspace, self._convert = document, document.workspace, convert
         self.setWindowTitle("Conversion options")
         self.table = Grid("Strategies", sortable=False)
         self.table.wrap_to(2)
@@ -54,7 +69,7 @@ class OptionsDialog(QDialog):
         self.setMinimumWidth(self.fontMetrics().averageCharWidth() * 140)
         self._workspace.changed.connect(self._refresh)
         self._workspace.model_changed.connect(self._estimate)
-        desk.context.jobs.changed.connect(self._refresh)
+        document.jobs.changed.connect(self._refresh)
         self._refresh()
 
     def _form(self) -> QGridLayout:
@@ -67,9 +82,9 @@ class OptionsDialog(QDialog):
         self._tune.clicked.connect(lambda on: change(tune=on))
         self._portable.clicked.connect(lambda on: change(portable=on))
         self._leaf_ids.clicked.connect(lambda on: change(leaf_ids=on))
-        self._all_trees.clicked.connect(self._desk.opening.use_all_trees)
+        self._all_trees.clicked.connect(self._document.opening.use_all_trees)
         self._batch = _rows_box("Batch size to tune for", 1, 1_000_000)
-        self._batch.valueChanged.connect(lambda rows: change(tune_rows=rows))
+        self._batch.valueChanged.connect(lambda rows: change(batch=rows))
         self._chunk = _rows_box("Chunk rows", 0, 2**31 - 1)
         self._chunk.setSpecialValueText("No chunks")
         self._chunk.valueChanged.connect(lambda rows: change(chunk_rows=rows or None))
@@ -99,7 +114,7 @@ class OptionsDialog(QDialog):
 
     def _estimate(self) -> None:
         if self.isVisible():
-            self._desk.converting.estimate()
+            self._document.converting.estimate()
             self._refresh()
 
     def _change_plan(self, **values: str) -> None:
@@ -111,7 +126,7 @@ class OptionsDialog(QDialog):
             self._workspace.set_options(strategy=_CHOICES[row])
 
     def _refresh(self) -> None:
-        space, jobs = self._workspace, self._desk.context.jobs
+        space, jobs = self._workspace, self._document.jobs
         options = space.options
         if self._filled != space.estimates:
             self._filled = space.estimates
@@ -127,16 +142,16 @@ class OptionsDialog(QDialog):
             self._note.setText(refusal or f"Calculated for {space.name}, not measured. Benchmark times them.")
         offer(self._target, _TARGETS, options.target)
         offer(self._input, _INPUT_TYPES, options.input_type)
-        for box, rows in ((self._chunk, options.chunk_rows or 0), (self._batch, options.tune_rows)):
+        for box, rows in ((self._chunk, options.chunk_rows or 0), (self._batch, options.batch)):
             # Setting the same value would wipe what is being typed.
             if box.value() != rows:
                 box.setValue(rows)
-        self._batch.setEnabled(options.tuning)
-        self._tune.setChecked(options.tuning)
+        self._batch.setEnabled(options.tune)
+        self._tune.setChecked(options.tune)
         self._tune.setEnabled(options.strategy == AUTO)
         self._portable.setChecked(options.portable)
         self._leaf_ids.setChecked(options.leaf_ids)
-        self._all_trees.setChecked(options.all_trees)
+        self._all_trees.setChecked(space.loading.all_trees)
         self._all_trees.setEnabled(not jobs.running(OPEN))
         self._go.setEnabled(self._convert.isEnabled() and refusal is None)
 

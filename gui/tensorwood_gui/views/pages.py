@@ -7,12 +7,12 @@ from collections.abc import Callable
 from PySide6.QtCore import QByteArray, QTimer
 from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
-from tensorwood_gui.flows.context import VERIFY
-from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.document import Document
+from tensorwood_gui.flows.state import VERIFY
 from tensorwood_gui.inspect.page import InspectPage
 from tensorwood_gui.inspect.panel import ModelPanel
-from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.state.navigation import MODEL_PAGES, Page
+from tensorwood_gui.state.queue import Stage
 from tensorwood_gui.views.banner import NoticeBar
 from tensorwood_gui.views.commands import Commands
 from tensorwood_gui.views.queue import QueuePage
@@ -31,23 +31,23 @@ _ORDER = list(Page)
 class Pages(QWidget):
     """A page is built when it is first shown, but for Inspect, whose actions the menu needs."""
 
-    def __init__(self, desk: Desk, commands: Commands, inspection: Inspection, inspect_menu: QMenu) -> None:
+    def __init__(self, document: Document, commands: Commands, inspect_menu: QMenu) -> None:
         super().__init__()
-        self._c = context = desk.context
-        self._inspect = InspectPage(inspection, context.jobs)
+        self._document, inspection = document, document.inspection
+        self._inspect = InspectPage(inspection, document.jobs)
         self._inspect.explain_requested.connect(commands["explain"].trigger)
         self._inspect.data_requested.connect(commands["data"].trigger)
-        self._inspect.save_as_requested.connect(context.ask.save_as)
-        self._inspect.exported.connect(lambda path: context.notices.mention(f"Saved {path}"))
+        self._inspect.save_as_requested.connect(document.ask.save_as)
+        self._inspect.exported.connect(lambda path: document.notices.mention(f"Saved {path}"))
         inspect_menu.addActions(self._inspect.actions_for_menu())
-        links = SplitLinks(context, inspection)
+        links = SplitLinks(document)
         self._makers: dict[Page, Callable[[], QWidget]] = {
-            Page.START: lambda: Welcome(commands["open"], desk.opening.files),
+            Page.START: lambda: Welcome(commands["open"], document.opening.files),
             Page.INSPECT: lambda: self._inspect,
-            Page.VERIFY: lambda: VerifyPage(desk, commands["verify"], links),
-            Page.SPEED: lambda: SpeedPage(desk, commands["benchmark"]),
-            Page.QUEUE: lambda: QueuePage(desk),
-            Page.REPORT: lambda: SavedReportPage(desk, links),
+            Page.VERIFY: lambda: VerifyPage(document, commands["verify"], links),
+            Page.SPEED: lambda: SpeedPage(document, commands["benchmark"]),
+            Page.QUEUE: lambda: QueuePage(document),
+            Page.REPORT: lambda: SavedReportPage(document, links),
         }
         self._built: dict[Page, QWidget] = {}
         self.tabs = QTabBar()
@@ -57,10 +57,10 @@ class Pages(QWidget):
         self.tabs.setExpanding(False)
         for page in _ORDER:
             self.tabs.addTab(page.value)
-        self.tabs.currentChanged.connect(lambda index: context.navigation.go(_ORDER[index]))
-        self.notices = NoticeBar(context.notices, commands["diagnostics"])
-        self.verdict = VerdictBar(desk, inspection)
-        self._panel = ModelPanel(inspection, context.jobs)
+        self.tabs.currentChanged.connect(lambda index: document.navigation.go(_ORDER[index]))
+        self.notices = NoticeBar(document.notices, commands["diagnostics"])
+        self.verdict = VerdictBar(document)
+        self._panel = ModelPanel(inspection, document.jobs)
         self._stack = QStackedWidget()
         self._splitter = QSplitter()
         self._splitter.setHandleWidth(6)
@@ -76,11 +76,11 @@ class Pages(QWidget):
             layout.addWidget(widget)
         layout.addWidget(self._splitter, 1)
         self.page(Page.INSPECT)
-        for signal in (context.navigation.changed, context.workspace.model_changed):
+        for signal in (document.navigation.changed, document.workspace.model_changed):
             signal.connect(self._refresh)
-        for signal in (context.queue.changed, context.saved_report.changed):
+        for signal in (document.shared.queue.changed, document.saved_report.changed):
             signal.connect(self._refresh)
-        context.jobs.changed.connect(self._prepare_verify)
+        document.jobs.changed.connect(self._prepare_verify)
         self._refresh()
 
     def page(self, page: Page) -> QWidget:
@@ -100,18 +100,19 @@ class Pages(QWidget):
 
     def _prepare_verify(self) -> None:
         """During the check: building the page and drawing a report in one go makes a visible pause."""
-        if Page.VERIFY not in self._built and self._c.jobs.running(VERIFY):
+        if Page.VERIFY not in self._built and self._document.jobs.running(VERIFY):
             QTimer.singleShot(_PREPARE_MS, self, lambda: self.page(Page.VERIFY))
 
     def _refresh(self) -> None:
-        context = self._c
-        offered = [*MODEL_PAGES] if context.workspace.model is not None else [Page.START]
-        offered += [Page.QUEUE] * bool(context.queue.entries) + [Page.REPORT] * bool(
-            context.saved_report.report
-        )
-        front = context.navigation.page
+        document = self._document
+        offered = [*MODEL_PAGES] if document.workspace.model is not None else [Page.START]
+        if document.shared.queue.entries:
+            offered.append(Page.QUEUE)
+        if document.saved_report.report is not None:
+            offered.append(Page.REPORT)
+        front = document.navigation.page
         if front not in offered:
-            context.navigation.go(offered[0])
+            document.navigation.go(offered[0])
             return
         self.tabs.blockSignals(True)
         for index, page in enumerate(_ORDER):
@@ -119,6 +120,10 @@ class Pages(QWidget):
                 self.tabs.setTabVisible(index, page in offered)
         self.tabs.setCurrentIndex(_ORDER.index(front))
         self.tabs.blockSignals(False)
+        left = len(document.shared.queue.at(Stage.WAITING, Stage.RUNNING))
+        self.tabs.setTabText(
+            _ORDER.index(Page.QUEUE), f"Queue ({left:,} to go)" if left else Page.QUEUE.value
+        )
         self.tabs.setVisible(len(offered) > 1)
         self._panel.setVisible(front in MODEL_PAGES)
         self._stack.setCurrentWidget(self.page(front))

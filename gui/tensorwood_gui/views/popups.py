@@ -9,19 +9,19 @@ from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QVBoxLayo
 from tensorwood.base.version import VERSION
 from tensorwood.runtime.diagnostics import diagnostics, log_path
 from tensorwood_gui import text
-from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.document import Document
 from tensorwood_gui.views.matrix_help import MatrixHelp
 from tensorwood_gui.views.options import OptionsDialog
 
 
 class Popups:
-    def __init__(self, window: QWidget, desk: Desk, convert: Callable[[], QAction]) -> None:
-        self._window, self._desk, self._convert = window, desk, convert
+    def __init__(self, window: QWidget, document: Document, convert: Callable[[], QAction]) -> None:
+        self._window, self._document, self._convert = window, document, convert
         self._options: OptionsDialog | None = None
         self._matrix_help: MatrixHelp | None = None
 
     def options(self) -> None:
-        self._options = self._options or OptionsDialog(self._window, self._desk, self._convert())
+        self._options = self._options or OptionsDialog(self._window, self._document, self._convert())
         self._options.open()
 
     def matrix_help(self) -> None:
@@ -33,7 +33,7 @@ class Popups:
     def devices(self) -> None:
         sections = [
             (f"{each.description}: {'ready' if each.available else 'not available'}", each.advice)
-            for each in self._desk.context.workspace.devices
+            for each in self._document.shared.devices.found
         ]
         anywhere = (
             "The device decides where checks and timings run. You need no GPU to convert a model "
@@ -50,12 +50,12 @@ class Popups:
         )
 
     def copy_diagnostics(self) -> None:
-        QApplication.clipboard().setText(diagnostics(self._desk.context.workspace.devices))
-        self._desk.context.notices.mention("Diagnostics copied. They hold no rows, models or file names.")
+        QApplication.clipboard().setText(diagnostics(self._document.shared.devices.found))
+        self._document.notices.mention("Diagnostics copied. They hold no rows, models or file names.")
 
     def show_log(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(log_path()))
-        self._desk.context.notices.mention(f"The log is {log_path()}")
+        self._document.notices.mention(f"The log is {log_path()}")
 
     def _tell(self, title: str, sections: Iterable[tuple[str, str]]) -> None:
         dialog = QDialog(self._window)

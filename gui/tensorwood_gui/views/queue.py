@@ -5,11 +5,12 @@ from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from tensorwood.model.phrases import counted
 from tensorwood_gui import text
-from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.document import Document
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_gui.state.queue import QueuedModel, Stage
 from tensorwood_gui.views.banner import Banner
 from tensorwood_gui.views.grid import Cell, Grid
+from tensorwood_gui.views.options import options_text
 
 _HEADERS = ("Model", "Result", "Format", "Trees", "Strategy", "Size", "Saved as", "Details")
 _TONES = {
@@ -31,9 +32,9 @@ _COUNTED = {
 
 
 class QueuePage(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, document: Document) -> None:
         super().__init__()
-        self._desk, self._queue = desk, desk.context.queue
+        self._document, self._queue = document, document.shared.queue
         self.banner = Banner("Summary of the queue")
         self.table = Grid("Models and their verdicts")
         self.table.moved.connect(self._describe)
@@ -46,8 +47,8 @@ class QueuePage(QWidget):
         self._save.setObjectName("primary")
         self._opener.clicked.connect(self._open)
         export.clicked.connect(self._export)
-        close.clicked.connect(desk.queueing.close)
-        self._save.clicked.connect(lambda: desk.queueing.save())
+        close.clicked.connect(document.queueing.close)
+        self._save.clicked.connect(lambda: document.queueing.save())
         buttons = QHBoxLayout()
         buttons.addWidget(self._opener)
         buttons.addStretch()
@@ -73,19 +74,21 @@ class QueuePage(QWidget):
         self._save.setEnabled(good > 0)
 
     def _summary(self) -> Notice:
-        queue, flow = self._queue, self._desk.queueing
+        queue, runner = self._queue, self._document.shared.queue_runner
         total, left = len(queue.entries), len(queue.at(Stage.WAITING, Stage.RUNNING))
         counts = ", ".join(
             f"{n:,} {words}" for stage, words in _COUNTED.items() if (n := len(queue.at(stage)))
         )
-        options = "; ".join(dict.fromkeys(entry.options.summary for entry in queue.entries))
+        options = "; ".join(
+            dict.fromkeys(options_text(entry.options, entry.loading) for entry in queue.entries)
+        )
         detail = f"Each is converted {options}, and checked on rows made from the model."
         if left:
             return Notice(Tone.INFO, f"{total - left:,} of {total:,} done{counts and ': '}{counts}", detail)
         remedies = {
-            Stage.CANCELLED: Offer("Resume", flow.resume),
-            Stage.DEVICE_FAILED: Offer("Use the CPU", flow.use_cpu),
-            Stage.PICKLE: Offer("Open the pickles…", flow.trust_pickles),
+            Stage.CANCELLED: Offer("Resume", runner.resume),
+            Stage.DEVICE_FAILED: Offer("Use the CPU", runner.use_cpu),
+            Stage.PICKLE: Offer("Open the pickles…", self._document.queueing.trust_pickles),
         }
         all_good = len(queue.at(Stage.EQUIVALENT, Stage.NO_TREES)) == total
         tone = Tone.GOOD if all_good else Tone.BAD if queue.at(Stage.DIFFERS) else Tone.WARNING
@@ -104,14 +107,16 @@ class QueuePage(QWidget):
 
     def _open(self) -> None:
         if entry := self._entry:
-            self._desk.opening.model(entry.path)
+            self._document.opening.model(entry.path)
 
     def _export(self) -> None:
         entries = [self._queue.entries[row] for row in self.table.order]
         plain = [
             [cell.text if cell.number is None else cell.number for cell in _cells(each)] for each in entries
         ]
-        self._desk.saving.table("verdicts.csv", dict(zip(_HEADERS, np.array(plain, object).T, strict=True)))
+        self._document.saving.table(
+            "verdicts.csv", dict(zip(_HEADERS, np.array(plain, object).T, strict=True))
+        )
 
 
 def _cells(entry: QueuedModel) -> list[Cell]:

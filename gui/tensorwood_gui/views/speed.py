@@ -13,8 +13,8 @@ from tensorwood.model.phrases import counted, size_text
 from tensorwood.runtime.timing import Timing
 from tensorwood.speed.result import Benchmark, Series
 from tensorwood_gui import text
-from tensorwood_gui.flows.context import BENCH
-from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.document import Document
+from tensorwood_gui.flows.state import BENCH
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_gui.theme import theme
 from tensorwood_gui.views.banner import Banner
@@ -29,9 +29,9 @@ _SYMBOLS = ("o", "s", "t1", "d", "t", "p", "h", "star")
 
 
 class SpeedPage(QWidget):
-    def __init__(self, desk: Desk, benchmark: QAction) -> None:
+    def __init__(self, document: Document, benchmark: QAction) -> None:
         super().__init__()
-        self._desk = desk
+        self._document = document
         self._shown: Benchmark | None = None
         self._placeholder = Placeholder(benchmark)
         self.banner = Banner("Speed verdict")
@@ -59,12 +59,12 @@ class SpeedPage(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 0, 0, 0)
         layout.addWidget(self._stack)
-        desk.context.workspace.changed.connect(self._refresh)
-        desk.context.jobs.changed.connect(self._refresh)
+        document.workspace.changed.connect(self._refresh)
+        document.jobs.changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        found, running = self._desk.context.workspace.benchmark, self._desk.context.jobs.running(BENCH)
+        found, running = self._document.workspace.benchmark, self._document.jobs.running(BENCH)
         how = "The original and each encoding are timed on batches of 1 to 100,000 rows, copies included."
         if running:
             self._placeholder.say("Timing…", f"{how} Other work on this computer will disturb the figures.")
@@ -119,7 +119,9 @@ class SpeedPage(QWidget):
         ]
         names = ("encoding", "device", "rows", "runs", "median_s", "p99_s", "file_bytes", "peak_bytes")
         columns = np.array(records, object).reshape(-1, len(names)).T
-        self._desk.saving.table(f"{Path(found.model).stem}.speed.csv", dict(zip(names, columns, strict=True)))
+        self._document.saving.table(
+            f"{Path(found.model).stem}.speed.csv", dict(zip(names, columns, strict=True))
+        )
 
 
 def _duration(seconds: float) -> str:

@@ -5,7 +5,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QProgressBar, QStatusBar, QToolButton, QWidget
 
 from tensorwood_gui import text
-from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.document import Document
 from tensorwood_gui.jobs import Job
 from tensorwood_gui.state.navigation import MODEL_PAGES
 
@@ -15,9 +15,9 @@ _STEPS = 1000
 
 
 class StatusBar(QStatusBar):
-    def __init__(self, desk: Desk, cancel: QAction, devices: QAction) -> None:
+    def __init__(self, document: Document, cancel: QAction, devices: QAction) -> None:
         super().__init__()
-        self._desk, self._c = desk, desk.context
+        self._document = document
         self.setSizeGripEnabled(False)
         self._device, self._step = text.label(muted=True), text.label()
         self._device.setMinimumWidth(1)
@@ -37,12 +37,13 @@ class StatusBar(QStatusBar):
         self.setFixedHeight(self.cancel.sizeHint().height() + 6)
         self._timer = QTimer(self, interval=_TICK_MS)
         self._timer.timeout.connect(self._tick)
-        self._c.jobs.changed.connect(self._show_job)
-        self._c.notices.mentioned.connect(self._mention)
-        self._c.workspace.changed.connect(self._show_device)
-        self._c.navigation.changed.connect(self._show_device)
-        self._c.workspace.model_changed.connect(self.clearMessage)
-        self._c.workspace.conversion_changed.connect(self.clearMessage)
+        for state in (document.jobs, document.shared.queue_runner.jobs, document.navigation):
+            state.changed.connect(self._show_job)
+        self._document.notices.mentioned.connect(self._mention)
+        for watched in (document.workspace, document.navigation, document.shared.devices):
+            watched.changed.connect(self._show_device)
+        self._document.workspace.model_changed.connect(self.clearMessage)
+        self._document.workspace.conversion_changed.connect(self.clearMessage)
         self._show_job()
         self._show_device()
 
@@ -51,7 +52,7 @@ class StatusBar(QStatusBar):
 
     @property
     def _shown(self) -> list[Job]:
-        return self._desk.cancellable or self._c.jobs.shown
+        return self._document.cancellable or self._document.jobs.shown
 
     def _show_job(self) -> None:
         shown = self._shown
@@ -76,17 +77,17 @@ class StatusBar(QStatusBar):
             self._bar.setValue(round(min(max(self._shown[-1].share, 0), 1) * _STEPS))
 
     def _show_device(self) -> None:
-        space = self._c.workspace
-        gpu = next((device for device in space.devices if device.is_gpu), None)
-        if space.checked is not None and self._c.navigation.page in MODEL_PAGES:
+        space, devices = self._document.workspace, self._document.shared.devices
+        gpu = devices.gpu
+        if space.checked is not None and self._document.navigation.page in MODEL_PAGES:
             self._device.setText(f"Last check: {space.checked.report.placement}")
-        elif space.devices:
+        elif devices.found:
             self._device.setText(
                 f"GPU: {gpu.description}" if gpu else "No GPU found. Everything works on the CPU."
             )
         else:
             self._device.clear()
-        self._advice.setVisible(bool(space.devices) and gpu is None)
+        self._advice.setVisible(bool(devices.found) and gpu is None)
 
 
 def _row(*widgets: QWidget) -> QWidget:

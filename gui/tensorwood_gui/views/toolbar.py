@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QToolBar
 from tensorwood.conversion.options import AUTO, STRATEGIES
 from tensorwood.runtime.devices import Device
 from tensorwood_gui import text
-from tensorwood_gui.flows.context import Context
+from tensorwood_gui.document import Document
 from tensorwood_gui.icons import icon
 from tensorwood_gui.state.navigation import MODEL_PAGES
 from tensorwood_gui.theme import theme
@@ -28,10 +28,11 @@ _DEVICES = {"cuda": "CUDA", "webgpu": "WebGPU", "cpu": "CPU"}
 
 
 class Toolbar(QToolBar):
-    def __init__(self, context: Context, commands: Commands) -> None:
+    def __init__(self, document: Document, commands: Commands) -> None:
         super().__init__("Main")
-        workspace = context.workspace
-        self._workspace, self._navigation, self._commands = workspace, context.navigation, commands
+        workspace = document.workspace
+        self._workspace, self._navigation, self._commands = workspace, document.navigation, commands
+        self._devices = document.shared.devices
         self.setObjectName("main")
         self.setMovable(False)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
@@ -49,7 +50,8 @@ class Toolbar(QToolBar):
         self.addSeparator()
         self._add("convert", "verify", "benchmark", "save")
         workspace.changed.connect(self._refresh)
-        context.navigation.changed.connect(self._mark_next_step)
+        self._devices.changed.connect(self._refresh)
+        document.navigation.changed.connect(self._mark_next_step)
         theme.changed.connect(self._mark_next_step)
         self._refresh()
 
@@ -69,13 +71,13 @@ class Toolbar(QToolBar):
     def _refresh(self) -> None:
         space = self._workspace
         offer(self.strategy, {name: name for name in (AUTO, *STRATEGIES)}, space.options.strategy)
-        found = {device.name: device for device in space.devices}
-        best = next((device.name for device in space.devices if device.is_gpu), "cpu")
+        found = {device.name: device for device in self._devices.found}
+        best = gpu.name if (gpu := self._devices.gpu) else "cpu"
         words = {name: _device_words(name, found.get(name)) for name in _DEVICES}
         offer(self.device, {"auto": f"auto ({_DEVICES[best]})" if found else "auto"} | words, space.device)
         items = self.device.model()
         assert isinstance(items, QStandardItemModel)
-        for device in space.devices:
+        for device in self._devices.found:
             item = items.item(self.device.findData(device.name))
             item.setEnabled(device.available)
             item.setToolTip(text.tooltip(f"{device.description}. {device.advice}".strip()))

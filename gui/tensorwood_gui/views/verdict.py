@@ -1,43 +1,52 @@
 """The conversion's state in one sentence, with the next step beside it."""
 
 from tensorwood.model.phrases import size_text
-from tensorwood_gui.flows.context import CONVERT, VERIFY
-from tensorwood_gui.flows.desk import Desk
-from tensorwood_gui.inspect.state import Inspection
+from tensorwood_gui.document import Document
+from tensorwood_gui.flows.state import CONVERT, VERIFY
 from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_gui.state.workspace import Converted
 from tensorwood_gui.tasks import cautions
 from tensorwood_gui.views.banner import Banner
+from tensorwood_gui.views.options import options_text
 from tensorwood_gui.views.verify.report import verdict_tone
 
 
 class VerdictBar(Banner):
     """It shows above the Inspect tab only, since the others lead with verdicts of their own."""
 
-    def __init__(self, desk: Desk, inspection: Inspection) -> None:
+    def __init__(self, document: Document) -> None:
         super().__init__("Verdict on the conversion")
-        self._c, self._inspection = desk.context, inspection
-        inspection.changed.connect(self._refresh)
-        self._details = Offer("Details", desk.converting.show_conversion)
-        self._verify = Offer("Verify", desk.converting.verify_conversion)
-        self._save = Offer("Save…", desk.saving.conversion)
-        for signal in (self._c.workspace.changed, self._c.jobs.changed, self._c.navigation.changed):
+        self._document, self._inspection = document, document.inspection
+        document.inspection.changed.connect(self._refresh)
+        self._details = Offer("Details", document.converting.show_conversion)
+        self._verify = Offer("Verify", document.converting.verify_conversion)
+        self._save = Offer("Save…", document.saving.conversion)
+        for signal in (
+            self._document.workspace.changed,
+            self._document.jobs.changed,
+            self._document.navigation.changed,
+        ):
             signal.connect(self._refresh)
 
     def _refresh(self) -> None:
         # Two paths that part may be another file's, and must not appear under this conversion's verdict.
         parting = self._inspection.selection is not None and self._inspection.selection.divergence is not None
-        self.display(self._notice() if self._c.navigation.page is Page.INSPECT and not parting else None)
+        self.display(
+            self._notice() if self._document.navigation.page is Page.INSPECT and not parting else None
+        )
 
     def _notice(self) -> Notice | None:
-        space, converted = self._c.workspace, self._c.workspace.converted
-        if self._c.jobs.running(CONVERT):
+        space, converted = self._document.workspace, self._document.workspace.converted
+        if self._document.jobs.running(CONVERT):
             return Notice(Tone.INFO, "Converting…", "The result will then be checked against the original.")
         if converted is None:
             return None
         facts = self._facts(converted)
-        if self._c.jobs.running(VERIFY) and space.comparison.file is None:
+        own_check = space.comparison.file is None and (
+            space.comparison.column is None or not converted.checked
+        )
+        if self._document.jobs.running(VERIFY) and own_check:
             return Notice(Tone.INFO, "Converted. Checking it against the original…", facts)
         if converted.checked is None:
             return Notice(Tone.WARNING, "Converted, but not checked.", facts, (self._verify, self._save))
@@ -46,11 +55,11 @@ class VerdictBar(Banner):
         return Notice(tone, report.verdict, facts, (self._details, self._save))
 
     def _facts(self, converted: Converted) -> str:
-        space, conversion, checked = self._c.workspace, converted.conversion, converted.checked
+        space, conversion, checked = self._document.workspace, converted.conversion, converted.checked
         assert space.model is not None
         strategies = ", ".join(dict.fromkeys(conversion.strategies))
         parts = [
-            f"This conversion: {strategies}, {converted.options.summary}",
+            f"This conversion: {strategies}, {options_text(converted.options, space.loading)}",
             size_text(conversion.size),
             f"saved as {converted.saved_as.name}" if converted.saved_as else "not saved yet",
         ]

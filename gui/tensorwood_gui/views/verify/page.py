@@ -15,8 +15,8 @@ from PySide6.QtWidgets import (
 )
 
 from tensorwood_gui import text
-from tensorwood_gui.flows.context import CONVERT, VERIFY
-from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.document import Document
+from tensorwood_gui.flows.state import CONVERT, VERIFY
 from tensorwood_gui.state.notices import Notice, Tone
 from tensorwood_gui.views.controls import combo, offer
 from tensorwood_gui.views.placeholder import Placeholder
@@ -28,11 +28,11 @@ _SEVERAL = -1
 
 
 class VerifyPage(QWidget):
-    def __init__(self, desk: Desk, verify: QAction, links: SplitLinks) -> None:
+    def __init__(self, document: Document, verify: QAction, links: SplitLinks) -> None:
         super().__init__()
-        self._desk, self._workspace = desk, desk.context.workspace
+        self._document, self._workspace = document, document.workspace
         self._placeholder = Placeholder(verify)
-        self.view = ReportView(desk.saving, links.exists)
+        self.view = ReportView(document.saving, links.exists)
         self.view.split_requested.connect(links.show)
         self._stack = QStackedWidget()
         self._stack.addWidget(self._placeholder)
@@ -42,11 +42,11 @@ class VerifyPage(QWidget):
         layout.addLayout(self._controls())
         layout.addWidget(self._stack, 1)
         self._workspace.changed.connect(self._refresh)
-        desk.context.jobs.changed.connect(self._refresh)
+        document.jobs.changed.connect(self._refresh)
         self._refresh()
 
     def _controls(self) -> QHBoxLayout:
-        compare = self._desk.converting.compare
+        compare = self._document.converting.compare
         self._subject: QComboBox = combo(
             "What to check", "A file from Tensorwood, or another tool's export.", 18
         )
@@ -84,30 +84,30 @@ class VerifyPage(QWidget):
         choice = self._subject.currentData()
         self._refresh()
         if choice == _OTHER:
-            self._desk.converting.choose_file()
+            self._document.converting.choose_file()
         elif choice == _OURS:
-            self._desk.converting.compare(file=None)
+            self._document.converting.compare(file=None)
 
     def _choose_reference(self) -> None:
         choice = self._reference.currentData()
         self._refresh()
         if choice == _SEVERAL:
-            self._desk.converting.choose_columns()
+            self._document.converting.choose_columns()
         else:
-            self._desk.converting.compare(column=choice)
+            self._document.converting.compare(column=choice)
 
     def _set_cutoff(self) -> None:
         typed = self._cutoff.text().strip()
         self._cutoff.setModified(False)
         try:
-            self._desk.converting.compare(cutoff=_cutoff(typed) if typed else None)
+            self._document.converting.compare(cutoff=_cutoff(typed) if typed else None)
         except ValueError:
             remedy = "Type a plain number, such as 0.5 or 1500, with no separator between thousands."
-            self._desk.context.notices.show(Notice(Tone.WARNING, f"“{typed}” is not a clear cut-off", remedy))
+            self._document.notices.show(Notice(Tone.WARNING, f"“{typed}” is not a clear cut-off", remedy))
             self._refresh()
 
     def _refresh(self) -> None:
-        space, jobs = self._workspace, self._desk.context.jobs
+        space, jobs = self._workspace, self._document.jobs
         comparison = space.comparison
         file: Path | None = comparison.file
         subjects = {_OURS: "this conversion"} | ({_SAME: file.name} if file else {})

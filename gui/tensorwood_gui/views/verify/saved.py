@@ -4,20 +4,20 @@ from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from tensorwood.verification.report.checks import Diagnosis
 from tensorwood_gui import text
-from tensorwood_gui.flows.desk import Desk
+from tensorwood_gui.document import Document
 from tensorwood_gui.views.verify.report import ReportView
 from tensorwood_gui.views.verify.split_links import SplitLinks
 
 
 class SavedReportPage(QWidget):
-    def __init__(self, desk: Desk, links: SplitLinks) -> None:
+    def __init__(self, document: Document, links: SplitLinks) -> None:
         super().__init__()
-        self._saved, self._workspace, self._links = desk.context.saved_report, desk.context.workspace, links
+        self._saved, self._workspace, self._links = document.saved_report, document.workspace, links
         self._about = text.label(wrap=True)
-        self.view = ReportView(desk.saving, self._can_open)
+        self.view = ReportView(document.saving, self._can_open)
         self.view.split_requested.connect(links.show)
         close = QPushButton("Close report")
-        close.clicked.connect(lambda: desk.context.saved_report.set())
+        close.clicked.connect(lambda: document.saved_report.set())
         top = QHBoxLayout()
         top.addWidget(self._about, 1)
         top.addWidget(close)

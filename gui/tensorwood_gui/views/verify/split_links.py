@@ -1,22 +1,21 @@
 """From a row that differs to its split in the Inspect tab, and back."""
 
 from tensorwood.verification.report.checks import Diagnosis
-from tensorwood_gui.flows.context import Context
-from tensorwood_gui.inspect.state import Inspection
+from tensorwood_gui.document import Document
 from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 
 
 class SplitLinks:
-    def __init__(self, context: Context, inspection: Inspection) -> None:
-        self._c, self._inspection = context, inspection
+    def __init__(self, document: Document) -> None:
+        self._document, self._inspection = document, document.inspection
         self._notice: Notice | None = None
-        context.navigation.changed.connect(self._withdraw)
-        inspection.changed.connect(lambda _: self._withdraw())
+        document.navigation.changed.connect(self._withdraw)
+        document.inspection.changed.connect(lambda _: self._withdraw())
 
     def exists(self, diagnosis: Diagnosis) -> bool:
         """A saved report may name trees that early stopping leaves out of the open model."""
-        model, index, tree = self._c.workspace.model, diagnosis.ensemble, diagnosis.tree
+        model, index, tree = self._document.workspace.model, diagnosis.ensemble, diagnosis.tree
         if model is None or index is None or tree is None or not 0 <= index < len(model.ensembles):
             return False
         forest = model.ensembles[index].forest
@@ -29,21 +28,21 @@ class SplitLinks:
 
     def show(self, why: Diagnosis) -> None:
         assert why.ensemble is not None and why.tree is not None
-        origin = self._c.navigation.page
+        origin = self._document.navigation.page
         self._inspection.show_divergence(
             why.ensemble, why.tree, why.split_node, why.row, why.reference_leaf, why.converted_leaf
         )
-        self._c.navigation.go(Page.INSPECT)
-        back = Offer("Back to the report", lambda: self._c.navigation.go(origin))
+        self._document.navigation.go(Page.INSPECT)
+        back = Offer("Back to the report", lambda: self._document.navigation.go(origin))
         tone = Tone.WARNING if why.cause.is_fault else Tone.INFO
         self._notice = Notice(tone, f"Likely cause: {why.cause.value}", why.text, (back,))
-        self._c.notices.show(self._notice)
+        self._document.notices.show(self._notice)
 
     def _withdraw(self) -> None:
         """The words go when the picture that they describe does."""
         selection = self._inspection.selection
         drawn = self._inspection.busy or (selection is not None and selection.divergence is not None)
-        if self._notice is not None and not (drawn and self._c.navigation.page is Page.INSPECT):
-            if self._c.notices.current is self._notice:
-                self._c.notices.clear()
+        if self._notice is not None and not (drawn and self._document.navigation.page is Page.INSPECT):
+            if self._document.notices.current is self._notice:
+                self._document.notices.clear()
             self._notice = None

@@ -1,0 +1,60 @@
+"""One open model, with its state, its work and its flows. It needs no window."""
+
+from tensorwood_gui.flows.asking import Asker
+from tensorwood_gui.flows.converting import Converting
+from tensorwood_gui.flows.opening import Opening
+from tensorwood_gui.flows.queueing import Queueing
+from tensorwood_gui.flows.saving import Saving
+from tensorwood_gui.flows.shared import Shared
+from tensorwood_gui.flows.state import OPEN, SAVE, DocumentState
+from tensorwood_gui.inspect.state import Inspection
+from tensorwood_gui.jobs import Job
+from tensorwood_gui.state.navigation import Page
+from tensorwood_gui.workers import Workers
+
+
+class Document(DocumentState):
+    """It takes `workers` over, and `close` ends them."""
+
+    def __init__(self, shared: Shared, ask: Asker, workers: Workers) -> None:
+        super().__init__(shared, ask, workers)
+        self.saving = Saving(self)
+        self.converting = Converting(self)
+        self.queueing = Queueing(self, self.saving)
+        self.opening = Opening(self, self.saving, self.converting, self.queueing)
+        self.inspection = inspection = Inspection(self.jobs)
+        space = self.workspace
+        space.model_changed.connect(lambda: inspection.set_model(space.model))
+        space.rows_changed.connect(lambda: inspection.set_rows(space.rows))
+        space.conversion_changed.connect(self._show_conversion)
+        inspection.wants_page.connect(lambda: self.navigation.go(Page.INSPECT))
+        self.jobs.failed.connect(self.notices.fail)
+        shared.workspaces.append(space)
+
+    @property
+    def cancellable(self) -> list[Job]:
+        """Oldest first. The queue's job is among them only while its page is in front."""
+        queued = self.shared.queue_runner.jobs.shown if self.navigation.page is Page.QUEUE else []
+        return [*queued, *(job for job in self.jobs.shown if not job.key.startswith(SAVE))]
+
+    def cancel(self) -> None:
+        """Cancel the newest job, which is the one that the status bar shows."""
+        for job in self.cancellable[-1:]:
+            if job not in self.jobs.shown:
+                self.shared.queue_runner.cancel()
+            if job.key == OPEN:
+                self.opening.forget_waiting()
+            self.jobs.cancel(job.key)
+            self.notices.mention("Cancelled")
+
+    def close(self) -> None:
+        """End all work, unasked. `saving.finish` and `saving.before_losing` come first."""
+        self.workers.close()
+        self.jobs.close()
+        self.shared.workspaces.remove(self.workspace)
+
+    def _show_conversion(self) -> None:
+        made = self.workspace.converted
+        self.inspection.set_conversion(
+            made.conversion if made else None, made.checked.placement if made and made.checked else None
+        )
