@@ -49,6 +49,8 @@ class Document(DocumentState):
 
     def close(self) -> None:
         """End all work, unasked. `saving.finish` and `saving.before_losing` come first."""
+        # Qt's connections may keep the document itself alive, so let go of what is large.
+        self.workspace.set_model(None, self.workspace.loading)
         self.workers.close()
         self.jobs.close()
         self.shared.workspaces.remove(self.workspace)

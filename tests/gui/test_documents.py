@@ -154,7 +154,7 @@ def test_a_document_needs_no_window(user, windows, loans, tmp_path):
     wait_until(lambda: second.workspace.rows is not None)
     second.converting.convert()
     wait_until(lambda: second.workspace.checked is not None and second.jobs.idle)
-    second.close()
     assert second.workspace.checked.report.equivalent
     assert second.inspection.selection.forest is second.workspace.model.ensembles[0].forest
+    second.close()
     assert (user.workspace.name, user.workspace.converted) == ("loans.onnx", None)
