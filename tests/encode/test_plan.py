@@ -7,7 +7,7 @@ from tensorwood import convert
 from tensorwood.conversion.options import STRATEGIES
 from tensorwood.encode.costs import Target
 from tensorwood.encode.plan import Planner
-from tensorwood.encode.routes.ranked import most_slots, rank_bits
+from tensorwood.encode.routes.ranked import RankedWalk
 from tensorwood.encode.strategy import Strategy
 from tensorwood.model.assemble import Nodes, assemble
 from tensorwood.model.forest import NONE, Rule
@@ -69,7 +69,7 @@ def test_auto_suits_the_trees():
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_walks_branch_by_category_when_there_are_many_sets(strategy, dtype):
     forest = random_forest(1, trees=60, depth=8, stop=0.05, features=40, precision=dtype)
-    assert Planner(forest, dtype).plan(strategy, Target.CPU).layout.branching
+    assert Planner(forest, dtype).plan(strategy, Target.CPU).numbering.branching
     rows = edge_rows(forest, 300, dtype=dtype)
     options = {"strategy": strategy.value, "target": "cpu", "input_type": rows.dtype.name, "leaf_ids": True}
     assert_same_as_evaluator(
@@ -80,9 +80,9 @@ def test_walks_branch_by_category_when_there_are_many_sets(strategy, dtype):
 def test_ranked_is_exact_when_it_uses_all_24_bits():
     forest = plain_forest(trees=24, depth=9, features=64)
     forest = replace(forest, threshold=np.where(forest.is_leaf, 0, np.arange(forest.n_nodes) % 251 / 8))
-    layout = Planner(forest, np.float32).plan(Strategy.RANKED, Target.GPU).layout
-    assert layout.n_columns * 2 ** rank_bits(layout.splits) * most_slots(layout) == 2**24
-    assert most_slots(layout) == layout.tree_slots.max() + 1
+    numbering = Planner(forest, np.float32).plan(Strategy.RANKED, Target.GPU).numbering
+    assert numbering.n_columns * 2**numbering.tests.rank_bits * RankedWalk.most_slots(numbering) == 2**24
+    assert RankedWalk.most_slots(numbering) == numbering.tree_slots.max() + 1
     rows = edge_rows(forest, 2000)
     conversion = convert(model_of(forest), strategy="ranked", leaf_ids=True)
     assert conversion.strategies == ("ranked",)

@@ -121,7 +121,7 @@ def _substitutions(plans: list[Plan], asked: Strategy | None) -> tuple[str, ...]
     if asked is not Strategy.RANKED:
         return ()
     groups = [group for plan in plans for group in plan.groups]
-    walked = sum(len(group.trees) for group in groups if group.route.strategy is not asked)
+    walked = sum(len(group.trees) for group in groups if group.strategy is not asked)
     note = f"{walked:,} trees are walked without ranks: too many nodes, features or thresholds for float32."
     return (note,) if walked else ()
 

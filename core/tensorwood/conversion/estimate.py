@@ -6,8 +6,8 @@ import numpy as np
 
 from tensorwood.conversion.options import AUTO, ConversionOptions
 from tensorwood.encode.costs import Target
+from tensorwood.encode.cut_tests import FloatType
 from tensorwood.encode.plan import MOST_TENSOR_BYTES, Plan, Planner
-from tensorwood.encode.splits import FloatType
 from tensorwood.encode.strategy import DESCRIPTIONS, Strategy
 from tensorwood.model.model import Format, Model
 

@@ -10,7 +10,7 @@ from tensorwood.encode.builder import Builder, element_type
 
 
 @dataclass(frozen=True)
-class Result:
+class RowOutput:
     tensor: str
     dtype: DTypeLike
     row_shape: tuple[int, ...]
@@ -41,7 +41,7 @@ class ChunkLoop:
         at = b.op("Min", b.op("Add", b.op("Mul", self._trip, size), within), last)
         self.block = b.op("Gather", rows, at)
 
-    def close(self, results: list[Result]) -> list[str]:
+    def close(self, results: list[RowOutput]) -> list[str]:
         """Each result for all rows."""
         b = self._b
         b.stage = "chunks"

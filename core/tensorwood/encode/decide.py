@@ -1,4 +1,4 @@
-"""The decide stage: from rows to the columns that the tests of `Splits` read."""
+"""The decide stage: from rows to the columns that the tests of `CutTests` read."""
 
 from dataclasses import dataclass
 
@@ -6,16 +6,16 @@ import numpy as np
 
 from tensorwood.encode.builder import Builder
 from tensorwood.encode.categories import emit_codes, emit_flags
-from tensorwood.encode.splits import Splits
+from tensorwood.encode.cut_tests import CutTests
 from tensorwood.model.arrays import Floats, Ints
 from tensorwood.model.forest import ZERO_BAND
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class ColumnTensors:
     """Rows are on the last axis, so that choosing a column is one block copy."""
 
-    splits: Splits
+    tests: CutTests
     numeric: str  # [numeric columns, rows]
     floors: list[str]  # none, or [floor flags, rows] bool
     codes: list[str]  # none, or [sources, rows] float32
@@ -26,25 +26,25 @@ class Columns:
     def passes(self, b: Builder, column: Ints, cut: Floats) -> str:
         """Tests known now, [trees, tests] -> [trees, tests, rows] float32, 1 where one holds."""
         values = b.select(self.tested, "column", np.searchsorted(self.in_use, column))
-        return b.flag("Greater", values, b.table("cut", cut[..., None], self.splits.dtype))
+        return b.flag("Greater", values, b.table("cut", cut[..., None], self.tests.dtype))
 
 
-def emit_columns(b: Builder, splits: Splits, set_tests: Ints, features: str) -> Columns:
-    """`features` is [features, rows], of the type of `splits`. Only `set_tests` get a flag."""
-    dtype = splits.dtype
-    numeric = b.select(features, "feature", splits.feature)
-    if splits.negated.any():
-        numeric = b.op("Mul", numeric, b.table("sign", np.where(splits.negated, -1, 1)[:, None], dtype))
-    if splits.zero_missing.any():
-        band = b.table("zero_band", np.where(splits.zero_missing, ZERO_BAND, -1)[:, None], dtype)
+def emit_columns(b: Builder, tests: CutTests, set_tests: Ints, features: str) -> ColumnTensors:
+    """`features` is [features, rows], of the type of `tests`. Only `set_tests` get a flag."""
+    dtype = tests.dtype
+    numeric = b.select(features, "feature", tests.feature)
+    if tests.negated.any():
+        numeric = b.op("Mul", numeric, b.table("sign", np.where(tests.negated, -1, 1)[:, None], dtype))
+    if tests.zero_missing.any():
+        band = b.table("zero_band", np.where(tests.zero_missing, ZERO_BAND, -1)[:, None], dtype)
         is_zero = b.op("LessOrEqual", b.op("Abs", numeric), band)
         numeric = b.op("Where", is_zero, b.constant(np.nan, dtype), numeric)
     floors = []
-    if len(splits.floor):
-        values = b.select(numeric, "floor_column", splits.floor_column)
-        floors.append(b.op("GreaterOrEqual", values, b.table("floor", splits.floor[:, None], dtype)))
-    codes = [emit_codes(b, splits.sets, features, dtype)] if len(splits.sets) else []
-    flags = [emit_flags(b, splits.sets, set_tests, codes[0])] if len(set_tests) else []
+    if len(tests.floor):
+        values = b.select(numeric, "floor_column", tests.floor_column)
+        floors.append(b.op("GreaterOrEqual", values, b.table("floor", tests.floor[:, None], dtype)))
+    codes = [emit_codes(b, tests.sets, features, dtype)] if len(tests.sets) else []
+    flags = [emit_flags(b, tests.sets, set_tests, codes[0])] if len(set_tests) else []
     tested = b.concat([numeric, *(b.cast(part, dtype) for part in floors + flags)])
-    in_use = np.concatenate([np.arange(splits.n_ordered), splits.n_ordered + set_tests])
-    return Columns(splits, numeric, floors, codes, flags, tested, in_use)
+    in_use = np.concatenate([np.arange(tests.n_ordered), tests.n_ordered + set_tests])
+    return ColumnTensors(tests, numeric, floors, codes, flags, tested, in_use)

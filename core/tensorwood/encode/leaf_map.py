@@ -59,10 +59,10 @@ class LeafMap:
             ) from error
 
 
-def emit_leaf_ids(b: Builder, taps: LeafMap) -> str:
+def emit_leaf_ids(b: Builder, leaf_map: LeafMap) -> str:
     """[rows, trees] int32"""
-    slots = b.select(taps.tensors["slots"], "tree_line", taps.line)
-    leaf_ids = b.pick_flat(b.table("leaf_id", taps.leaf_id), slots, len(taps.line), -1)
+    slots = b.select(leaf_map.tensors["slots"], "tree_line", leaf_map.line)
+    leaf_ids = b.pick_flat(b.table("leaf_id", leaf_map.leaf_id), slots, len(leaf_map.line), -1)
     return b.cast(b.op("Transpose", leaf_ids, perm=[1, 0]), np.int32)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from tensorwood.base.errors import ModelError
 from tensorwood.encode.builder import Builder
-from tensorwood.encode.routes.routed import Routed
-from tensorwood.encode.splits import FloatType
+from tensorwood.encode.cut_tests import FloatType
+from tensorwood.encode.routes.route import Routed
 from tensorwood.model.arrays import Array, Ints, offsets
 from tensorwood.model.forest import NONE, Aggregate, Forest, LinearLeaves
 

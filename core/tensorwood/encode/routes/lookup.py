@@ -3,17 +3,44 @@
 A depth-3 tree has at most 7 tests, and an oblivious tree has one per level. Walks start this way too.
 """
 
+from collections.abc import Iterator
+from typing import Self
+
 import numpy as np
 
+from tensorwood.encode import costs
 from tensorwood.encode.builder import Builder
-from tensorwood.encode.decide import Columns
-from tensorwood.encode.routes.routed import Routed
-from tensorwood.encode.splits import Splits
+from tensorwood.encode.costs import Cost
+from tensorwood.encode.cut_tests import CutTests
+from tensorwood.encode.routes.route import GroupShape, Route, Routed, RouteInput, RouteOptions
+from tensorwood.encode.strategy import Strategy
 from tensorwood.model.arrays import Ints, offsets, runs
 from tensorwood.model.forest import Forest
 
+_TOO_MANY = 99
+"""In place of a count of tests, for a tree whose table would be too large."""
+_MOST_TESTS = 16
+_SMALL_TABLE = 256
 
-def distinct_tests(forest: Forest, splits: Splits, trees: Ints, levels: int) -> tuple[Ints, Ints, Ints, Ints]:
+
+def tests_in_table(forest: Forest, tests: CutTests) -> Ints:
+    """[trees] distinct tests, where a table of all their answers is little larger than the tree."""
+    shallow = np.flatnonzero(forest.tree_depth <= _MOST_TESTS)
+    counts = _distinct_tests(forest, tests, shallow, _MOST_TESTS)[3]
+    entries = np.clip(2 * forest.tree_leaves[shallow], _SMALL_TABLE, 2**_MOST_TESTS)
+    in_table = np.full(forest.n_trees, _TOO_MANY)
+    in_table[shallow] = np.where(counts <= np.log2(entries), counts, _TOO_MANY)
+    return in_table
+
+
+def table_cost(trees: int, tests: int, entry_bytes: int, options: RouteOptions) -> Cost:
+    tests = max(1, tests)
+    return options.asking(trees * tests) + costs.SLOT.over(trees, 1, trees * entry_bytes << tests)
+
+
+def _distinct_tests(
+    forest: Forest, tests: CutTests, trees: Ints, levels: int
+) -> tuple[Ints, Ints, Ints, Ints]:
     """Numbers the tests in the top levels of each tree.
 
     Returns those splits, each one's place in `trees` and its test's number, and the tests in each tree.
@@ -22,31 +49,42 @@ def distinct_tests(forest: Forest, splits: Splits, trees: Ints, levels: int) -> 
     nodes, place = runs(forest.roots[trees], sizes), np.repeat(np.arange(len(trees)), sizes)
     asked = ~forest.is_leaf[nodes] & (forest.depth[nodes] < levels)
     nodes, place = nodes[asked], place[asked]
-    test_id, every_test, _ = splits.distinct
+    test_id, every_test, _ = tests.distinct
     pairs, pair = np.unique(place * len(every_test) + test_id[nodes], return_inverse=True)
     counts = np.bincount(pairs // len(every_test), minlength=len(trees))
     return nodes, place, pair - offsets(counts)[place], counts
 
 
-def route(b: Builder, forest: Forest, columns: Columns, trees: Ints, levels: int) -> Routed:
-    """Descend `levels` levels. In a deeper tree the slots mean the splits where a walk goes on."""
-    splits = columns.splits
-    nodes, place, number, counts = distinct_tests(forest, splits, trees, levels)
-    n_tests = max(1, int(counts.max()))
-    column, cut = np.zeros((len(trees), n_tests), np.int32), np.full((len(trees), n_tests), np.inf)
-    column[place, number], cut[place, number] = splits.column[nodes], splits.cut[nodes]
+class Lookup(Route):
+    strategy = Strategy.LOOKUP
 
-    bit = np.zeros(forest.n_nodes, np.int32)
-    bit[nodes] = number
-    answers = np.arange(2**n_tests, dtype=np.int32)
-    at = np.repeat(forest.roots[trees, None], len(answers), axis=1)  # [trees, answers]
-    for _ in range(levels):
-        goes_right = (answers >> bit[at] & 1) != splits.holds_left[at]
-        at = np.where(forest.is_leaf[at], at, forest.left[at] + goes_right)
+    @classmethod
+    def fitting(cls, shape: GroupShape, options: RouteOptions) -> Iterator[Self]:
+        if shape.tests != _TOO_MANY:
+            yield cls(shape.depth)
 
-    index = columns.passes(b, column, cut)  # [trees, tests, rows]
-    if n_tests > 1:
-        # Powers of two, 0 and 1 pass through TF32 unchanged.
-        index = b.op("MatMul", b.constant(np.exp2(np.arange(n_tests))[None]), index)
-    slot = b.cast(b.reshape(index, len(trees), -1), np.int32)
-    return Routed(trees, slot, np.full(len(trees), len(answers)), at.ravel())
+    def cost(self, shape: GroupShape, options: RouteOptions) -> Cost:
+        return table_cost(shape.trees, shape.tests, options.slot_bytes, options)
+
+    def emit(self, b: Builder, given: RouteInput, trees: Ints) -> Routed:
+        """In a tree deeper than `top_levels`, the slots mean the splits where a walk goes on."""
+        forest, tests, levels = given.numbering.forest, given.columns.tests, self.top_levels
+        nodes, place, number, counts = _distinct_tests(forest, tests, trees, levels)
+        n_tests = max(1, int(counts.max()))
+        column, cut = np.zeros((len(trees), n_tests), np.int32), np.full((len(trees), n_tests), np.inf)
+        column[place, number], cut[place, number] = tests.column[nodes], tests.cut[nodes]
+
+        bit = np.zeros(forest.n_nodes, np.int32)
+        bit[nodes] = number
+        answers = np.arange(2**n_tests, dtype=np.int32)
+        at = np.repeat(forest.roots[trees, None], len(answers), axis=1)  # [trees, answers]
+        for _ in range(levels):
+            goes_right = (answers >> bit[at] & 1) != tests.holds_left[at]
+            at = np.where(forest.is_leaf[at], at, forest.left[at] + goes_right)
+
+        index = given.columns.passes(b, column, cut)  # [trees, tests, rows]
+        if n_tests > 1:
+            # Powers of two, 0 and 1 pass through TF32 unchanged.
+            index = b.op("MatMul", b.constant(np.exp2(np.arange(n_tests))[None]), index)
+        slot = b.cast(b.reshape(index, len(trees), -1), np.int32)
+        return Routed(trees, slot, np.full(len(trees), len(answers)), at.ravel())

@@ -12,65 +12,65 @@ its value is −column + code·K·u. Every number is a multiple of u below the c
 rounds while columns·K·M ≤ 2²⁴.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from tensorwood.encode import costs
 from tensorwood.encode.builder import Builder
-from tensorwood.encode.decide import Columns
-from tensorwood.encode.layout import Layout
-from tensorwood.encode.routes.walk import Step, Stepper
-from tensorwood.encode.search import count_below, steps_for
-from tensorwood.encode.splits import Splits
-from tensorwood.model.arrays import Ints, offsets
+from tensorwood.encode.costs import Cost
+from tensorwood.encode.numbering import SlotNumbering
+from tensorwood.encode.routes.route import RouteInput, RouteOptions
+from tensorwood.encode.routes.walk import Step, Walk
+from tensorwood.encode.search import count_below
+from tensorwood.encode.strategy import Strategy
+from tensorwood.model.arrays import Ints
 
 _EXACT = 2**24
 
 
-def rank_bits(splits: Splits) -> int:
-    _, column, cut = splits.distinct
-    return steps_for(int(np.bincount(column[cut < np.inf], minlength=1).max()))
+class RankedWalk(Walk):
+    strategy = Strategy.RANKED
+    node_bytes = 4
 
+    @classmethod
+    def most_slots(cls, numbering: SlotNumbering) -> int:
+        """M; 0 when the columns and ranks alone need too many bits."""
+        room = _EXACT // (numbering.n_columns << numbering.tests.rank_bits)
+        return (1 << room.bit_length()) >> 1
 
-def most_slots(layout: Layout) -> int:
-    """M: the slots that a tree may have. 0 when the columns and ranks alone need too many bits."""
-    room = _EXACT // (layout.n_columns << rank_bits(layout.splits))
-    return (1 << room.bit_length()) >> 1
+    @classmethod
+    def shared_cost(cls, numbering: SlotNumbering) -> Cost:
+        columns, bits = numbering.tests.n_numeric, numbering.tests.rank_bits
+        search = costs.SEARCH_STEP.over(columns, bits, 4 * columns << bits)
+        return search + costs.INVERSION.over(numbering.n_columns)
 
+    def _work(self, options: RouteOptions) -> costs.Work:
+        return costs.RANKED_STEP
 
-@dataclass(frozen=True, eq=False)
-class Ranked:
-    layout: Layout
-    values: str  # [columns, rows]
-    carry: Ints  # [nodes] K − 1 − j; 0 where nothing is compared
-    n_ranks: int
-    n_slots: int
+    def _emit_values(self, b: Builder, given: RouteInput) -> str:
+        b.stage = "rank"
+        numbering, columns, tests = given.numbering, given.columns, given.columns.tests
+        n_ranks, (_, column, cut) = 1 << tests.rank_bits, tests.distinct
+        by_column = np.split(cut, np.searchsorted(column, np.arange(tests.n_numeric), "right"))[:-1]
+        parts = [count_below(b, columns.numeric, [cuts[cuts < np.inf] for cuts in by_column], tests.dtype)]
+        parts += [b.cast(part, np.float32) for part in columns.floors]
+        if numbering.branching:
+            parts += [b.op("Mul", part, b.constant(n_ranks)) for part in columns.codes]
+        else:
+            parts += [b.cast(part, np.float32) for part in columns.set_flags]
+        scaled = b.op("Mul", b.concat(parts), b.constant(1 / (n_ranks * self.most_slots(numbering))))
+        return b.op("Sub", scaled, b.table("column", np.arange(numbering.n_columns)[:, None]))
 
-    def __call__(self, b: Builder, nodes: Ints, child: Ints) -> Step:
-        digits = child * self.n_ranks + self.carry[nodes]
-        table = b.table("node", self.layout.column[nodes] + digits / (self.n_ranks * self.n_slots))
+    def _step(self, b: Builder, numbering: SlotNumbering, values: str, nodes: Ints, child: Ints) -> Step:
+        n_ranks, n_slots = 1 << numbering.tests.rank_bits, self.most_slots(numbering)
+        test, column, cut = numbering.tests.distinct
+        j = np.arange(len(cut)) - np.searchsorted(column, column)
+        carry = np.where(cut < np.inf, n_ranks - 1 - j, 0)  # [tests] K − 1 − j
+        digits = child * n_ranks + np.where(numbering.branches[nodes], 0, carry[test[nodes]])
+        table = b.table("node", numbering.column[nodes] + digits / (n_ranks * n_slots))
 
         def step(slot: str) -> str:
             node = b.pick(table, slot, 1)
-            total = b.op("Add", node, b.pick(self.values, b.cast(node, np.int32), 0))
-            return b.cast(b.op("Mul", total, b.constant(self.n_slots)), np.int32)
+            total = b.op("Add", node, b.pick(values, b.cast(node, np.int32), 0))
+            return b.cast(b.op("Mul", total, b.constant(n_slots)), np.int32)
 
         return step
-
-
-def emit_ranks(b: Builder, layout: Layout, columns: Columns) -> Stepper:
-    splits = layout.splits
-    n_ranks, n_slots = 1 << rank_bits(splits), most_slots(layout)
-    test, column, cut = splits.distinct
-    start = offsets(np.bincount(column, minlength=splits.n_columns))
-    lists = [cuts[cuts < np.inf] for cuts in np.split(cut, start[1 : splits.n_numeric + 1])[:-1]]
-    parts = [count_below(b, columns.numeric, lists, splits.dtype)]
-    parts += [b.cast(part, np.float32) for part in columns.floors]
-    if layout.branching:
-        parts += [b.op("Mul", part, b.constant(n_ranks)) for part in columns.codes]
-    else:
-        parts += [b.cast(part, np.float32) for part in columns.set_flags]
-    scaled = b.op("Mul", b.concat(parts), b.constant(1 / (n_ranks * n_slots)))
-    values = b.op("Sub", scaled, b.table("column", np.arange(layout.n_columns)[:, None]))
-    carry = np.where(cut < np.inf, n_ranks - 1 - (np.arange(len(cut)) - start[column]), 0)
-    return Ranked(layout, values, np.where(layout.branches, 0, carry[test]), n_ranks, n_slots)

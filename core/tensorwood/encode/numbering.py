@@ -10,41 +10,41 @@ from functools import cached_property
 
 import numpy as np
 
-from tensorwood.encode.splits import Splits
+from tensorwood.encode.cut_tests import CutTests
 from tensorwood.model.arrays import Bools, Ints, offsets, runs
 from tensorwood.model.forest import Forest
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class SlotNumbering:
     forest: Forest
-    splits: Splits
+    tests: CutTests
     branching: bool
 
     @cached_property
     def branches(self) -> Bools:
         """[nodes] which splits have an outcome for each code."""
-        branches: Bools = self.branching & (self.splits.column >= self.splits.n_ordered)
+        branches: Bools = self.branching & (self.tests.column >= self.tests.n_ordered)
         return branches
 
     @property
     def n_columns(self) -> int:
         """With `branching`, the columns of codes take the place of the set flags."""
-        splits = self.splits
-        return splits.n_ordered + len(splits.sets.members) if self.branching else splits.n_columns
+        tests = self.tests
+        return tests.n_ordered + len(tests.sets.members) if self.branching else tests.n_columns
 
     @cached_property
     def column(self) -> Ints:
         """[nodes]"""
-        column = self.splits.column.copy()
-        column[self.branches] = self.splits.n_ordered + self._source
+        column = self.tests.column.copy()
+        column[self.branches] = self.tests.n_ordered + self._source
         return column
 
     @cached_property
     def outcomes(self) -> Ints:
         """[nodes]"""
         outcomes = np.where(self.forest.is_leaf, 0, 2)
-        outcomes[self.branches] = self.splits.sets.n_codes[self._source]
+        outcomes[self.branches] = self.tests.sets.n_codes[self._source]
         return outcomes
 
     @cached_property
@@ -62,17 +62,15 @@ class Layout:
 
     def slot_nodes(self, trees: Ints) -> Ints:
         """The node that each slot means, tree after tree."""
-        forest, splits = self.forest, self.splits
+        forest, tests = self.forest, self.tests
         nodes = runs(forest.roots[trees], np.diff(forest.tree_start)[trees])
         counts = self.outcomes[nodes]
         parent, outcome = np.repeat(nodes, counts), runs(np.zeros_like(counts), counts)
         passed, by_code = outcome == 1, self.branches[parent]
-        passed[by_code] = splits.sets.holds(
-            splits.column[parent[by_code]] - splits.n_ordered, outcome[by_code]
-        )
-        children = forest.left[parent] + (passed != splits.holds_left[parent])
+        passed[by_code] = tests.sets.holds(tests.column[parent[by_code]] - tests.n_ordered, outcome[by_code])
+        children = forest.left[parent] + (passed != tests.holds_left[parent])
         return np.insert(children, offsets(self.tree_slots[trees] - 1)[:-1], forest.roots[trees])
 
     @property
     def _source(self) -> Ints:
-        return self.splits.sets.source[self.splits.column[self.branches] - self.splits.n_ordered]
+        return self.tests.sets.source[self.tests.column[self.branches] - self.tests.n_ordered]

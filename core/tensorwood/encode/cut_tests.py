@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from tensorwood.encode.categories import NEGATIONS, SetTests, set_tests
+from tensorwood.encode.search import steps_for
 from tensorwood.model.arrays import Bools, Floats, Ints
 from tensorwood.model.forest import Forest, Rule
 
@@ -19,7 +20,7 @@ FLAG_CUT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Splits:
+class CutTests:
     """Columns come in three runs: numeric ones, floor flags, set flags."""
 
     dtype: FloatType
@@ -53,8 +54,14 @@ class Splits:
         keys, test_id = np.unique(self.column.astype(np.int64) * len(cuts) + cut_id, return_inverse=True)
         return test_id, keys // len(cuts), cuts[keys % len(cuts)]
 
+    @cached_property
+    def rank_bits(self) -> int:
+        """What a value's rank among its column's cuts needs."""
+        _, column, cut = self.distinct
+        return steps_for(int(np.bincount(column[cut < np.inf], minlength=1).max()))
 
-def restate(forest: Forest, input_type: FloatType) -> Splits:
+
+def cut_tests(forest: Forest, input_type: FloatType) -> CutTests:
     dtype = input_type if forest.precision is np.float64 else np.float32
     column = np.zeros(forest.n_nodes, np.int32)
     cut = np.full(forest.n_nodes, np.inf, dtype)
@@ -81,7 +88,7 @@ def restate(forest: Forest, input_type: FloatType) -> Splits:
     column[by_set] = len(kinds) + len(floors) + flag
     holds_left[by_set] = ~np.isin(forest.rule[by_set], NEGATIONS)
     cut[column >= len(kinds)] = FLAG_CUT
-    return Splits(
+    return CutTests(
         dtype=dtype,
         feature=kinds // 4,
         negated=kinds & 2 > 0,
