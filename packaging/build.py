@@ -52,8 +52,13 @@ def main() -> None:
 def requirements(cuda: bool) -> list[str]:
     """uv's arguments for the bundle's environment. The project is copied in, as a wheel would be."""
     if cuda:
-        return [".[reference,cuda]", "--group=freeze"]
-    return [".[reference]", "--group=freeze", "--group=plain-runtime", "--excludes=packaging/cuda-only.txt"]
+        return [".[reference-cpu,cuda]", "--group=freeze"]
+    return [
+        ".[reference-cpu]",
+        "--group=freeze",
+        "--group=plain-runtime",
+        "--excludes=packaging/cuda-only.txt",
+    ]
 
 
 def write_checksum(package: Path) -> None:

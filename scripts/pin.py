@@ -10,7 +10,7 @@ from environment import CONSTRAINTS, OLDEST_PYTHON, Environment
 if __name__ == "__main__":
     Environment().run(
         *("uv", "pip", "compile", "pyproject.toml", "--quiet", "--no-annotate", "--universal"),
-        *("--all-extras", "--group=setup", "--group=freeze", "--group=plain-runtime"),
+        *("--extra=dev", "--extra=cuda", "--group=setup", "--group=freeze", "--group=plain-runtime"),
         "--python-version={}.{}".format(*OLDEST_PYTHON),
         "--custom-compile-command=python3 scripts/pin.py",
         f"--output-file={CONSTRAINTS}",

@@ -12,5 +12,5 @@ from environment import Environment
 if __name__ == "__main__":
     environment = Environment()
     system.require(system.RUNNING)
-    environment.link_project("reference")
+    environment.link_project("reference-cpu")
     environment.run("tensorwood-gui", *(sys.argv[1:] or ["--example"]), cwd=Path.cwd())
