@@ -44,13 +44,13 @@ class Child:
     def __init__(self, name: str, environment: dict[str, str] | None = None) -> None:
         self._name = name
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
-        arguments = [FROZEN_FLAG] if getattr(sys, "frozen", False) else ["-P", "-c", _BOOT, *sys.path]
+        command, needed = _command()
         self._process = subprocess.Popen(
-            [sys.executable, *arguments],
+            command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._output,
-            env=os.environ | (environment or {}),
+            env=os.environ | needed | (environment or {}),
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self._inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -139,6 +139,18 @@ class Child:
         self._output.seek(0)
         _log.warning("%s crashed:\n%s", self._name, self._output.read()[-4000:].decode(errors="replace"))
         raise ChildError(f"{self._name} crashed (exit status {self._process.returncode}).")
+
+
+def _command() -> tuple[list[str], dict[str, str]]:
+    """What starts a child, and the environment variables that go with it."""
+    if getattr(sys, "frozen", False):
+        return [sys.executable, FROZEN_FLAG], {}
+    arguments = ["-P", "-c", _BOOT, *sys.path]
+    if sys.platform == "win32" and sys.prefix != sys.base_prefix:
+        # A virtual environment's python.exe only starts the real one, which could outlive our killing it.
+        real = sys._base_executable  # type: ignore[attr-defined]
+        return [real, *arguments], {"__PYVENV_LAUNCHER__": sys.executable}
+    return [sys.executable, *arguments], {}
 
 
 def run_once(
