@@ -126,6 +126,36 @@ class TestAsAProcess:
             b"tensorwood: Cannot use the output: No space left on device.\n",
         )
 
+    @pytest.mark.parametrize("module", ["argparse", "json", "numpy._core._multiarray_umath"])
+    def test_ctrl_c_during_an_import_prints_no_traceback(self, module):
+        script = f"""
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+waiting = [{module!r}]
+def press(event, args):
+    if event == "import" and args[0] in waiting:
+        waiting.clear()
+        os.kill(os.getpid(), signal.SIGINT)
+sys.addaudithook(press)
+from tensorwood.cli import main
+sys.exit(main())"""
+        run = program("inspect", RENTS.model, before=(sys.executable, "-c", script))
+        assert (run.returncode, run.stderr) == (130, b"Interrupted.\n")
+
+    @pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+    def test_a_signal_while_saving_leaves_the_earlier_file_and_no_part_file(self, tmp_path, name):
+        (saved := tmp_path / "rents.onnx").write_text("earlier")
+        script = f"""
+import os, signal, sys
+from tensorwood.cli import main
+signal.signal(signal.{name}, signal.SIG_DFL)
+os.fsync = lambda _: os.kill(os.getpid(), signal.{name})
+sys.exit(main())"""
+        run = program("convert", RENTS.model, "-o", saved, before=(sys.executable, "-c", script))
+        assert run.returncode == 128 + getattr(signal, name)
+        assert b"Traceback" not in run.stderr
+        assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("rents.onnx", "earlier")]
+
     def test_ctrl_c_stops_at_once_without_a_traceback(self):
         command = [PROGRAM, "bench", RENTS.model, "--data", RENTS.data, "--seconds", "100"]
         listening = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731

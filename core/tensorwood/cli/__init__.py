@@ -1,24 +1,31 @@
 """The `tensorwood` command. Each subcommand is a module with `add(commands)` and `run(arguments)`."""
 
-import argparse
 import importlib
 import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from tensorwood.base.errors import TensorwoodError
+from tensorwood.base.stopping import Stopping
 from tensorwood.base.version import VERSION
-from tensorwood.cli import console
-from tensorwood.runtime.diagnostics import log_path, start_logging
+
+# All else is imported within `main`, where Ctrl-C is answered.
+if TYPE_CHECKING:
+    import argparse
 
 COMMANDS = ("inspect", "convert", "verify", "predict", "bench", "devices", "export-xgboost")
-REFUSED, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+REFUSED, SIGNALLED, PIPE_CLOSED = 2, 128, 141
+"""As in a shell, a command that a signal stopped gives SIGNALLED plus its number: 130 for Ctrl-C."""
 
 _log = logging.getLogger(__name__)
 
 
-def parser(commands: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
+def parser(commands: Sequence[str] = COMMANDS) -> "argparse.ArgumentParser":
+    import argparse
+
     top = argparse.ArgumentParser(
         prog="tensorwood",
         description="Convert tree ensembles to plain ONNX tensor graphs, and prove that both agree.",
@@ -37,19 +44,30 @@ def parser(commands: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. No traceback is ever printed."""
-    argv = list(sys.argv[1:] if argv is None else argv)
+    with Stopping() as stopping:
+        return _reported(list(sys.argv[1:] if argv is None else argv), stopping)
+    from tensorwood.cli import console
+
+    with suppress(OSError):  # The terminal may be what went away.
+        console.note("Interrupted.")
+    return SIGNALLED + stopping.signal
+
+
+def _reported(argv: list[str], stopping: Stopping) -> int:
+    from tensorwood.cli import console
+
     console.prepare()
     try:
         status = _run(argv)
+        console.clear_progress()
         sys.stdout.flush()
         return status
-    except KeyboardInterrupt:
-        console.note("Interrupted.")
-        return INTERRUPTED
     except BrokenPipeError:
         _abandon_output()
         return PIPE_CLOSED
     except Exception as error:
+        if stopping.signal:
+            raise
         _log.error("The command failed", exc_info=True)
         console.note(f"tensorwood: {_explain(error)}")
         if isinstance(error, OSError):
@@ -58,6 +76,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: list[str]) -> int:
+    from tensorwood.runtime.diagnostics import start_logging
+
     # Only the command that was asked for is imported, so that the program starts quickly.
     first = argv[0] if argv else ""
     wanted = (first,) if first in COMMANDS else () if first == "--version" else COMMANDS
@@ -67,11 +87,12 @@ def _run(argv: list[str]) -> int:
         return REFUSED if stop.code or not argv else 0
     start_logging(f"tensorwood {arguments.command}")
     status: int = arguments.run(arguments)
-    console.clear_progress()
     return status
 
 
 def _explain(error: Exception) -> str:
+    from tensorwood.runtime.diagnostics import log_path
+
     if isinstance(error, TensorwoodError):
         return str(error)
     if isinstance(error, MemoryError):
