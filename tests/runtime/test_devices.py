@@ -22,7 +22,7 @@ def test_a_software_adapter_is_usable_but_never_counts_as_a_gpu(capsys):
         1,
         choose("auto").name,
     )
-    _, adapter, cpu = found["devices"]
+    _, adapter, _, cpu = found["devices"]
     assert (adapter["available"], adapter["software"], adapter["is_gpu"]) == (True, True, False)
     assert "not a GPU" in adapter["description"]
     assert "driver" in adapter["advice"]
@@ -37,7 +37,7 @@ def test_a_software_adapter_is_usable_but_never_counts_as_a_gpu(capsys):
 def test_with_no_gpu_at_all_the_program_says_how_to_get_one_going(tmp_path):
     hidden = os.environ | {"CUDA_VISIBLE_DEVICES": "-1", "VK_DRIVER_FILES": str(tmp_path / "none.json")}
     listing = program("devices", env=hidden, text=True, check=True).stdout
-    assert listing.count("not available") == 2
+    assert all("not available" in line for line in listing.splitlines()[:2])
     assert "auto uses the CPU" in listing
     for device, remedy in [("cuda", "NVIDIA's driver"), ("webgpu", "Vulkan driver")]:
         result = program("bench", LOANS.model, "--device", device, env=hidden, text=True)

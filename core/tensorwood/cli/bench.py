@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _show(result: Benchmark) -> None:
-    where = result.device if result.is_gpu else "the CPU (no GPU was used)"
+    where = result.device if result.is_gpu else f"the {result.device} (no GPU was used)"
     console.say(
         f"{result.model}: the original on the CPU, the encodings on {where}. CPU threads: {result.threads}."
     )

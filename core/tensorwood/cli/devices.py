@@ -44,6 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             console.say("No GPU is in use: --device auto uses the CPU, where everything works.")
         for device in found:
+            if device.oddities:
+                console.say(f"{device.name}: Measured: {' and '.join(device.oddities)}.")
             if device.advice:
                 console.say(f"{device.name}: {device.advice}")
     return 0

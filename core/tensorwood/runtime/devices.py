@@ -1,11 +1,12 @@
 """Which devices this machine has, and how to get a missing one going."""
 
 import functools
+import importlib.util
 import logging
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,11 +18,12 @@ from tensorwood.runtime.reasons import reason
 
 T = TypeVar("T")
 
-DEVICE_NAMES = ("auto", "cuda", "webgpu", "cpu")
+DEVICE_NAMES = ("auto", "cuda", "webgpu", "openvino", "cpu")
 USE_THE_CPU = "The same work can run on the CPU: choose the device cpu (--device cpu)."
 
+_GPU_PROVIDERS = (backends.CUDA_PROVIDER, backends.WEBGPU_PROVIDER)
 _MIB = 1 << 20
-_PROBE_SECONDS = 120
+_PROBE_SECONDS = 300
 _ALLOW_SOFTWARE = ("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1")
 _SWIFTSHADER_FOLDERS = (
     "/usr/lib/chromium",
@@ -37,36 +39,52 @@ class Device:
     """Where a graph can run."""
 
     name: str
-    """"cuda", "webgpu" or "cpu"."""
+    """"cuda", "webgpu", "openvino" or "cpu"."""
     provider: str
-    """onnxruntime's name for the execution provider."""
+    """onnxruntime's name for the execution provider, or "OpenVINO" for that runtime."""
     description: str
     available: bool = True
     software: bool = False
     """A GPU provider on an adapter that the CPU emulates: good for checking results, useless for timing."""
     advice: str = ""
-    """What is missing for a real GPU of this kind, and how to get it."""
+    """What is missing for this device, or for a real GPU of its kind, and how to get it."""
     working_bytes: int = 128 * _MIB
     """How much memory one chunk of rows may use; never more than the adapter allows in one buffer."""
     environment: tuple[tuple[str, str], ...] = ()
     """What the process that uses the device must have set."""
+    flushes_subnormals: bool = False
+    """Measured: it reads a float32 below 1.2e-38 in size as zero."""
+    departures: tuple[str, ...] = ()
+    """Measured: where else its arithmetic is not the standard's, so that a file may mean something else."""
+
+    @property
+    def oddities(self) -> tuple[str, ...]:
+        """All that the self-test measured to be unusual, in words."""
+        return (
+            *(["subnormal numbers are read as zero"] if self.flushes_subnormals else []),
+            *self.departures,
+        )
 
     @property
     def is_gpu(self) -> bool:
-        return self.available and self.name != "cpu" and not self.software
+        return self.available and self.provider in _GPU_PROVIDERS and not self.software
 
 
 CPU = Device("cpu", backends.CPU_PROVIDER, "CPU", working_bytes=64 * _MIB)
 
 
-def devices() -> list[Device]:
-    """Every kind of device, best first, each tried with a small graph. It takes seconds the first time."""
-    return [_tried(_cuda()), _tried(_webgpu()), CPU]
+def devices(quick: bool = False) -> list[Device]:
+    """Every kind of device, best first, each after its self-test, which takes seconds the first time.
+
+    With `quick`, those that "auto" never picks are only looked for; `choose` tests them.
+    """
+    found = (_cuda(), _webgpu(), _openvino())
+    return [*(each if quick and not each.is_gpu else _tried(each) for each in found), CPU]
 
 
 def choose(name: str) -> Device:
     """The device of that name. "auto" is the best real GPU that works, or else the CPU."""
-    finders = {"cuda": _cuda, "webgpu": _webgpu}
+    finders = {"cuda": _cuda, "webgpu": _webgpu, "openvino": _openvino}
     if name == "cpu":
         return CPU
     if name == "auto":
@@ -74,7 +92,7 @@ def choose(name: str) -> Device:
         return next((device for device in found if device.is_gpu and _tried(device).available), CPU)
     if name not in finders:
         raise DeviceError(f"There is no device {name!r}. Choose from {', '.join(DEVICE_NAMES)}.")
-    device = _tried(_cuda()) if name == "cuda" else _webgpu()
+    device = _tried(finders[name]())
     if not device.available:
         raise DeviceError(f"{device.description} is not available. {device.advice} {USE_THE_CPU}")
     return device
@@ -90,13 +108,24 @@ def _ask(function: Callable[..., T], *args: str, environment: tuple[tuple[str, s
 def _tried(device: Device) -> Device:
     if not device.available:
         return device
+    from tensorwood.runtime import selftest
+
     try:
-        _ask(onnxruntime.try_out, device.provider, environment=device.environment)
+        measured = _ask(selftest.run, device.provider, environment=device.environment)
     except (ChildError, RuntimeError, MemoryError) as error:
         _log.warning("%s does not work: %s", device.description, error)
-        remedy = _cuda_libraries_advice() if device.name == "cuda" else _driver_advice()
-        return replace(device, available=False, advice=f"It did not start: {reason(error)}. {remedy}")
-    return device
+        advice = f"It failed its self-test: {reason(error)}. {_remedy(device)}"
+        return replace(device, available=False, advice=advice)
+    return replace(device, **asdict(measured))
+
+
+def _remedy(device: Device) -> str:
+    if device.name != "cuda":
+        return _driver_advice() if device.name == "webgpu" else "Update OpenVINO."
+    try:
+        return cuda.advice(_ask(cuda.card), _ask(cuda.build))
+    except (ChildError, RuntimeError):
+        return "Install NVIDIA's driver and onnxruntime-gpu again."
 
 
 @functools.cache
@@ -105,13 +134,24 @@ def _cuda() -> Device:
     if sys.platform == "darwin":
         return replace(absent, advice="macOS has no CUDA; WebGPU uses this computer's GPU.")
     try:
-        name = _ask(cuda.card)
+        card = _ask(cuda.card)
     except ChildError as error:
         return replace(absent, advice=f"{error} Install the NVIDIA driver again.")
-    if name is None:
-        advice = "No NVIDIA GPU with a working driver was found. If there is one, install NVIDIA's driver."
-        return replace(absent, advice=f"{advice} {_cuda_libraries_advice()}")
-    return Device("cuda", backends.CUDA_PROVIDER, f"{name} through CUDA", working_bytes=1024 * _MIB)
+    if card is None:
+        return replace(absent, advice=cuda.advice(None, None))
+    return replace(absent, description=f"{card.name} through CUDA", available=True, working_bytes=1024 * _MIB)
+
+
+@functools.cache
+def _openvino() -> Device:
+    device = replace(
+        CPU, name="openvino", provider=backends.OPENVINO_PROVIDER, description="CPU through OpenVINO"
+    )
+    if importlib.util.find_spec("openvino"):
+        return device
+    package = "the Python package" if getattr(sys, "frozen", False) else "Tensorwood"
+    advice = f'To check a file for OpenVINO, install {package} with its extra "openvino".'
+    return replace(device, available=False, advice=advice)
 
 
 @functools.cache
@@ -154,14 +194,6 @@ def _vulkan_adapter() -> tuple[vulkan.PhysicalDevice, tuple[tuple[str, str], ...
             if manifest.is_file() and (found := _ask(vulkan.physical_devices, environment=environment)):
                 return found[0], environment
     return (installed[0], (_ALLOW_SOFTWARE,)) if installed else None
-
-
-def _cuda_libraries_advice() -> str:
-    if getattr(sys, "frozen", False):
-        return "CUDA needs the CUDA build of Tensorwood, and a driver for CUDA 13."
-    return (
-        'CUDA needs a driver for CUDA 13, and NVIDIA\'s libraries: install Tensorwood with its extra "cuda".'
-    )
 
 
 def _driver_advice() -> str:

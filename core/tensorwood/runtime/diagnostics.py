@@ -18,8 +18,8 @@ from tensorwood.base.version import VERSION
 if TYPE_CHECKING:
     from tensorwood.runtime.devices import Device
 
-_PACKAGES = """numpy onnx onnxruntime onnxruntime-gpu onnxruntime-ep-webgpu PySide6-Essentials pyqtgraph
-    duckdb xgboost xgboost-cpu lightgbm catboost scikit-learn skops"""
+_PACKAGES = """numpy onnx onnxruntime onnxruntime-gpu onnxruntime-ep-webgpu openvino protobuf
+    PySide6-Essentials pyqtgraph duckdb xgboost xgboost-cpu lightgbm catboost scikit-learn skops"""
 _LOG_BYTES = 1 << 20
 _TAIL_LINES = 80
 _FRAME = re.compile(r'^ *File "(?:.*[/\\])?([^/\\]+[/\\][^/\\]+)", line (\d+), in (\S+)$', re.MULTILINE)
@@ -64,6 +64,7 @@ def diagnostics(devices: Iterable["Device"] = ()) -> str:
     for device in devices:
         state = "available" if device.available else "not available"
         lines.append(f"Device {device.name}: {device.description}, {state}. {device.advice}".rstrip())
+        lines += [f"  Measured: {words}." for words in device.oddities]
     with suppress(OSError, RuntimeError):
         tail = log_path().read_text("utf-8", "replace").splitlines()[-_TAIL_LINES:]
         lines += ["", "End of the log:", *tail]

@@ -4,7 +4,6 @@ import os
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from tensorwood.conversion.options import AUTO, STRATEGIES, ConversionOptions, c
 from tensorwood.graph import metadata
 from tensorwood.model.model import Feeds, Model
 from tensorwood.runtime.devices import CPU, Device, choose
+from tensorwood.runtime.proxy import Proxy
 from tensorwood.runtime.references.library import LibraryPredictor
 from tensorwood.runtime.samples import sample_feeds
 from tensorwood.runtime.session import Session, refuse_timing
@@ -27,12 +27,6 @@ _MOST_VALUES = 100_000_000
 _SAMPLE_ROWS = 10_000
 _QUIET_SHARE = 0.7
 """With less of the cores than this, libraries whose threads wait for each other slow down a hundredfold."""
-
-
-class _Contender(Protocol):
-    def time(self, feeds: Feeds, seconds: float, least: int, progress: Progress) -> Timing: ...
-
-    def memory(self) -> int: ...
 
 
 def bench(
@@ -127,7 +121,7 @@ class _Race:
             return replace(series, device=CPU.description, timings=(), note=placement.summary)
         return replace(series, note=f"{placement.summary} {series.note}".strip())
 
-    def _timed(self, contender: _Contender, series: Series, progress: Progress) -> Series:
+    def _timed(self, contender: Proxy, series: Series, progress: Progress) -> Series:
         timings: list[Timing] = []
         note, peak = "", None
         for at, rows in enumerate(self.batches):
@@ -143,7 +137,7 @@ class _Race:
                 break
         return replace(series, timings=tuple(timings), peak_bytes=peak, note=f"{series.note} {note}".strip())
 
-    def _time(self, contender: _Contender, rows: int, smaller: Timing | None, progress: Progress) -> Timing:
+    def _time(self, contender: Proxy, rows: int, smaller: Timing | None, progress: Progress) -> Timing:
         def run(count: int, seconds: float = 0, least: int = 1) -> Timing:
             progress(0, "")
             batch = {name: values[np.arange(count) % len(values)] for name, values in self.feeds.items()}

@@ -92,7 +92,7 @@ class Benchmark:
         return self._finding() + (doubt if self.busy and self.speedups else "")
 
     def _finding(self) -> str:
-        speedups, where = self.speedups, self.device if self.is_gpu else "the CPU"
+        speedups, where = self.speedups, self.device if self.is_gpu else f"the {self.device}"
         if not speedups:
             failed = self.series[-1] if self.original.timings else self.original
             return f"Nothing could be compared. {failed.note}".strip()

@@ -20,7 +20,7 @@ class Devices(QObject):
         return next((device for device in self.found if device.is_gpu), None)
 
     def search(self) -> None:
-        self.jobs.quietly("devices", lambda _: devices(), self._keep)
+        self.jobs.quietly("devices", lambda _: devices(quick=True), self._keep)
 
     def _keep(self, found: list[Device]) -> None:
         self.found = found

@@ -24,7 +24,7 @@ _BUTTONS = {
     "benchmark": ("Benchmark", "speed"),
     "save": ("Save", "save"),
 }
-_DEVICES = {"cuda": "CUDA", "webgpu": "WebGPU", "cpu": "CPU"}
+_DEVICES = {"cuda": "CUDA", "webgpu": "WebGPU", "openvino": "OpenVINO", "cpu": "CPU"}
 
 
 class Toolbar(QToolBar):

@@ -88,16 +88,3 @@ def webgpu_hardware() -> tuple[str, bool]:
     """The adapter's name and whether it is software, on systems where onnxruntime's word can be trusted."""
     hardware = webgpu_device().device
     return hardware.metadata.get("Description") or hardware.vendor, hardware.type.name != "GPU"
-
-
-def try_out(provider: str) -> None:
-    """Raise unless the provider can add two numbers."""
-    import numpy as np
-    import onnx.parser
-
-    graph = onnx.parser.parse_model(
-        '<ir_version: 8, opset_import: ["": 17]> sum (float[2] x) => (float[2] y) { y = Add(x, x) }'
-    )
-    (total,) = open_session(graph.SerializeToString(), provider).run(None, {"x": np.ones(2, np.float32)})
-    if total.tolist() != [2, 2]:
-        raise RuntimeError("it added 1 and 1 wrongly")
