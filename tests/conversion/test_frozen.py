@@ -31,6 +31,6 @@ def test_format_1_keeps_its_names_and_its_leaves():
 @pytest.mark.parametrize("stamp", [b'"format": ', b'"tensorwood_taps": '])
 def test_a_later_format_is_refused(tmp_path, stamp):
     later = tmp_path / "later.onnx"
-    later.write_bytes((FROZEN / "format1.onnx").read_bytes().replace(stamp + b"1", stamp + b"2"))
+    later.write_bytes((FROZEN / "format1.onnx").read_bytes().replace(stamp + b"1", stamp + b"9"))
     with pytest.raises(tensorwood.ModelError, match="Update Tensorwood"):
         tensorwood.verify(FROZEN / "source.txt", later, device="cpu")

@@ -102,7 +102,7 @@ def test_windows_text_far_into_a_file(load):
         (b"\x1f\x8b\x08\x00", "compressed"),
         (bytes(np.random.default_rng(0).integers(0, 256, 4000, np.uint8)), "not a table"),
         (b"a,b,c\n" + (b"1,2," + b"x" * 1000 + b"\n") * 9000 + b"1,2,\xe9\n", "mixes text encodings"),
-        ("a,вес\n1,2\n".encode("cp1251"), "another alphabet, save it as CSV in UTF-8"),
+        ("a,вес\n1,2\n".encode("cp1251"), "was read as .*--encoding"),
     ],
     ids=lambda value: value[:24],
 )

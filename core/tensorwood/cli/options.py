@@ -33,6 +33,13 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trust-pickle", action="store_true", help="open a pickle or joblib file, which can run any code"
     )
+    parser.add_argument(
+        "--category-columns",
+        metavar="A,B",
+        type=lambda text: [name for name in text.split(",") if name],
+        default=(),
+        help="the columns of pandas' type category in training, where a LightGBM file leaves that open",
+    )
 
 
 def load_model(arguments: argparse.Namespace) -> "Model":
@@ -43,6 +50,7 @@ def load_model(arguments: argparse.Namespace) -> "Model":
         arguments.model,
         all_trees=arguments.all_trees,
         trust_pickle=arguments.trust_pickle,
+        category_columns=arguments.category_columns,
         progress=console.progress,
     )
 
@@ -50,12 +58,25 @@ def load_model(arguments: argparse.Namespace) -> "Model":
 def add_data(parser: argparse.ArgumentParser, purpose: str, required: bool = False) -> None:
     """--data and the flags that `load_data` reads."""
     parser.add_argument("--data", metavar="FILE", type=Path, required=required, help=purpose)
+    parser.add_argument(
+        "--encoding", metavar="NAME", help="of a text table, such as cp1251 (default: detect)"
+    )
+    parser.add_argument(
+        "--separator",
+        metavar="CHAR",
+        help="between a text table's cells, such as ';' or tab (default: detect)",
+    )
+    parser.add_argument(
+        "--keep-empty-rows", action="store_true", help="score a row of empty cells as missing values"
+    )
 
 
 def load_data(arguments: argparse.Namespace, model: "Model", aside: Sequence[str] = ()) -> "Rows":
     from tensorwood.data.match import load_rows
+    from tensorwood.data.options import TableOptions
 
-    return load_rows(arguments.data, model, console.progress, aside=aside)
+    options = TableOptions(arguments.encoding, arguments.separator, arguments.keep_empty_rows)
+    return load_rows(arguments.data, model, console.progress, aside=aside, options=options)
 
 
 def add_device(parser: argparse.ArgumentParser, default: str = "auto") -> None:

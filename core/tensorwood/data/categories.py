@@ -2,18 +2,21 @@
 
 import unicodedata
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
 
 import numpy as np
 
 from tensorwood.base.errors import DataError
-from tensorwood.data.numbers import Notation, is_missing
-from tensorwood.data.sheet import Cells
-from tensorwood.model.arrays import Floats, Ints
-from tensorwood.model.features import Feature, Unseen
+from tensorwood.data.numbers import Notation, is_missing, is_number
+from tensorwood.data.sheet import Cells, Sheet
+from tensorwood.model.arrays import Array, Floats, Ints
+from tensorwood.model.features import Category, CutName, Feature, Unseen
 from tensorwood.model.phrases import counted, listed, quoted
 
+UNSEEN = -1
 _SHOWN = 6
-_UNSEEN = -1
 
 
 def tidy(text: str) -> str:
@@ -27,80 +30,195 @@ def folded(text: str) -> str:
     return plain.replace("’", "'").replace("–", "-").removesuffix(".")
 
 
-class Coder:
-    """Codes one column, block by block. Only the whole column shows whether it holds names or codes."""
+class Codebook:
+    """Finds a cell among a feature's categories."""
 
-    def __init__(self, feature: Feature, column: str, notation: Notation) -> None:
-        self._feature, self._column, self._notation = feature, column, notation
-        self._names = [str(category) for category in feature.categories or ()]
-        self._are_text = all(isinstance(category, str) for category in feature.categories or ())
-        self._tables = [_table(self._names, key) for key in (str, tidy, folded)]
-        self._by_value = _table(self._names, lambda name: _value(name, Notation(".")))
-        self._seen: dict[str, int] = {}
-        self._first_rows: list[int] = []
+    def __init__(self, feature: Feature, notation: Notation) -> None:
+        self._feature, self._notation = feature, notation
+        self.categories = categories = feature.categories or ()
+        self.names = names = [str(category) for category in categories]
+        self.are_text = all(isinstance(category, str) for category in categories)
+        self._by_text = [(key, _table(names, key)) for key in (str, tidy, folded)]
+        self._by_date = _table(names, _date)
+        self._by_value = _table(names, _as_float32) if not self.are_text else {}
+        self._by_value |= _table(names, lambda name: _value(name, Notation(".")))
 
-    def add(self, cells: Cells, lines: Ints) -> Floats:
-        """[rows] an index for each cell, which `finish` turns into its code."""
-        texts, index = Cells(cells.numbers, np.arange(len(lines)), cells.all_texts()).distinct()
-        for text, row in zip(texts, lines[np.unique(index, return_index=True)[1]].tolist(), strict=True):
-            if text not in self._seen:
-                self._seen[text] = len(self._seen)
-                self._first_rows.append(row)
-        found: Floats = np.array([self._seen[text] for text in texts], np.float64)[index]
-        return found
-
-    def finish(self, indices: Floats) -> tuple[Floats, list[str]]:
-        """[rows] codes, with NaN for missing, and any warnings."""
-        texts, index = list(self._seen), indices.astype(np.intp)
-        codes = np.array([self._code(text) for text in texts], np.float64)
-        unseen = np.flatnonzero(codes == _UNSEEN)
-        if len(unseen) and (given := self._as_codes(texts, codes)) is not None:
-            return given[index], [
-                f"The {self._column} holds numbers, not names, so they were taken as category codes "
-                f"(0 is {quoted(self._names[0])})."
-            ]
-        warnings = [
-            f"Row {row}, {self._column}: {quoted(text)} was read as {quoted(self._names[int(code)])}."
-            for text, code, row in zip(texts, codes, self._first_rows, strict=True)
-            if self._are_text and code >= 0 and tidy(text) != tidy(self._names[int(code)])
-        ][:_SHOWN]
-        if len(unseen):
-            warnings.append(self._report_unseen(texts, unseen, int((codes[index] == _UNSEEN).sum())))
-            codes[unseen] = np.nan
-        return codes[index], warnings
-
-    def _code(self, text: str) -> float:
-        exact, tidied, caseless = self._tables
+    def code(self, text: str | None) -> float:
+        """NaN for missing, or `UNSEEN`. A ValueError words the fault of a cell that cannot be judged."""
+        if text is None:
+            return np.nan
         # A category may itself be called NA or None.
-        if (code := exact.get(text, tidied.get(tidy(text)))) is not None:
-            return code
-        if (code := caseless.get(folded(text))) is not None:
-            return code
+        for key, table in self._by_text:
+            if (code := table.get(key(text))) is not None:
+                return code
         if is_missing(text):
             return np.nan
-        return self._by_value.get(_value(text, self._notation), _UNSEEN)
+        if self._feature.dates:
+            return self._date_code(text)
+        if not self.are_text and is_number(text):
+            self._notation.value(text)
+        if cut := self._cut_names(text):
+            return cut[0].code
+        return self._by_value.get(_value(text, self._notation), self._by_date.get(_date(text), UNSEEN))
 
-    def _as_codes(self, texts: list[str], codes: Floats) -> Floats | None:
-        """The cells as codes, if none is a name and no name could be taken for a code."""
-        if self._by_value or (codes >= 0).any():
+    def as_codes(self, texts: list[str | None]) -> Floats | None:
+        """The cells as codes, if they all are and no name could be taken for a code."""
+        if self._by_value or any(text in self._by_text[0][1] for text in texts):
             return None
-        values = [np.nan if is_missing(text) else _value(text, self._notation) for text in texts]
+        values = [np.nan if is_missing(text or "") else _value(text or "", self._notation) for text in texts]
         if None in values:
             return None
         given = np.array(values, np.float64)
         given[given == -1] = np.nan  # What pandas gives a missing value.
-        return given if (np.isnan(given) | np.isin(given, np.arange(len(self._names)))).all() else None
+        known = np.isin(given, np.arange(len(self.names)))
+        return given if known.any() and (np.isnan(given) | known).all() else None
 
-    def _report_unseen(self, texts: list[str], unseen: Ints, count: int) -> str:
-        first = f"Row {self._first_rows[unseen[0]]}, {self._column}: {quoted(texts[unseen[0]])}"
-        fault = f"{first} is not a category that the model was trained on ({listed(self._names, quoted)})."
-        if self._feature.unseen is Unseen.REFUSED:
-            raise DataError(f"{fault} Correct it, or leave the cell empty if the value is missing.")
-        others = (
-            f" The others are {listed([texts[at] for at in unseen[1:]], quoted)}." if len(unseen) > 1 else ""
+    def raw(self, text: str | None, code: float) -> Category | datetime | None:
+        """The cell as the model's library would be given it."""
+        if text is None or np.isnan(code):
+            return None
+        if code == UNSEEN:
+            typed = _date(text) if self._feature.dates else _value(text, self._notation)
+            return text if typed is None or (self.are_text and not self._feature.dates) else typed
+        if any(cut.code == code for cut in self._feature.cut):
+            return text
+        return _date(self.names[int(code)]) if self._feature.dates else self.categories[int(code)]
+
+    def _date_code(self, text: str) -> int:
+        date, first = _date(text), _date(self.names[0])
+        if date is None or first is None or (date.tzinfo is None) != (first.tzinfo is None):
+            raise ValueError(
+                f"is not a date written as the model's categories are, such as {quoted(self.names[0])}. "
+                "Write the year, the month and the day in that order, with a time zone only if they have one."
+            )
+        return self._by_date.get(date, UNSEEN)
+
+    def _cut_names(self, text: str) -> list[CutName]:
+        """The one cut name that the text can be, if there is any."""
+        found = [cut for cut in self._feature.cut if len(text) == cut.length and text.startswith(cut.start)]
+        if not found:
+            return []
+        # Only the last names are cut, and pandas sorts them unless it is told another order.
+        whole = self.names[: self._feature.cut[0].code]
+        if len(whole) > 2 and text < whole[-1] and all(one < other for one, other in pairwise(whole)):
+            raise ValueError(f"may or may not be the category {quoted(self.names[found[0].code])}. {_CUT}")
+        if len(found) > 1:
+            names = listed([self.names[cut.code] for cut in found], quoted)
+            raise ValueError(f"could be any of the categories {names}. {_CUT}")
+        return found
+
+
+_CUT = (
+    "XGBoost cut their names short when it saved the model. Give the column as codes, counting from 0, "
+    "or train and save the model with XGBoost 3.4 or later."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    values: Array  # [rows] codes with NaN for missing or, for a graph that takes text, text
+    cells: Array  # [rows] as in `Rows.cells`
+    warnings: list[str]
+
+
+class TextColumn:
+    """Gathers a column block by block. Only the whole column shows whether it holds names or codes."""
+
+    def __init__(self, label: str, sheet: Sheet, notation: Notation) -> None:
+        self._label, self._sheet, self._notation = label, sheet, notation
+        self.first_rows: dict[str | None, int] = {}
+        """Each distinct cell, with None for an absent one."""
+        self._positions: dict[str | None, int] = {}
+
+    def add(self, cells: Cells, lines: Ints) -> Ints:
+        """[rows] each cell's position in `first_rows`."""
+        positions = self._positions
+        index = np.array(
+            [positions.setdefault(text, len(positions)) for text in cells.all_texts(None).tolist()], np.intp
         )
+        if len(positions) > len(self.first_rows):
+            found, first = np.unique(index, return_index=True)
+            new = first[found >= len(self.first_rows)]
+            self.first_rows |= zip([*positions][len(self.first_rows) :], lines[new].tolist(), strict=True)
+        return index
+
+    def numbers(self, index: Ints) -> Floats:
+        """[rows] for a column that turns out to have no categories."""
+        cells = Cells.of_texts(np.array([text or "" for text in self.first_rows], object))
+        return self._notation.read(cells, self._label, np.array([*self.first_rows.values()]))[index]
+
+    def coded(self, feature: Feature, index: Ints, as_text: bool) -> Coded:
+        book, texts = Codebook(feature, self._notation), list(self.first_rows)
+        if not as_text and (codes := book.as_codes(texts)) is not None:
+            texts = [None if np.isnan(code) else book.names[int(code)] for code in codes]
+            warnings = [
+                f"The {self._label} holds numbers, not names, so they were taken as category codes "
+                f"(0 is {quoted(book.names[0])})."
+            ]
+        else:
+            codes = np.array([self._code(book, feature, text, as_text) for text in texts], np.float64)
+            warnings = self._respelled(book, feature, codes)
+        cells = np.array([book.raw(text, code) for text, code in zip(texts, codes, strict=True)], object)
+        if (unseen := codes == UNSEEN).any():
+            strangers = [text or "" for text, is_unseen in zip(texts, unseen, strict=True) if is_unseen]
+            warnings.append(self._report_unseen(book, feature.unseen, strangers, int(unseen[index].sum())))
+        if as_text:
+            fed = [
+                book.names[int(code)] if code >= 0 else (text or "").strip()
+                for text, code in zip(texts, codes, strict=True)
+            ]
+            return Coded(np.array(fed, object)[index], cells[index], warnings)
+        codes[unseen] = len(book.names) if feature.unseen is Unseen.OTHER else np.nan
+        return Coded(codes[index], cells[index], warnings)
+
+    def _place(self, text: str | None) -> str:
+        return f"Row {self.first_rows[text]}, {self._label}: {quoted(text or '')}"
+
+    def _code(self, book: Codebook, feature: Feature, text: str | None, as_text: bool) -> float:
+        if text is None and self._sheet.free_form and not as_text and "" in book.names:
+            raise DataError(
+                f"{self._place(text)} could be a missing value, or the model's category of empty text. Write "
+                "NA for the one and a space for the other, or save the table as Parquet, which keeps both."
+            )
+        try:
+            code = book.code(text)
+        except ValueError as fault:
+            raise DataError(f"{self._place(text)} {fault}") from None
+        # Where a table can store a missing value as such, the text NA is text.
+        is_text = text is not None and not self._sheet.free_form and book.are_text
+        return UNSEEN if np.isnan(code) and is_text and feature.unseen is Unseen.OTHER else code
+
+    def _respelled(self, book: Codebook, feature: Feature, codes: Floats) -> list[str]:
+        if not book.are_text or feature.dates:
+            return []
+        warnings = []
+        taken = dict.fromkeys((cut.code for cut in feature.cut), "")
+        for text, code in zip(self.first_rows, codes, strict=True):
+            if text and code >= 0 and tidy(text) != tidy(name := book.names[int(code)]):
+                if rival := taken.get(int(code)):
+                    raise DataError(
+                        f"{self._place(text)} and {quoted(rival)} cannot both be {quoted(name)}. {_CUT}"
+                    )
+                if code in taken:
+                    taken[int(code)] = text
+                why = ", whose name the model's file cuts short" if code in taken else ""
+                warnings.append(f"{self._place(text)} was read as {quoted(name)}{why}.")
+        return warnings[:_SHOWN]
+
+    def _report_unseen(self, book: Codebook, fate: Unseen, texts: list[str], count: int) -> str:
+        known = f"is not a category that the model was trained on ({listed(book.names, quoted)})."
+        if self._sheet.guessed_encoding and (odd := [text for text in texts if not text.isascii()]):
+            raise DataError(f"{self._place(odd[0])} {known}")
+        if fate is Unseen.REFUSED:
+            remedy = "Correct it, or leave the cell empty if the value is missing."
+            raise DataError(f"{self._place(texts[0])} {known} {remedy}")
+        effect = {
+            Unseen.MISSING: "count as missing, as in the model's library",
+            Unseen.OTHER: "count as none of these, and not as missing, as in the model's own preprocessing",
+        }
+        others = f" The others are {listed(texts[1:], quoted)}." if len(texts) > 1 else ""
         rows = counted(count, "row")
-        return f"{fault} Unseen categories, in {rows}, count as missing, as in the model's library.{others}"
+        return f"{self._place(texts[0])} {known} Unseen categories, in {rows}, {effect[fate]}.{others}"
 
 
 def _value(text: str, notation: Notation) -> int | float | None:
@@ -112,10 +230,25 @@ def _value(text: str, notation: Notation) -> int | float | None:
         return None
 
 
+def _as_float32(name: str) -> float | None:
+    """The libraries store the float32 category 0.1 as 0.10000000149011612."""
+    value = _value(name, Notation("."))
+    if value is None or not abs(value) < 2**24 or float(np.float32(value)) != value:
+        return None
+    return float(str(np.float32(value)))
+
+
+def _date(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text.strip().replace("/", "-"))
+    except ValueError:
+        return None
+
+
 def _table(names: list[str], key: Callable[[str], Hashable]) -> dict[Hashable, int]:
     """Codes by key. A key that two names share stands for neither."""
     table: dict[Hashable, int] = {}
     for code, name in enumerate(names):
         if (found := key(name)) is not None:
-            table[found] = _UNSEEN if found in table else code
+            table[found] = UNSEEN if found in table else code
     return table

@@ -17,6 +17,7 @@ from tensorwood.base.errors import DataError
 from tensorwood.data import query
 from tensorwood.data.charset import find_encoding
 from tensorwood.data.numbers import is_number
+from tensorwood.data.options import TableOptions
 from tensorwood.data.sheet import HEAD_ROWS, Block, Sheet
 from tensorwood.model.arrays import Array, Ints
 
@@ -55,19 +56,15 @@ class _BadRow(Exception):
 class DelimitedSheet(Sheet):
     free_form = all_text = True
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, options: TableOptions) -> None:
         self._path = path
-        self._encoding = find_encoding(path)
-        if not self._encoding.startswith("utf"):
-            self.remark = (
-                f" The text is not UTF-8, and was read as Western Windows text ({self._encoding}); "
-                "if its names are in another alphabet, save it as CSV in UTF-8."
-            )
+        self._encoding = options.encoding or find_encoding(path)
+        if not options.encoding and not self._encoding.startswith("utf"):
+            self.guessed_encoding = self._encoding
         with self._open() as stream:
             lines = list(itertools.islice(iter(lambda: self._line(stream), ""), 2 * HEAD_ROWS))
-        self._separator = max(_SEPARATORS, key=lambda separator: _fit(lines, separator))
-        if not _fit(lines, self._separator):
-            self._separator = ","
+        likeliest = max(_SEPARATORS, key=lambda separator: _fit(lines, separator))
+        self._separator = options.separator or (likeliest if _fit(lines, likeliest) else ",")
         # In tab-separated text a quote is often just a character, as in: "Big" Joe
         self._quote = "" if self._separator == "\t" and _has_loose_quotes(lines) else '"'
         records = _records(lines, self._separator, self._quote)
@@ -102,7 +99,8 @@ class DelimitedSheet(Sheet):
                 _refuse_ragged(lines[~Block(lines, columns[width:], share).blank()], "more", width)
                 if absent[:, width - 1].any():
                     _refuse_ragged(lines[absent[:, width - 1] & ~block.blank()], "fewer", width)
-                yield block
+                # What is left of the short rows is blank lines, which are no rows at all.
+                yield block.only(~absent[:, width - 1])
 
     def _parse(
         self,

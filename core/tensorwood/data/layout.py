@@ -11,6 +11,7 @@ from tensorwood.data.categories import folded, tidy
 from tensorwood.data.numbers import is_missing, is_number
 from tensorwood.data.sheet import Sheet
 from tensorwood.model.features import Feature
+from tensorwood.model.lineup import open_lists
 from tensorwood.model.phrases import listed, quoted
 
 _NOT_A_FEATURE = re.compile(
@@ -30,11 +31,11 @@ class Slot:
 
     @property
     def takes_text(self) -> bool:
-        return self.dtype == "str" or bool(self.feature.categories)
+        return self.dtype == "str" or bool(self.feature.categories or self.feature.doubt)
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     start: int
     """The first row of data, as an index into the sheet's head."""
     width: int
@@ -67,11 +68,11 @@ def names_found(sheet: Sheet, slots: Sequence[Slot]) -> tuple[int, int]:
     return best[0], -best[1]
 
 
-def find_layout(sheet: Sheet, slots: Sequence[Slot], aside: Sequence[str], any_width: bool) -> Layout:
+def find_layout(sheet: Sheet, slots: Sequence[Slot], aside: Sequence[str], any_width: bool) -> TableLayout:
     """`aside` names columns that are not features; with `any_width` the model ignores further values."""
     count, row = names_found(sheet, slots)
     if not sheet.free_form:
-        layout = Layout(0, sheet.width, sheet.names)
+        layout = TableLayout(0, sheet.width, sheet.names)
     else:
         layout = _framed(sheet, row + 1, sheet.head[row]) if count else _find_header(sheet, slots)
     if count:
@@ -105,17 +106,19 @@ def _filled(row: list[str]) -> int:
     return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
 
 
-def _framed(sheet: Sheet, start: int, header: list[str] | None) -> Layout:
+def _framed(sheet: Sheet, start: int, header: list[str] | None) -> TableLayout:
     lengths = Counter(len(row) for row in sheet.head[start:] if _filled(row))
     usual = lengths.most_common(1)[0][0] if lengths else 0
     if header is None:
-        return Layout(start, usual, None)
-    return Layout(start, width := max(_filled(header), min(usual, len(header))), header[:width])
+        return TableLayout(start, usual, None)
+    return TableLayout(start, width := max(_filled(header), min(usual, len(header))), header[:width])
 
 
-def _find_header(sheet: Sheet, slots: Sequence[Slot]) -> Layout:
+def _find_header(sheet: Sheet, slots: Sequence[Slot]) -> TableLayout:
     """With no names to look for: data starts at the first row that holds a value."""
-    known = {folded(str(name)) for slot in slots for name in slot.feature.categories or ()}
+    lists = [slot.feature.categories or () for slot in slots]
+    lists += [each.categories for each in open_lists([slot.feature for slot in slots])]
+    known = {folded(str(name)) for categories in lists for name in categories}
     header, warnings = None, []
     for index, row in enumerate(sheet.head):
         if not (cells := [cell.strip() for cell in row if cell.strip()]):
@@ -139,7 +142,7 @@ def _find_header(sheet: Sheet, slots: Sequence[Slot]) -> Layout:
     )
 
 
-def _by_name(layout: Layout, sheet: Sheet, slots: Sequence[Slot], aside: Sequence[str]) -> Layout:
+def _by_name(layout: TableLayout, sheet: Sheet, slots: Sequence[Slot], aside: Sequence[str]) -> TableLayout:
     names = {at: slot.feature.name for at, slot in enumerate(slots) if slot.feature.name}
     free = dict(enumerate(layout.header or ()))
     columns: dict[int, int] = {}
@@ -176,7 +179,7 @@ def _by_name(layout: Layout, sheet: Sheet, slots: Sequence[Slot], aside: Sequenc
     return replace(rest, columns=tuple(columns[at] for at in range(len(slots))), how=how)
 
 
-def _by_number(layout: Layout, count: int) -> Layout | None:
+def _by_number(layout: TableLayout, count: int) -> TableLayout | None:
     """Columns with the names that libraries make up for nameless features: f0, x0, Column_0."""
     found = [
         (int(parts[2]), parts[1], column)
@@ -190,14 +193,14 @@ def _by_number(layout: Layout, count: int) -> Layout | None:
     return replace(layout, columns=columns, how=how)
 
 
-def _without(layout: Layout, columns: Sequence[int], aside: Sequence[str]) -> list[int]:
+def _without(layout: TableLayout, columns: Sequence[int], aside: Sequence[str]) -> list[int]:
     excluded = {find_column(layout.header or (), name) for name in aside}
     return [column for column in columns if column not in excluded]
 
 
 def _by_position(
-    layout: Layout, sheet: Sheet, slots: Sequence[Slot], columns: list[int], any_width: bool
-) -> Layout:
+    layout: TableLayout, sheet: Sheet, slots: Sequence[Slot], columns: list[int], any_width: bool
+) -> TableLayout:
     rows, needed = sheet.head[layout.start :], len(slots)
 
     def cells(column: int) -> list[str]:

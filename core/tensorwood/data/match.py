@@ -11,13 +11,16 @@ import numpy as np
 from tensorwood.base.errors import DataError
 from tensorwood.base.files import StrPath
 from tensorwood.base.progress import Progress, silent, span
-from tensorwood.data.categories import Coder
-from tensorwood.data.layout import Layout, Slot, find_column, find_layout, names_found
+from tensorwood.data.categories import TextColumn
+from tensorwood.data.layout import Slot, TableLayout, find_column, find_layout, names_found
 from tensorwood.data.numbers import Notation, find_notation
+from tensorwood.data.options import DETECTED, TableOptions
+from tensorwood.data.settle import settle
 from tensorwood.data.sheet import Block, Cells, Sheet
 from tensorwood.data.sliced import Sliced
 from tensorwood.data.table import Table, read_table, reading
 from tensorwood.model.arrays import Array, Floats, Ints
+from tensorwood.model.features import Feature
 from tensorwood.model.model import Feeds, Input, Model
 from tensorwood.model.phrases import counted, listed, quoted
 
@@ -39,12 +42,22 @@ class Rows:
     path: Path | None = None
     notation: Notation = field(default=Notation("."), repr=False)
     """That of the numbers in `extra`."""
+    options: TableOptions = DETECTED
+    cells: dict[int, Array] = field(default_factory=dict, repr=False)
+    """For each column with categories, counted through all the inputs: [rows] objects, before coding.
+
+    None is missing. A cell has its category's type and spelling; a date is a `datetime`. Where the model
+    has a `Doubt`, these are the columns that the table settled on.
+    """
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"extra": {name: Sliced(column) for name, column in self.extra.items()}}
+        return vars(self) | {
+            "extra": {name: Sliced(column) for name, column in self.extra.items()},
+            "cells": {at: Sliced(column) for at, column in self.cells.items()},
+        }
 
     def texts(self, name: str) -> Array:
         """[rows] an extra column, found by the rules that match features."""
@@ -63,13 +76,23 @@ class Rows:
         return notation.read(cells, f"column {quoted(name)}", self.lines)
 
 
-def load_rows(path: StrPath, model: Model, progress: Progress = silent, *, aside: Sequence[str] = ()) -> Rows:
-    table = read_table(path, span(progress, 0, 0.1))
+def load_rows(
+    path: StrPath,
+    model: Model,
+    progress: Progress = silent,
+    *,
+    aside: Sequence[str] = (),
+    options: TableOptions = DETECTED,
+) -> Rows:
+    table = read_table(path, span(progress, 0, 0.1), options=options)
     return match(table, model, aside=aside, progress=span(progress, 0.1, 1))
 
 
 def match(table: Table, model: Model, *, aside: Sequence[str] = (), progress: Progress = silent) -> Rows:
-    """`aside` names columns that are known not to be features, such as reference predictions."""
+    """`aside` names columns that are known not to be features, such as reference predictions.
+
+    The table brings its own options.
+    """
     slots = [slot for given in model.inputs for slot in _slots(given, len(model.inputs) > 1)]
     if not slots:
         raise DataError("The model does not say how many values it reads, so no table can be matched to it.")
@@ -77,19 +100,31 @@ def match(table: Table, model: Model, *, aside: Sequence[str] = (), progress: Pr
         return _read(table, model, slots, aside, progress)
     except DataError as error:
         # A name that does not match may have been decoded wrongly.
-        raise DataError(f"{error}{table.sheets[0].remark}") from error
+        raise DataError(f"{error}{_encoding_remark(table.sheets[0])}") from error
+
+
+def _encoding_remark(sheet: Sheet) -> str:
+    if not sheet.guessed_encoding:
+        return ""
+    return f" The text is not UTF-8, and was read as {sheet.guessed_encoding}; --encoding names another."
 
 
 def _read(table: Table, model: Model, slots: list[Slot], aside: Sequence[str], progress: Progress) -> Rows:
     sheet, layout = _choose_sheet(table, slots, aside, _takes_any_width(model))
     with reading(table.path):
         reader = _Reader(sheet, layout, slots, progress)
-        for block in _data_blocks(sheet, layout, reader.numeric, reader.notation.mark, reader.warnings):
+        blocks = sheet.blocks(layout.start, layout.width, reader.numeric, reader.notation.mark)
+        if sheet.free_form:
+            if not table.options.keep_empty_rows:
+                blocks = _without_empty_rows(blocks, reader.warnings)
+            takes_text = 0 in layout.columns and 0 not in reader.numeric
+            blocks = blocks if takes_text else _without_totals(blocks, reader.warnings)
+        for block in blocks:
             progress(block.share, _STEP)
             reader.add(block)
-    if not reader.lines:
+    if not any(map(len, reader.lines)):
         raise DataError("The table has no rows of data below its header.")
-    return reader.finish(model.inputs, table.path)
+    return reader.finish(model.inputs, table)
 
 
 def _slots(given: Input, several: bool) -> list[Slot]:
@@ -107,7 +142,7 @@ def _takes_any_width(model: Model) -> bool:
 
 def _choose_sheet(
     table: Table, slots: list[Slot], aside: Sequence[str], any_width: bool
-) -> tuple[Sheet, Layout]:
+) -> tuple[Sheet, TableLayout]:
     """The first sheet that fits, among those that have the most feature names."""
     counts = [names_found(sheet, slots)[0] for sheet in table.sheets]
     fitting, faults = [], []
@@ -134,25 +169,33 @@ def _placed(cells: Cells, lines: Ints) -> Iterator[tuple[int, str]]:
     return zip(lines[cells.text_rows[np.unique(index, return_index=True)[1]]].tolist(), texts, strict=True)
 
 
-def _data_blocks(
-    sheet: Sheet, layout: Layout, numeric: list[int], mark: str | None, warnings: list[str]
-) -> Iterator[Block]:
-    """The sheet's blocks, without empty rows, and without a row of totals at the very end."""
-    blocks = sheet.blocks(layout.start, layout.width, numeric, mark)
-    if not sheet.free_form:
-        yield from blocks
-        return
+def _without_empty_rows(blocks: Iterator[Block], warnings: list[str]) -> Iterator[Block]:
+    """`,,,` is a spacer from a spreadsheet, but from pandas it is a row of missing values."""
+    empty, last = [], 0
+    for block in blocks:
+        blank = block.blank()
+        empty += block.lines[blank].tolist()
+        last = block.lines[~blank].max(initial=last)
+        yield block.only(~blank)
+    if skipped := [line for line in empty if line < last]:
+        warnings.append(
+            f"Left out {counted(len(skipped), 'row')} of empty cells ({listed(skipped)}), so later results "
+            "move up. To score such a row as missing values, use --keep-empty-rows."
+        )
+
+
+def _without_totals(blocks: Iterator[Block], warnings: list[str]) -> Iterator[Block]:
+    """Without a row of totals at the very end."""
     held = None
     for block in blocks:
-        if len((block := block.only(~block.blank())).lines):
+        if len(block.lines):
             if held:
                 yield held
             held = block
     if held is None:
         return
     first = held.columns[0].all_texts()
-    takes_text = 0 in layout.columns and 0 not in numeric
-    if not takes_text and [text.strip(" :").lower() in _TOTALS for text in first[-2:]] == [False, True]:
+    if [text.strip(" :").lower() in _TOTALS for text in first[-2:]] == [False, True]:
         warnings.append(f"Row {held.lines[-1]} is headed {quoted(first[-1])}, so it was left out.")
         held = held.only(held.lines < held.lines[-1])
     yield held
@@ -161,19 +204,19 @@ def _data_blocks(
 class _Reader:
     """Gathers the blocks of one sheet."""
 
-    def __init__(self, sheet: Sheet, layout: Layout, slots: list[Slot], progress: Progress) -> None:
+    def __init__(self, sheet: Sheet, layout: TableLayout, slots: list[Slot], progress: Progress) -> None:
         self._sheet, self._layout, self._slots = sheet, layout, slots
         pairs = list(zip(layout.columns, slots, strict=True))
         self.numeric = [column for column, slot in pairs if not slot.takes_text]
         self.notation = find_notation(self._number_texts(progress), sheet.point_is_usual)
         self.warnings = list(layout.warnings)
         self.lines: list[Ints] = []
-        self._coders = {
-            column: Coder(slot.feature, layout.label(column), self.notation)
+        self._texts = {
+            column: TextColumn(layout.label(column), sheet, self.notation)
             for column, slot in pairs
-            if slot.feature.categories
+            if slot.takes_text
         }
-        self._strings = {column for column, slot in pairs if slot.dtype == "str"}
+        self._cells: dict[int, Array] = {}
         self._parts: list[list[Array]] = [[] for _ in range(layout.width)]
 
     def _number_texts(self, progress: Progress) -> Iterator[tuple[int, str]]:
@@ -181,7 +224,9 @@ class _Reader:
             column
             for column, slot in zip(self._layout.columns, self._slots, strict=True)
             if slot.dtype != "str"
-            and not any(isinstance(name, str) for name in slot.feature.categories or ())
+            and (
+                slot.feature.doubt or not any(isinstance(name, str) for name in slot.feature.categories or ())
+            )
         ]
         if not (columns := [column for column in columns if column not in self._sheet.typed]):
             return
@@ -193,41 +238,57 @@ class _Reader:
     def add(self, block: Block) -> None:
         self.lines.append(block.lines)
         numeric = set(self.numeric)
+        part: Array
         for column, cells in enumerate(block.columns):
             if column in numeric:
                 part = self.notation.read(cells, self._layout.label(column), block.lines)
-            elif column in self._strings:
-                part = np.array([text.strip() for text in cells.all_texts()], object)
-            elif column in self._coders:
-                part = self._coders[column].add(cells, block.lines)
+            elif column in self._texts:
+                part = self._texts[column].add(cells, block.lines)
             else:
                 part = cells.all_texts().astype(np.dtypes.StringDType())
             self._parts[column].append(part)
 
-    def finish(self, inputs: tuple[Input, ...], path: Path | None) -> Rows:
-        lines, columns = np.concatenate(self.lines), iter(self._layout.columns)
+    def finish(self, inputs: tuple[Input, ...], table: Table) -> Rows:
+        lines, features = np.concatenate(self.lines), enumerate(self._settled_features())
         feeds = {}
         for given in inputs:
             kind = "O" if given.dtype == "str" else np.dtype(given.dtype).kind
             dtype = {"O": "object", "f": "float64"}.get(kind, given.dtype)
             values = np.empty((len(lines), len(given.features)), dtype)
             for at in range(len(given.features)):
-                values[:, at] = self._feature(next(columns), values.dtype, lines)
+                values[:, at] = self._values(*next(features), values.dtype, lines)
             feeds[given.name] = _shaped(values, given.shape)
         extra = self._extra()
         note = self._note(len(lines), [*extra])
         notation = self.notation if self._sheet.all_text else Notation(".")
-        return Rows(feeds, lines, extra, note, tuple(self.warnings), path, notation)
+        return Rows(
+            feeds, lines, extra, note, tuple(self.warnings), table.path, notation, table.options, self._cells
+        )
 
     def _take(self, column: int) -> Array:
         parts, self._parts[column] = self._parts[column], []
         return np.concatenate(parts)
 
-    def _feature(self, column: int, dtype: np.dtype[np.generic], lines: Ints) -> Array:
-        values = self._take(column)
-        if column in self._coders and column not in self._strings:
-            values, warnings = self._coders[column].finish(values)
-            self.warnings += warnings
+    def _settled_features(self) -> tuple[Feature, ...]:
+        features = tuple(slot.feature for slot in self._slots)
+        cells = {
+            at: list(self._texts[column].first_rows)
+            for at, column in enumerate(self._layout.columns)
+            if features[at].doubt
+        }
+        return settle(features, cells, self.notation)
+
+    def _values(self, slot: int, feature: Feature, dtype: np.dtype[np.generic], lines: Ints) -> Array:
+        values = self._take(column := self._layout.columns[slot])
+        if texts := self._texts.get(column):
+            if feature.categories:
+                coded = texts.coded(feature, values, as_text=dtype.kind == "O")
+                values, self._cells[slot] = coded.values, coded.cells
+                self.warnings += coded.warnings
+            elif dtype.kind == "O":
+                values = np.array([(text or "").strip() for text in texts.first_rows], object)[values]
+            else:
+                values = texts.numbers(values)
         if dtype.kind in "iub":
             _check_whole(values, dtype, self._layout.label(column), lines)
         return values
@@ -249,7 +310,7 @@ class _Reader:
         note += f" from sheet {quoted(sheet.title)}" if sheet.title else ""
         note += f", starting at row {layout.start + 1}" if layout.start > bool(layout.header) else ""
         note += " with decimal commas" if self.notation.mark == "," else ""
-        note += f". Columns were matched {layout.how}.{sheet.remark}"
+        note += f". Columns were matched {layout.how}.{_encoding_remark(sheet)}"
         return note + (f" Not used as features: {listed(extra, quoted)}." if extra else "")
 
 

@@ -41,7 +41,7 @@ class ParquetSheet(Sheet):
         for index in numbers.keys() - self.typed:
             texts[index] = f"CASE WHEN isnan(n{index}) IS NOT false THEN c{index}::VARCHAR END"
         selected = [f"{sql} AS n{index}" for index, sql in numbers.items()]
-        selected += [f"nullif({sql}, '') AS t{index}" for index, sql in texts.items()]
+        selected += [f"{sql} AS t{index}" for index, sql in texts.items()]
         names = ", ".join(f"c{index}" for index in range(self.width))
         sql = f"SELECT {', '.join(selected)} FROM (FROM {_FILE} AS file({names}) LIMIT $count OFFSET $first)"
         step = max(1, 2 * BLOCK_CELLS // self.width)
@@ -61,7 +61,8 @@ class ParquetSheet(Sheet):
         if index not in self.typed:
             return query.plain_number(f"c{index}::VARCHAR", mark, query.doubtful_signs(mark))
         # A DECIMAL rounds correctly only by way of its digits.
-        return f"c{index}{'::VARCHAR' * self._types[index].startswith('DECIMAL')}::DOUBLE"
+        digits = "::VARCHAR" if self._types[index].startswith("DECIMAL") else ""
+        return f"c{index}{digits}::DOUBLE"
 
     @contextmanager
     def _connect(self) -> Iterator["DuckDBPyConnection"]:

@@ -19,16 +19,16 @@ class Cells:
 
     numbers: Floats  # [rows] NaN where the cell is text or empty
     text_rows: Ints  # [texts] ascending
-    texts: Array  # [texts] Python strings, none of them empty
+    texts: Array  # [texts] Python strings, empty only where the format tells empty text from no value
 
     @classmethod
     def of_texts(cls, texts: Array, numbers: Floats | None = None) -> Self:
         rows = np.flatnonzero(texts != "")
         return cls(np.full(len(texts), np.nan) if numbers is None else numbers, rows, texts[rows])
 
-    def all_texts(self) -> Array:
-        """[rows] with "" where there is no text."""
-        texts = np.full(len(self.numbers), "", object)
+    def all_texts(self, absent: str | None = "") -> Array:
+        """[rows] with `absent` where there is no text."""
+        texts = np.full(len(self.numbers), absent, object)
         texts[self.text_rows] = self.texts
         return texts
 
@@ -69,8 +69,8 @@ class Block:
 class Sheet(ABC):
     title: str = ""
     """A worksheet's name."""
-    remark: str = ""
-    """A sentence to add to the note on how it was read."""
+    guessed_encoding: str = ""
+    """The code page that a text file was read in, if neither the user nor the file vouches for it."""
     head: list[list[str]]
     """The first rows as text, in which to find the header."""
     width: int
@@ -111,10 +111,17 @@ class ArraySheet(Sheet):
         for first in range(start, total, step):
             end = min(first + step, total)
             columns = [
-                _numbers(column[first:end]) if index in wanted else Cells.of_texts(_texts(column[first:end]))
+                _numbers(column[first:end]) if index in wanted else self._as_text(column[first:end])
                 for index, column in enumerate(self._columns[:width])
             ]
             yield Block(np.arange(first, end) + 1, columns, end / total)
+
+    def _as_text(self, column: Array) -> Cells:
+        texts = _texts(column)
+        filled = texts != ""
+        if not self.free_form:
+            filled[~filled] = [isinstance(cell, str) for cell in column[~filled]]
+        return Cells(np.full(len(column), np.nan), np.flatnonzero(filled), texts[filled])
 
 
 def _numbers(column: Array) -> Cells:
@@ -134,6 +141,7 @@ def _text(cell: object) -> str:
     if isinstance(cell, float | np.floating):
         # A workbook stores the id 7 as 7.0.
         return "" if np.isnan(cell) else str(cell).removesuffix(".0")
-    if cell is None:
+    # pandas has its own missing values.
+    if cell is None or (not isinstance(cell, str) and str(cell) in ("<NA>", "NaT")):
         return ""
     return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)

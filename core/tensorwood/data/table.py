@@ -14,6 +14,7 @@ from tensorwood.base.errors import DataError
 from tensorwood.base.files import StrPath
 from tensorwood.base.progress import Progress, silent
 from tensorwood.data.delimited import DelimitedSheet
+from tensorwood.data.options import DETECTED, TableOptions
 from tensorwood.data.parquet import ParquetSheet
 from tensorwood.data.sheet import ArraySheet, Sheet
 from tensorwood.data.workbook import read_workbook
@@ -26,9 +27,10 @@ class Table:
 
     path: Path | None
     sheets: tuple[Sheet, ...]
+    options: TableOptions = DETECTED
 
 
-def read_table(path: StrPath, progress: Progress = silent) -> Table:
+def read_table(path: StrPath, progress: Progress = silent, *, options: TableOptions = DETECTED) -> Table:
     path = Path(path)
     progress(0.0, "Opening the data")
     with reading(path):
@@ -45,10 +47,10 @@ def read_table(path: StrPath, progress: Progress = silent) -> Table:
         elif magic.startswith((b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")):
             raise DataError(f"{path.name} is compressed. Unpack it first.")
         else:
-            sheets = [DelimitedSheet(path)]
+            sheets = [DelimitedSheet(path, options)]
     if not (filled := tuple(sheet for sheet in sheets if sheet.width)):
         raise DataError(f"{path.name} is empty. Choose a file with rows of data.")
-    return Table(path, filled)
+    return Table(path, filled, options)
 
 
 def table_of(data: Any) -> Table:

@@ -22,7 +22,7 @@ def damaged(fault: str) -> NoReturn:
     raise refusals.damaged("LightGBM", fault, refusals.LIGHTGBM_EXPORT)
 
 
-class Block:
+class KeyedLines:
     """The lines of the header, or of one tree. A line without a default must be there."""
 
     def __init__(self, content: bytes, start: int, end: int, name: str) -> None:
@@ -75,8 +75,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Document:
-    header: Block
-    trees: list[Block]
+    header: KeyedLines
+    trees: list[KeyedLines]
     tail: bytes
     """Feature importances, parameters and pandas' categories."""
     edited: bool
@@ -93,8 +93,10 @@ def parse(content: bytes) -> Document:
         damaged("its trees do not each have one `Tree` line and one `num_leaves` line")
     edges = [*starts, end]
     # A line is found by the line break before it, which the first line of the file lacks.
-    header = Block(b"\n" + content[: edges[0] + 1], 0, edges[0] + 1, "the header")
-    trees = [Block(content, start, edges[index + 1], f"tree {index}") for index, start in enumerate(starts)]
+    header = KeyedLines(b"\n" + content[: edges[0] + 1], 0, edges[0] + 1, "the header")
+    trees = [
+        KeyedLines(content, start, edges[index + 1], f"tree {index}") for index, start in enumerate(starts)
+    ]
     edited = False
     if "tree_sizes" in header:
         sizes = header.ints("tree_sizes")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tensorwood.base import limits
-from tensorwood.formats.lightgbm_text import Block, damaged
+from tensorwood.formats.lightgbm_text import KeyedLines, damaged
 from tensorwood.model.arrays import Array, Bools, Ints, offsets, runs
 from tensorwood.model.assemble import Nodes
 from tensorwood.model.forest import NONE, ZERO_BAND, LinearLeaves, Rule, Sets
@@ -13,7 +13,7 @@ _CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _NOTHING_MISSING, _ZERO_MISSING, _NAN_MISSING = range(3)
 
 
-def join_trees(trees: list[Block]) -> tuple[Nodes, Ints]:
+def join_trees(trees: list[KeyedLines]) -> tuple[Nodes, Ints]:
     """The nodes and the roots. Each tree is laid out as its splits, then its leaves."""
     counts = [tree.count("num_leaves") for tree in trees]
     limits.NODES.check(2 * sum(counts) - len(trees))
@@ -74,7 +74,9 @@ def join_trees(trees: list[Block]) -> tuple[Nodes, Ints]:
     return nodes, start[:-1]
 
 
-def _category_sets(trees: list[Block], owner: Ints, by_set: Bools, threshold: Array) -> tuple[Ints, Sets]:
+def _category_sets(
+    trees: list[KeyedLines], owner: Ints, by_set: Bools, threshold: Array
+) -> tuple[Ints, Sets]:
     """Each split's set, and the sets. A set is a run of 32-bit words, and the threshold says which."""
     counts = np.array([tree.count("num_cat") for tree in trees])
     if not ((threshold >= 0) & (threshold < counts[owner]))[by_set].all():
@@ -100,7 +102,9 @@ def _category_sets(trees: list[Block], owner: Ints, by_set: Bools, threshold: Ar
     return set_id, Sets(start, members.astype(np.float64))
 
 
-def _linear_leaves(trees: list[Block], counts: list[int], value: Array, leaves: Ints) -> LinearLeaves | None:
+def _linear_leaves(
+    trees: list[KeyedLines], counts: list[int], value: Array, leaves: Ints
+) -> LinearLeaves | None:
     """`value` is [nodes]; a plain tree among linear ones has it as its constant, with no terms."""
     linear = [index for index, tree in enumerate(trees) if tree.count("is_linear", 0)]
     if not linear:

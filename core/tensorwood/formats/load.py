@@ -6,6 +6,7 @@ import hashlib
 import io
 import re
 import stat
+from collections.abc import Sequence
 from pathlib import Path
 
 from tensorwood.base import limits
@@ -16,18 +17,25 @@ from tensorwood.formats import lightgbm, refusals
 from tensorwood.formats.json_text import parse_json
 from tensorwood.formats.recognise import Kind, as_utf8, recognise
 from tensorwood.formats.xgboost.read import read as read_xgboost
+from tensorwood.model.lineup import with_category_columns
 from tensorwood.model.model import Model
 
 _XGBOOST_JSON = re.compile(rb'"learner"\s*:\s*\{')
 
 
 def load(
-    path: StrPath, *, all_trees: bool = False, trust_pickle: bool = False, progress: Progress = silent
+    path: StrPath,
+    *,
+    all_trees: bool = False,
+    trust_pickle: bool = False,
+    category_columns: Sequence[str] = (),
+    progress: Progress = silent,
 ) -> Model:
     """Open a model of any supported format.
 
     An early-stopped model ends at its best round unless `all_trees`. A pickle raises `ConsentError`
-    unless `trust_pickle`. Every other refusal is a `ModelError`.
+    unless `trust_pickle`. Every other refusal is a `ModelError`. `category_columns` are those that had
+    pandas' type `category` in training, for a LightGBM model whose file leaves that open.
     """
     path = Path(path)
     try:
@@ -45,6 +53,7 @@ def load(
         raise ModelError(
             f"There is not enough memory to open {path.name}. Close other programs, or use a smaller model."
         ) from None
+    model = with_category_columns(model, category_columns)
     return dataclasses.replace(model, path=path.absolute(), sha256=hashlib.sha256(content).hexdigest())
 
 

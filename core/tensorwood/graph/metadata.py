@@ -1,15 +1,25 @@
-"""What a converted file records about itself, as versioned JSON in the model's metadata."""
+"""What a converted file records about itself, as versioned JSON in the model's metadata.
+
+An optional key has a default in `Metadata` or `Feature`, and a line in `_OPTIONAL` or `_FEATURE_KEYS`.
+"""
 
 import json
-from dataclasses import asdict, dataclass
+import re
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from typing import Any
 
 import onnx
 
 from tensorwood.base.errors import ModelError
-from tensorwood.model.features import Feature, Unseen
+from tensorwood.model.features import Category, CategoryList, CutName, Doubt, Feature, Unseen
+from tensorwood.model.lineup import open_lists
 
 KEY = "tensorwood"
-FORMAT = 1
+FORMAT = 2
+
+_Json = dict[str, Any]
+_NUMPY_DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -34,14 +44,40 @@ class Metadata:
     """What a classifier's score columns stand for; empty when there are several ensembles."""
 
 
+def _categories(stored: list[Any]) -> tuple[Category, ...]:
+    if not all(isinstance(category, Category) for category in stored):
+        raise ValueError
+    return tuple(stored)
+
+
+# How to read each key that may be absent or null.
+_OPTIONAL: dict[str, Callable[[Any], Any]] = {}
+_FEATURE_KEYS: dict[str, Callable[[Any], Any]] = {
+    "name": str,
+    "categories": _categories,
+    "unseen": Unseen,
+    "dates": bool,
+    "cut": lambda cut: tuple(CutName(int(code), str(start), int(length)) for code, start, length in cut),
+}
+
+
 def write(graph: onnx.ModelProto, metadata: Metadata) -> None:
     entry = next((entry for entry in graph.metadata_props if entry.key == KEY), None)
     entry = entry or graph.metadata_props.add(key=KEY)
-    features = [
-        {"name": each.name, "categories": each.categories, "unseen_is_missing": each.unseen is Unseen.MISSING}
-        for each in metadata.features
-    ]
-    entry.value = json.dumps({"format": FORMAT} | asdict(metadata) | {"features": features})
+    record = {"format": FORMAT} | vars(metadata) | {"features": [*map(_feature_json, metadata.features)]}
+    if lists := open_lists(metadata.features):
+        record["category_lists"] = {each.position: each.categories for each in lists}
+    entry.value = json.dumps(record, default=astuple)
+
+
+def _feature_json(feature: Feature) -> _Json:
+    plain = Feature()
+    record = {"name": feature.name, "categories": feature.categories, "unseen": feature.unseen.value}
+    stored: _Json = {key: value for key, value in vars(feature).items() if value != getattr(plain, key)}
+    if doubt := feature.doubt:
+        stored["doubt"] = vars(doubt) | {"lists": [each.position for each in doubt.lists]}
+    # Programs that read format 1 look for this key.
+    return record | stored | record | {"unseen_is_missing": feature.unseen is Unseen.MISSING}
 
 
 def read(graph: onnx.ModelProto) -> Metadata | None:
@@ -53,6 +89,12 @@ def read(graph: onnx.ModelProto) -> Metadata | None:
         record = json.loads(text)
         if record["format"] > FORMAT:
             raise ModelError("A later Tensorwood converted this file. Update Tensorwood to read it.")
+        if record["format"] == 1:
+            _migrate_from_1(record)
+        lists = {
+            int(position): CategoryList(int(position), _categories(categories))
+            for position, categories in record.get("category_lists", {}).items()
+        }
         return Metadata(
             source_sha256=str(record["source_sha256"]),
             source_format=str(record["source_format"]),
@@ -64,16 +106,34 @@ def read(graph: onnx.ModelProto) -> Metadata | None:
             rounds=record["rounds"] and int(record["rounds"]),
             chunk_rows=record["chunk_rows"] and int(record["chunk_rows"]),
             row_bytes=max(1, int(record["row_bytes"])),
-            features=tuple(
-                Feature(
-                    None if feature["name"] is None else str(feature["name"]),
-                    None if feature["categories"] is None else tuple(feature["categories"]),
-                    Unseen.MISSING if feature["unseen_is_missing"] else Unseen.REFUSED,
-                )
-                for feature in record["features"]
-            ),
+            features=tuple(_feature(feature, lists) for feature in record["features"]),
             output_names=tuple(map(str, record["output_names"])),
             classes=tuple(record["classes"]),
+            **_present(record, _OPTIONAL),
         )
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ModelError("The file's Tensorwood metadata is damaged. Convert the source again.") from error
+
+
+def _present(record: _Json, readers: dict[str, Callable[[Any], Any]]) -> _Json:
+    return {key: reader(record[key]) for key, reader in readers.items() if record.get(key) is not None}
+
+
+def _feature(record: _Json, lists: dict[int, CategoryList]) -> Feature:
+    doubt = None
+    if stored := record.get("doubt"):
+        trained = stored["trained"] and (int(stored["trained"][0]), int(stored["trained"][1]))
+        possible = tuple(lists[position] for position in stored["lists"])
+        doubt = Doubt(possible, trained, tuple(map(int, stored["far_fetched"])))
+    feature = Feature(**_present(record, _FEATURE_KEYS), doubt=doubt)
+    if not all(0 <= cut.code < len(feature.categories or ()) for cut in feature.cut):
+        raise ValueError
+    return feature
+
+
+def _migrate_from_1(record: _Json) -> None:
+    """Format 1 knew two fates of an unseen category, and held scikit-learn's dates as NumPy prints them."""
+    for feature in record["features"]:
+        feature["unseen"] = "missing" if feature["unseen_is_missing"] else "refused"
+        if record["source_format"] == "scikit-learn" and feature["categories"]:
+            feature["dates"] = all(_NUMPY_DATE.fullmatch(str(name)) for name in feature["categories"])

@@ -69,6 +69,8 @@ class Model:
     """For ONNX: the serialised graph, ready for splicing, with its tree nodes' tables removed."""
     content: bytes = field(default=b"", repr=False)
     """The model as its own library loads it, for use as a reference."""
+    category_columns: tuple[str, ...] = ()
+    """What the user named, to settle which columns LightGBM's category lists belong to."""
     path: Path | None = None
     sha256: str = ""
 

@@ -1,5 +1,6 @@
 """Histogram gradient boosting, which has its own node record and re-codes its categories."""
 
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,14 @@ def named_categories(model: Any) -> Categories:
         column: found
         for column, found in _categories(model).items()
         if found and (not _kept_as_numbers(found) or found == (*range(len(found)),))
+    }
+
+
+def date_columns(model: Any) -> set[int]:
+    return {
+        column
+        for column, found in _stored(model).items()
+        if found and all(isinstance(category, np.datetime64 | date) for category in found)
     }
 
 

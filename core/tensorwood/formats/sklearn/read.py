@@ -7,7 +7,7 @@ from typing import Any
 from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.formats.foreign import MALFORMED, run_library
-from tensorwood.formats.sklearn.histogram import named_categories, read_histogram
+from tensorwood.formats.sklearn.histogram import date_columns, named_categories, read_histogram
 from tensorwood.formats.sklearn.load import SUPPORTED, estimator, other_version, refuse_other
 from tensorwood.formats.sklearn.nodes import damaged
 from tensorwood.formats.sklearn.trees import read_boosting, read_forest
@@ -97,10 +97,13 @@ def read_estimator(model: Any, version: str | None, content: bytes) -> Model:
 
 def _features(model: Any, count: int) -> tuple[Feature, ...]:
     names = [str(name) for name in getattr(model, "feature_names_in_", [""] * count)]
-    categories = named_categories(model)
+    categories, dates = named_categories(model), date_columns(model)
     return tuple(
         Feature(
-            name or None, categories.get(column), Unseen.MISSING if column in categories else Unseen.REFUSED
+            name or None,
+            categories.get(column),
+            Unseen.MISSING if column in categories else Unseen.REFUSED,
+            dates=column in dates,
         )
         for column, name in zip(range(count), names, strict=True)
     )
