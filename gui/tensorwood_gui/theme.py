@@ -178,9 +178,6 @@ def _style_sheet(c: Colours) -> str:
         QPushButton#primary:focus {{ border-color: {c.text} }}
         QTableView#card {{ outline: none }}
         QTableView#card:focus {{ border-color: {c.accent} }}
-        QTableView#card::item {{ padding: 0 5px; border: none }}
-        QTableView#card::item:selected {{ background: {c.tint(c.accent, 0.2)}; color: {c.text} }}
-        QTableView#card QHeaderView::section {{ padding: 4px 8px }}
         QAbstractScrollArea#card {{ padding: 2px }}
         QAbstractScrollArea#card::corner {{ background: {c.surface}; border: none }}
         #card {{ background: {c.surface}; border: 1px solid {c.line}; border-radius: 6px }}

@@ -55,6 +55,7 @@ def test_drop_convert_verify_save(user, loans, tmp_path):
 
     user.click("Details")
     user.click("Save JSON…")
+    user.click("Save…")
     user.name_file(tmp_path / "report.json")
     report = json.loads((tmp_path / "report.json").read_text())
     assert report["converted"]["sha256"] == hashlib.sha256(saved.read_bytes()).hexdigest()

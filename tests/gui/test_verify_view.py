@@ -1,6 +1,8 @@
 import csv
 import dataclasses
 
+import numpy as np
+import onnx
 import pytest
 from PySide6.QtCore import Qt
 
@@ -9,7 +11,9 @@ from tensorwood.formats.load import load
 from tensorwood.verification.report.record import Report
 from tensorwood.verification.verify import verify
 from tensorwood_gui.state.navigation import Page
+from tensorwood_gui.state.notices import Tone
 from tensorwood_resources import examples
+from tests.support.onnx_trees import run
 from tests.support.window import column, faulty_export
 
 TABLE = "Rows that differ most"
@@ -55,6 +59,7 @@ def test_finding_where_a_wrong_export_differs(user, loans, failed, tmp_path):
     assert "Likely cause" not in user.words()
 
     user.click("Save report…")
+    user.click("Save…")
     user.name_file(tmp_path / "report.html")
     assert "Not equivalent" in (tmp_path / "report.html").read_text()
 
@@ -115,3 +120,61 @@ def test_a_report_s_text_stays_text_and_one_without_checks_opens(user, failed, t
     user.drop(tmp_path / "odd.json")
     assert "<b>输出</b> is missing." in user.find("Details of the check").toPlainText()
     assert user.find(TABLE) is None
+
+
+def test_rows_that_float32_moves_are_mended_in_one_click(user, tmp_path):
+    lightgbm = pytest.importorskip("lightgbm")
+    # Seconds since 1970: float32 holds only every 128th.
+    times = 1.7e9 + np.arange(400.0)[:, None]
+    options = {"verbose": -1, "min_data_in_leaf": 5}
+    booster = lightgbm.train(options, lightgbm.Dataset(times, np.arange(400) // 25, feature_name=["at"]), 3)
+    booster.save_model(tmp_path / "times.txt")
+    (tmp_path / "times.csv").write_text("\n".join(["at", *map(str, times[:, 0])]))
+    user.drop(tmp_path / "times.txt", tmp_path / "times.csv")
+    user.click("Convert")
+    assert user.window.pages.verdict.notice.tone is Tone.BAD
+    assert user.find("Convert with float64")
+    user.tab("Verify")
+    user.click("Convert with float64")
+    assert user.workspace.checked.report.equivalent
+    assert user.find("Convert with float64") is None
+    user.click("Save")
+    user.name_file(tmp_path / "out.onnx")
+    predicted = run(onnx.load(tmp_path / "out.onnx"), {"features": times})["prediction"]
+    assert predicted.ravel() == pytest.approx(booster.predict(times), rel=1e-6)
+
+
+def test_a_report_names_its_outputs_and_inputs_and_is_saved_with_notes(user, loans, failed, tmp_path):
+    failed.save(tmp_path / "report.json")
+    user.drop(tmp_path / "report.json")
+    output = failed.main_check.scatter.output
+    assert output and set(column(user.find(TABLE), "Output")) == {output}
+    assert output in user.find("Converted against reference").item.getAxis("bottom").labelText
+    tabs = user.find("Parts of the report")
+    tabs.setCurrentIndex(tabs.count() - 1)
+    names = column(user.find("What the converted file takes"), "Column")
+    assert names == [each.name for each in failed.inputs] and len(names) > 1
+
+    user.click("Save JSON…")
+    user.find("Prepared by").setText("R. <b>Ito</b>")
+    user.click("Leave out ids and values")
+    user.type("Comment", "For the audit")
+    user.name_file(tmp_path / "shared.json")
+    shared = Report.open(tmp_path / "shared.json")
+    assert (shared.prepared_by, shared.comment) == ("R. <b>Ito</b>", "For the audit")
+    assert failed.checks[0].worst and not shared.checks[0].worst
+    user.drop(tmp_path / "shared.json")
+    assert "R. <b>Ito</b>" in user.find("Details of the check").toPlainText()
+    assert "left out of this report" in user.words()
+
+
+def test_a_conversion_s_warnings_show_with_its_verdict(user, loans):
+    user.drop(loans[0])
+    user.click("Convert")
+    converted = user.workspace.converted
+    converted.conversion = dataclasses.replace(converted.conversion, warnings=("Mind the <gap>.",))
+    user.workspace.changed.emit()
+    for name in ("Verify", "Inspect"):
+        user.tab(name)
+        assert "Mind the <gap>." in user.words()
+    assert user.window.pages.verdict.notice.tone is Tone.WARNING

@@ -3,7 +3,7 @@
 Whatever replaces a job's inputs also cancels it, so its result cannot land on something else.
 """
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from tensorwood.runtime.devices import choose
 from tensorwood.runtime.placement import Placement
 from tensorwood.speed.bench import bench
 from tensorwood.verification.verify import verify
+from tensorwood_gui.flows.asking import Field, Form
 from tensorwood_gui.flows.state import BENCH, CONVERT, DATA, ESTIMATE, VERIFY, DocumentState
 from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.workspace import Checked, Converted
@@ -49,6 +50,12 @@ class Converting:
             self._state.failing(f"{self._workspace.name} was not converted", self.convert),
         )
 
+    def use_float64(self) -> None:
+        """Make the same conversion again but for its input type, whatever the options have become since."""
+        if (converted := self._workspace.converted) is not None:
+            self._workspace.set_options(**asdict(converted.options) | {"input_type": "float64"})
+            self.convert()
+
     def verify(self) -> None:
         """Check what the Verify view names, converting first if there is nothing to check yet."""
         self._state.notices.clear()
@@ -78,11 +85,9 @@ class Converting:
         self._state.ask.file("Compare with an ONNX file", "ONNX (*.onnx);;All files (*)", self.verify_file)
 
     def choose_columns(self) -> None:
-        self._state.ask.words(
-            "Which columns hold your predictions?",
-            "Name one column for each of the model's scores, in its order, separated by commas.",
-            lambda names: self.compare(column=names or None),
-        )
+        detail = "Name one column for each of the model's scores, in its order, separated by commas."
+        form = Form("Which columns hold your predictions?", detail, {"names": Field("Columns", "")})
+        self._state.ask.form(form, lambda names: self.compare(column=names or None))
 
     def verify_file(self, path: Path) -> None:
         if self._workspace.model is not None:

@@ -12,7 +12,7 @@ from tensorwood.model.model import Model
 from tensorwood.verification.compare.column import column_names
 from tensorwood.verification.report.record import FORMAT, Report
 from tensorwood_gui import tasks
-from tensorwood_gui.flows.asking import ask_consent
+from tensorwood_gui.flows.asking import Field, Form, ask_consent
 from tensorwood_gui.flows.converting import Converting
 from tensorwood_gui.flows.queueing import Queueing
 from tensorwood_gui.flows.saving import Saving
@@ -168,12 +168,8 @@ class Opening:
         self.data(path, aside)
 
     def _ask_aside(self, path: Path) -> None:
-        self._state.ask.words(
-            "Which columns are not features?",
-            "This model does not name its features, so they are matched by position. Name the other "
-            "columns, such as a target or your own predictions, separated by commas.",
-            lambda names: self._chosen_data(path, column_names(names)),
-        )
+        form = Form("Which columns are not features?", "", {"names": Field("Answer", "")})
+        self._state.ask.form(form, lambda names: self._chosen_data(path, column_names(names)))
 
     def _dispatch(self, found: GivenFiles) -> None:
         queued = len(found.models) > 1 or bool(found.from_folders)

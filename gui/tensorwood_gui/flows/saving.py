@@ -10,6 +10,7 @@ from tensorwood.base.files import refuse_overwrite, replacing
 from tensorwood.data.export import write_csv
 from tensorwood.model.arrays import Array
 from tensorwood.verification.report.record import Report
+from tensorwood_gui.flows.asking import Field, Form
 from tensorwood_gui.flows.state import SAVE, VERIFY, DocumentState
 from tensorwood_gui.state.notices import Offer
 from tensorwood_gui.state.queue import SUFFIX
@@ -27,6 +28,9 @@ class Saving:
         self._state = state
         self._numbers = itertools.count()
         self._waiting: Then | None = None
+        self._notes = "", "", False
+        """What was last put on a report, since HTML and JSON are often saved in turn."""
+        state.workspace.model_changed.connect(self._forget_comment)
         state.jobs.changed.connect(self._go_on)
 
     @property
@@ -73,8 +77,22 @@ class Saving:
         )
 
     def report(self, report: Report, suffix: str) -> None:
-        name = f"{Path(report.source.path).stem or 'model'}.report.{suffix}"
-        self._save_as("Save the report", f"{suffix.upper()} (*.{suffix})", name, report.save)
+        def noted(prepared_by: str, comment: str, redact: bool = False) -> None:
+            self._notes = prepared_by, comment, redact
+            final = report.annotated(prepared_by=prepared_by, comment=comment)
+            name = f"{Path(report.source.path).stem or 'model'}.report.{suffix}"
+            write = final.redacted().save if redact else final.save
+            self._save_as("Save the report", f"{suffix.upper()} (*.{suffix})", name, write)
+
+        prepared_by, comment, redact = self._notes
+        fields = {
+            "prepared_by": Field("Prepared by", report.prepared_by or prepared_by),
+            "comment": Field("Comment", report.comment or comment),
+        }
+        if report.data is not None and not report.is_redacted:
+            hint = "Nothing from your rows is then quoted. The counts and the generated rows stay."
+            fields["redact"] = Field("Leave out ids and values", redact, hint)
+        self._state.ask.form(Form("Save the report", "All of this is optional.", fields, "Save…"), noted)
 
     def table(self, name: str, columns: Mapping[str, Array]) -> None:
         def write(path: Path) -> None:
@@ -99,6 +117,9 @@ class Saving:
 
         key, failed = f"{SAVE}-{next(self._numbers)}", self._state.failing(f"{path.name} was not saved")
         self._state.jobs.start(key, f"Saving {path.name}", work, done, failed)
+
+    def _forget_comment(self) -> None:
+        self._notes = self._notes[0], "", self._notes[2]
 
     def _go_on(self) -> None:
         if (then := self._waiting) is not None and not self.busy:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import ChildError, TensorwoodError
+from tensorwood_gui.theme import theme
 
 
 class Tone(enum.Enum):
@@ -16,6 +17,12 @@ class Tone(enum.Enum):
     GOOD = "good"
     WARNING = "warning"
     BAD = "bad"
+
+    @property
+    def colour(self) -> str:
+        colours = theme.colours
+        by_tone = {Tone.GOOD: colours.good, Tone.WARNING: colours.warning, Tone.BAD: colours.bad}
+        return by_tone.get(self, colours.muted)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from tensorwood.runtime.placement import Placement
 from tensorwood.speed.result import Benchmark
 from tensorwood.verification.report.record import Report
 from tensorwood_gui.loading import LoadOptions
+from tensorwood_gui.tasks import cautions
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,13 @@ class Workspace(QObject):
     @property
     def unsaved(self) -> bool:
         return self.converted is not None and self.converted.saved_as is None
+
+    @property
+    def cautions(self) -> list[str]:
+        """The conversion's warnings, but for the model's own, which its panel shows."""
+        if self.model is None or self.converted is None:
+            return []
+        return [line for line in cautions(self.converted.conversion) if line not in self.model.warnings]
 
     @property
     def sources(self) -> list[Path | None]:

@@ -12,12 +12,6 @@ from tensorwood_gui.state.notices import Notice, Notices, Offer, Tone
 from tensorwood_gui.theme import theme
 
 
-def tone_colour(tone: Tone) -> str:
-    colours = theme.colours
-    by_tone = {Tone.GOOD: colours.good, Tone.WARNING: colours.warning, Tone.BAD: colours.bad}
-    return by_tone.get(tone, colours.muted)
-
-
 class Banner(QWidget):
     dismissed = Signal()
 
@@ -76,7 +70,7 @@ class Banner(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.notice is None:
             return
-        colour, plain = tone_colour(self.notice.tone), self.notice.tone is Tone.INFO
+        colour, plain = self.notice.tone.colour, self.notice.tone is Tone.INFO
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QColor(theme.colours.line if plain else theme.colours.tint(colour, 0.45)))
@@ -85,7 +79,7 @@ class Banner(QWidget):
 
     def _colour(self) -> None:
         if self.notice is not None:
-            drawn = icon(self.notice.tone.value, tone_colour(self.notice.tone))
+            drawn = icon(self.notice.tone.value, self.notice.tone.colour)
             self._icon.setPixmap(drawn.pixmap(QSize(20, 20), self.devicePixelRatioF()))
             self._close.setIcon(icon("close"))
             self.update()

@@ -1,54 +1,75 @@
 """Questions and file dialogs, as the flows ask for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QVBoxLayout, QWidget
 
+from tensorwood.base.errors import TensorwoodError
 from tensorwood_gui import text
-from tensorwood_gui.state.notices import Offer
+from tensorwood_gui.flows.asking import Form
+from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_gui.state.settings import Settings
+from tensorwood_gui.views.banner import Banner
+from tensorwood_gui.views.form import FormFields
 
 
 class Question(QDialog):
     """Not a QMessageBox, whose second paragraph guesses at markup whatever it is told."""
 
-    def __init__(
-        self,
-        parent: QWidget,
-        headline: str,
-        detail: str,
-        offers: tuple[Offer, ...],
-        safe_first: bool,
-        field: QLineEdit | None = None,
-    ) -> None:
+    def __init__(self, parent: QWidget, headline: str, detail: str) -> None:
         super().__init__(parent)
         self.setWindowTitle("Tensorwood")
         self.setAccessibleName(headline)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        buttons.rejected.connect(self.reject)
-        made = [buttons.addButton(offer.label, QDialogButtonBox.ButtonRole.ActionRole) for offer in offers]
-        for button, offer in zip(made, offers, strict=True):
-            button.clicked.connect(lambda _=False, offer=offer: self._take(offer))
+        self._buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self._buttons.rejected.connect(self.reject)
+        self.body = QVBoxLayout()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(22, 20, 22, 16)
         layout.setSpacing(12)
         layout.addWidget(text.heading(headline, 1.15, wrap=True))
         layout.addWidget(text.label(detail, wrap=True, selectable=True))
-        if field is not None:
-            layout.addWidget(field)
+        layout.addLayout(self.body)
         layout.addSpacing(4)
-        layout.addWidget(buttons)
+        layout.addWidget(self._buttons)
         self.setMinimumWidth(self.fontMetrics().averageCharWidth() * 70)
-        default = made[0] if safe_first else buttons.button(QDialogButtonBox.StandardButton.Cancel)
+
+    def set_buttons(self, offers: Sequence[Offer], safe_first: bool) -> None:
+        box = self._buttons
+        made = [box.addButton(offer.label, QDialogButtonBox.ButtonRole.ActionRole) for offer in offers]
+        for button, offer in zip(made, offers, strict=True):
+            button.clicked.connect(lambda _=False, offer=offer: self._take(offer))
+        default = made[0] if safe_first else box.button(QDialogButtonBox.StandardButton.Cancel)
         default.setDefault(True)
-        (field or default).setFocus()
+        default.setFocus()
 
     def _take(self, offer: Offer) -> None:
         self.accept()
         offer.take()
+
+
+class FormDialog(Question):
+    def __init__(self, parent: QWidget, form: Form, given: Callable[..., object]) -> None:
+        super().__init__(parent, form.headline, form.detail)
+        self._fields, self._fault = FormFields(form.fields), Banner("What is wrong")
+        self.body.addWidget(self._fields)
+        self.body.addWidget(self._fault)
+        self.setMinimumWidth(self.fontMetrics().averageCharWidth() * 92)
+        self.set_buttons([Offer(form.button, lambda: given(**self._fields.answers()))], safe_first=True)
+        self._fields.setFocus()
+
+    def _take(self, offer: Offer) -> None:
+        # Hidden first, since the answer may open another dialog.
+        self.hide()
+        try:
+            offer.take()
+        except TensorwoodError as error:
+            self._fault.display(Notice(Tone.WARNING, str(error)))
+            self.open()
+        else:
+            self.accept()
 
 
 class Dialogs:
@@ -59,14 +80,12 @@ class Dialogs:
         self._parent = parent
 
     def question(self, headline: str, detail: str, *offers: Offer, safe_first: bool = False) -> None:
-        Question(self._parent, headline, detail, offers, safe_first).open()
+        question = Question(self._parent, headline, detail)
+        question.set_buttons(offers, safe_first)
+        question.open()
 
-    def words(self, headline: str, detail: str, given: Callable[[str], None]) -> None:
-        field = QLineEdit()
-        field.setAccessibleName("Answer")
-        Question(
-            self._parent, headline, detail, (Offer("OK", lambda: given(field.text().strip())),), True, field
-        ).open()
+    def form(self, form: Form, given: Callable[..., object]) -> None:
+        FormDialog(self._parent, form, given).open()
 
     def files(self, title: str, kinds: str, chosen: Callable[[list[Path]], object]) -> None:
         self._dialog(title, kinds, QFileDialog.FileMode.ExistingFiles, chosen).open()

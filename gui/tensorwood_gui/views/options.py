@@ -16,10 +16,11 @@ from tensorwood.conversion.options import AUTO, STRATEGIES, ConversionOptions
 from tensorwood_gui import text
 from tensorwood_gui.document import Document
 from tensorwood_gui.flows.state import ESTIMATE, OPEN
+from tensorwood_gui.inspect.listing.columns import Cell, Column, of_cells
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.loading import LoadOptions
 from tensorwood_gui.state.notices import Tone
 from tensorwood_gui.views.controls import combo, offer
-from tensorwood_gui.views.grid import Cell, Grid
 
 _CHOICES = (AUTO, *STRATEGIES)
 _HEADERS = ("Strategy", "File size", "Memory per row", "Relative time", "How it works")
@@ -46,9 +47,8 @@ class OptionsDialog(QDialog):
         super().__init__(parent)
         self._document, self._workspace, self._convert = document, document.workspace, convert
         self.setWindowTitle("Conversion options")
-        self.table = Grid("Strategies", sortable=False)
-        self.table.wrap_to(2)
-        self.table.moved.connect(self._choose_strategy)
+        self.table = Listing("Strategies", document.jobs, framed=True, lines=2)
+        self.table.chosen.connect(self._choose_strategy)
         self._filled: list[Estimate] | None = None
         self._note = text.label(wrap=True, muted=True)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
@@ -56,7 +56,7 @@ class OptionsDialog(QDialog):
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.accepted.connect(convert.trigger)
-        self.table.entered_row.connect(self._go.click)
+        self._go.setDefault(True)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(16, 14, 16, 14)
         layout.addWidget(self.table)
@@ -121,18 +121,17 @@ class OptionsDialog(QDialog):
         self._workspace.set_options(**values)
         self._estimate()
 
-    def _choose_strategy(self) -> None:
-        if (row := self.table.current) is not None and _CHOICES[row] != self._workspace.options.strategy:
-            self._workspace.set_options(strategy=_CHOICES[row])
+    def _choose_strategy(self, row: int) -> None:
+        self._workspace.set_options(strategy=_CHOICES[row])
 
     def _refresh(self) -> None:
         space, jobs = self._workspace, self._document.jobs
         options = space.options
         if self._filled != space.estimates:
             self._filled = space.estimates
-            self.table.fill(_HEADERS, _rows(space.estimates))
+            self.table.refill(_columns(space.estimates), len(_CHOICES))
             self.table.fit_height()
-        self.table.pick(_CHOICES.index(options.strategy))
+        self.table.mark(_CHOICES.index(options.strategy))
         refusal = next((e.refusal for e in space.estimates if e.strategy == options.strategy), None)
         if space.model is None:
             self._note.setText("Open a model to see each strategy's size and memory.")
@@ -163,7 +162,7 @@ def _rows_box(name: str, least: int, most: int) -> QSpinBox:
     return box
 
 
-def _rows(estimates: list[Estimate]) -> list[list[Cell]]:
+def _columns(estimates: list[Estimate]) -> list[Column]:
     known = {each.strategy: each for each in estimates}
     favourite = next((f" Here it is mostly {each.strategy}." for each in estimates if each.chosen), "")
     blank = [Cell("")] * 3
@@ -181,4 +180,7 @@ def _rows(estimates: list[Estimate]) -> list[list[Cell]]:
                 Cell("Too large for this model." if found.refusal else found.description),
             ]
         )
-    return rows
+    return [
+        of_cells(title, cells, stretch=title == _HEADERS[-1], sortable=False)
+        for title, *cells in zip(_HEADERS, *rows, strict=True)
+    ]

@@ -44,7 +44,8 @@ class Plot(QFrame):
         theme.changed.connect(self._redraw)
         self._redraw()
 
-    def show_drawing(self, draw: Callable[[pg.PlotItem], None]) -> None:
+    def show_drawing(self, draw: Callable[[pg.PlotItem], None], across: str = "") -> None:
+        self._names["bottom"] = across or self._names["bottom"]
         self._draw = draw
         self._redraw()
 
@@ -57,6 +58,6 @@ class Plot(QFrame):
             axis.setStyle(maxTickLevel=0)
             axis.setPen(colours.line)
             axis.setTextPen(colours.muted)
-            axis.setLabel(name, color=colours.muted)
+            axis.setLabel(text.markup(name), color=colours.muted)
         self.item.clear()
         self._draw(self.item)

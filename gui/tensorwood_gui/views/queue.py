@@ -6,10 +6,11 @@ from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 from tensorwood.model.phrases import counted
 from tensorwood_gui import text
 from tensorwood_gui.document import Document
+from tensorwood_gui.inspect.listing.columns import Cell, of_cells
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_gui.state.queue import QueuedModel, Stage
 from tensorwood_gui.views.banner import Banner
-from tensorwood_gui.views.grid import Cell, Grid
 from tensorwood_gui.views.options import options_text
 
 _HEADERS = ("Model", "Result", "Format", "Trees", "Strategy", "Size", "Saved as", "Details")
@@ -35,11 +36,12 @@ class QueuePage(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document, self._queue = document, document.shared.queue
+        self._shown: list[QueuedModel] = []
         self.banner = Banner("Summary of the queue")
-        self.table = Grid("Models and their verdicts")
-        self.table.moved.connect(self._describe)
+        self.table = Listing("Models and their verdicts", document.jobs, framed=True)
+        self.table.chosen.connect(self._describe)
         self.table.doubleClicked.connect(self._open)
-        self.table.entered_row.connect(self._open)
+        self.table.opened.connect(self._open)
         self._details = text.label(wrap=True, selectable=True)
         self._details.setMinimumWidth(1)
         self._opener, export, close = map(QPushButton, ("Open this model", "Export table…", "Close queue"))
@@ -64,9 +66,13 @@ class QueuePage(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        current, scrolled = self.table.current, self.table.verticalScrollBar().value()
-        self.table.fill(_HEADERS, [_cells(entry) for entry in self._queue.entries])
-        self.table.pick(current)
+        current, scrolled = self._entry, self.table.verticalScrollBar().value()
+        self._shown = list(self._queue.entries)
+        lines = zip(_HEADERS, *map(_cells, self._shown), strict=True)
+        columns = [of_cells(title, cells, stretch=title == _HEADERS[-1]) for title, *cells in lines]
+        self.table.refill(columns, len(self._shown))
+        self.table.mark(self._shown.index(current) if current in self._shown else None)
+        self._describe()
         self.table.verticalScrollBar().setValue(scrolled)
         self.banner.display(self._summary())
         good = len(self._queue.at(Stage.EQUIVALENT))
@@ -97,7 +103,7 @@ class QueuePage(QWidget):
 
     @property
     def _entry(self) -> QueuedModel | None:
-        return None if self.table.current is None else self._queue.entries[self.table.current]
+        return None if self.table.marked is None else self._shown[self.table.marked]
 
     def _describe(self) -> None:
         entry = self._entry
@@ -110,7 +116,7 @@ class QueuePage(QWidget):
             self._document.opening.model(entry.path)
 
     def _export(self) -> None:
-        entries = [self._queue.entries[row] for row in self.table.order]
+        entries = [self._shown[row] for row in self.table.items]
         plain = [
             [cell.text if cell.number is None else cell.number for cell in _cells(each)] for each in entries
         ]
@@ -131,7 +137,7 @@ def _cells(entry: QueuedModel) -> list[Cell]:
         ]
     return [
         Cell(entry.path.name, tip=str(entry.path)),
-        Cell(entry.stage.value, tone=tone, muted=tone is None and entry.stage is not Stage.RUNNING),
+        Cell(entry.stage.value, tone=tone),
         *facts,
         Cell(entry.saved_as.name, tip=str(entry.saved_as)) if entry.saved_as else Cell(""),
         Cell(entry.message),

@@ -7,7 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QCheckBox, QHeaderView, QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QStackedWidget, QVBoxLayout, QWidget
 
 from tensorwood.model.phrases import counted, size_text
 from tensorwood.runtime.timing import Timing
@@ -15,11 +15,12 @@ from tensorwood.speed.result import Benchmark, Series
 from tensorwood_gui import text
 from tensorwood_gui.document import Document
 from tensorwood_gui.flows.state import BENCH
+from tensorwood_gui.inspect.listing.columns import Cell, of_cells
+from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_gui.theme import theme
 from tensorwood_gui.views.banner import Banner
 from tensorwood_gui.views.controls import combo, offer
-from tensorwood_gui.views.grid import Cell, Grid
 from tensorwood_gui.views.placeholder import Placeholder
 from tensorwood_gui.views.plot import Plot
 
@@ -46,7 +47,7 @@ class SpeedPage(QWidget):
         self._plot.top.addWidget(self._measure)
         self._tails.toggled.connect(self._redraw)
         self._measure.activated.connect(self._redraw)
-        self.table = Grid("Median time for a batch, size and memory", sortable=False)
+        self.table = Listing("Median time for a batch, size and memory", document.jobs, framed=True)
         results = QWidget()
         column = QVBoxLayout(results)
         column.setContentsMargins(0, 0, 0, 0)
@@ -85,16 +86,14 @@ class SpeedPage(QWidget):
         detail += "".join(f"\n{series.name}: {series.note}" for series in found.series if series.note)
         tone = Tone.WARNING if found.busy else Tone.GOOD if found.wins_from else Tone.INFO
         self.banner.display(Notice(tone, found.verdict, detail, (export,)))
-        headers = [
-            "Encoding",
-            *(counted(rows, "row") for rows in found.batches),
-            "File",
-            "Memory",
+        titles = ["Encoding", *(counted(rows, "row") for rows in found.batches), "File", "Memory"]
+        lines = [_cells(found, series) for series in found.series]
+        columns = [
+            of_cells(title, cells, stretch=title != titles[0], sortable=False)
+            for title, *cells in zip(titles, *lines, strict=True)
         ]
-        self.table.fill(headers, [_cells(found, series) for series in found.series])
+        self.table.refill(columns, len(lines))
         self.table.fit_height()
-        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         self._redraw()
 
     def _redraw(self) -> None:
@@ -134,7 +133,7 @@ def _duration(seconds: float) -> str:
 def _cells(found: Benchmark, series: Series) -> list[Cell]:
     def timed(timing: Timing | None) -> Cell:
         if timing is None:
-            return Cell("–", math.nan, series.note or "Not timed.", muted=True)
+            return Cell("–", math.nan, series.note or "Not timed.")
         tail = (
             f"99th percentile {_duration(timing.p99)}"
             if timing.p99

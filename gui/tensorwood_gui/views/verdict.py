@@ -1,15 +1,20 @@
 """The conversion's state in one sentence, with the next step beside it."""
 
 from tensorwood.model.phrases import size_text
+from tensorwood.verification.report.record import Report
 from tensorwood_gui.document import Document
 from tensorwood_gui.flows.state import CONVERT, VERIFY
 from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_gui.state.workspace import Converted
-from tensorwood_gui.tasks import cautions
 from tensorwood_gui.views.banner import Banner
 from tensorwood_gui.views.options import options_text
 from tensorwood_gui.views.verify.report import verdict_tone
+
+
+def remedies_for(document: Document, report: Report) -> tuple[Offer, ...]:
+    """What would mend the document's conversion, which `report` is about."""
+    return (Offer("Convert with float64", document.converting.use_float64),) if report.needs_float64 else ()
 
 
 class VerdictBar(Banner):
@@ -51,12 +56,14 @@ class VerdictBar(Banner):
         if converted.checked is None:
             return Notice(Tone.WARNING, "Converted, but not checked.", facts, (self._verify, self._save))
         report = converted.checked.report
-        tone = Tone.WARNING if report.equivalent and converted.failure else verdict_tone(report)
-        return Notice(tone, report.verdict, facts, (self._details, self._save))
+        doubtful = report.equivalent and (converted.failure or space.cautions)
+        tone = Tone.WARNING if doubtful else verdict_tone(report)
+        return Notice(
+            tone, report.verdict, facts, (*remedies_for(self._document, report), self._details, self._save)
+        )
 
     def _facts(self, converted: Converted) -> str:
         space, conversion, checked = self._document.workspace, converted.conversion, converted.checked
-        assert space.model is not None
         strategies = ", ".join(dict.fromkeys(conversion.strategies))
         parts = [
             f"This conversion: {strategies}, {options_text(converted.options, space.loading)}",
@@ -69,6 +76,4 @@ class VerdictBar(Banner):
             parts.append("verify again to use the new device")
         if converted.failure and (checked is None or checked.report.equivalent):
             parts.append("it failed an earlier check")
-        # The model's own warnings are in its panel.
-        lines = [line for line in cautions(conversion) if line not in space.model.warnings]
-        return "\n".join(["  ·  ".join(parts), *lines])
+        return "\n".join(["  ·  ".join(parts), *(f"Warning: {line}" for line in space.cautions)])

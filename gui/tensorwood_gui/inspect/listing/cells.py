@@ -25,12 +25,14 @@ from PySide6.QtWidgets import (
 )
 
 from tensorwood.model.arrays import Ints
+from tensorwood_gui.icons import icon
 from tensorwood_gui.inspect.listing.columns import Column, Columns
 from tensorwood_gui.inspect.widgets import LEFT, RIGHT, shorten, write
 from tensorwood_gui.text import tooltip
 from tensorwood_gui.theme import theme
 
 PAD = 6
+_ICON = 16
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
 _Role = Qt.ItemDataRole
@@ -110,12 +112,20 @@ class CellPainter(QStyledItemDelegate):
             painter.drawRect(cell.adjusted(0, 0, -1, -1))
         inner = cell.adjusted(PAD, 0, -PAD, 0)
         words, metrics = column.text(item), option.fontMetrics
+        if column.tone and (tone := column.tone(item)):
+            icon(tone.value, tone.colour).paint(
+                painter, QRect(inner.left(), inner.top(), _ICON, inner.height())
+            )
+            inner.setLeft(inner.left() + _ICON + PAD)
         if column.lead and (over := metrics.horizontalAdvance(words) - inner.width()) > 0:
             lead = column.lead(item)
             room = max(metrics.horizontalAdvance(lead) - over - 1, inner.width() / 4)
             words = shorten(QFontMetricsF(metrics), lead, room) + words.removeprefix(lead)
         painter.setPen(QColor(colours.muted if column.muted else colours.text))
-        write(painter, inner, words, RIGHT if column.numeric else LEFT)
+        if inner.height() >= 2 * metrics.lineSpacing() and not column.numeric:
+            painter.drawText(inner, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap, words)
+        else:
+            write(painter, inner, words, RIGHT if column.numeric else LEFT)
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: Index) -> QWidget:
         column, item = self._lines.at(index)

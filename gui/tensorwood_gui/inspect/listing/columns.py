@@ -4,8 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
+
 from tensorwood.base.progress import Progress
 from tensorwood.model.arrays import Array, Ints
+from tensorwood.model.phrases import size_text
+from tensorwood_gui.state.notices import Tone
+
+_WIDEST = 42
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,8 @@ class Column:
     editing: Editing | None = None
     slow_keys: Callable[[Ints, Progress], Array] | None = None
     """In place of `keys`, where finding them is long enough to need a Cancel button."""
+    tone: Callable[[int], Tone | None] | None = None
+    """For an icon before the text."""
 
 
 class LazyColumns:
@@ -55,6 +63,38 @@ class LazyColumns:
 
 
 Columns = Sequence[Column] | LazyColumns
+
+
+@dataclass(frozen=True)
+class Cell:
+    """For a table small enough to be written out."""
+
+    text: str
+    number: float | None = None
+    """What it sorts by."""
+    tip: str = ""
+    tone: Tone | None = None
+
+    @classmethod
+    def of_size(cls, count: int | None, tip: str = "") -> "Cell":
+        return cls("" if count is None else size_text(count), count, tip)
+
+
+def of_cells(title: str, cells: Sequence[Cell], *, stretch: bool = False, sortable: bool = True) -> Column:
+    numeric = any(cell.number is not None for cell in cells)
+    keys = np.array(
+        [cell.number if numeric else cell.text.casefold() for cell in cells], float if numeric else str
+    )
+    longest = max((("MM" if cell.tone else "") + cell.text for cell in cells), key=len, default="")
+    return Column(
+        title,
+        lambda item: cells[item].text,
+        keys.__getitem__ if sortable else None,
+        numeric=numeric,
+        sample=None if stretch else f"{longest[:_WIDEST]}00",
+        tip=lambda item: cells[item].tip or cells[item].text,
+        tone=lambda item: cells[item].tone,
+    )
 
 
 def counts(title: str, values: Array, about: str = "", *, bar: bool = False) -> Column:

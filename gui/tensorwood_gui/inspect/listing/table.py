@@ -22,8 +22,11 @@ _MEASURED_COLUMNS = 100
 class Listing(QTableView):
     chosen = Signal(int)
     """With the item that the user moved to or clicked."""
+    opened = Signal(int)
+    """With the item that Enter was pressed on."""
 
-    def __init__(self, name: str, jobs: Jobs) -> None:
+    def __init__(self, name: str, jobs: Jobs, *, framed: bool = False, lines: int = 1) -> None:
+        """A `framed` one is a card by itself. Text wraps where each item has several `lines`."""
         super().__init__()
         self._jobs, self._job = jobs, f"inspect-sort-{id(self)}"
         self._lines = Lines(self)
@@ -36,6 +39,8 @@ class Listing(QTableView):
         self.setItemDelegate(CellPainter(self._lines))
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
+        if framed:
+            self.setObjectName("card")
         self.setShowGrid(False)
         self.setStyleSheet("QAbstractScrollArea::corner { border: none; background: transparent }")
         self.setTabKeyNavigation(False)
@@ -46,7 +51,9 @@ class Listing(QTableView):
         self.verticalHeader().hide()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setMinimumSectionSize(1)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        self.verticalHeader().setDefaultSectionSize(
+            self.fontMetrics().height() * lines + (10 if framed else 6)
+        )
         self.setHorizontalHeader(header := Titles(self._lines, self))
         header.setHighlightSections(False)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
@@ -58,6 +65,10 @@ class Listing(QTableView):
     def items(self) -> Ints:
         """In the order shown."""
         return self._lines.items
+
+    @property
+    def marked(self) -> int | None:
+        return self._marked
 
     def fill(self, columns: Columns, items: Ints) -> None:
         """New columns and lines, unsorted."""
@@ -74,6 +85,17 @@ class Listing(QTableView):
             )
             width = max(metrics.horizontalAdvance(each) for each in (column.title[:22], column.sample or ""))
             header.resizeSection(place, width + 2 * PAD + 2)
+
+    def refill(self, columns: Columns, count: int) -> None:
+        """Items 0 to `count`, in the order that the user chose."""
+        header = self.horizontalHeader()
+        place, order = header.sortIndicatorSection(), header.sortIndicatorOrder()
+        self.fill(columns, np.arange(count))
+        header.setSortIndicator(place, order)
+
+    def fit_height(self) -> None:
+        lines = self.verticalHeader().length() + self.horizontalHeader().height()
+        self.setFixedHeight(lines + 2 * self.frameWidth() + self.horizontalScrollBar().sizeHint().height())
 
     def clear(self) -> None:
         self.fill((), np.zeros(0, np.int64))
@@ -148,6 +170,8 @@ class Listing(QTableView):
             self.edit(self.currentIndex())
         else:
             super().keyPressEvent(event)
+            if column and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+                self.opened.emit(item)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         super().mouseDoubleClickEvent(event)

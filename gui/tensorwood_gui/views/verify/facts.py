@@ -38,6 +38,8 @@ class Facts(QTextBrowser):
         report, check = self._shown
         files = [("Model", report.source), ("Converted", report.converted), ("Data", report.data)]
         parts = [
+            _section("Prepared by", [report.prepared_by]),
+            _section("Comment", [report.comment]),
             _section("Problems", report.problems),
             _section("Why rows differ", finding_heads(check) if check else ()),
             _section("Reference", [report.reference]),

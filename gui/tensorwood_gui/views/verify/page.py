@@ -14,12 +14,15 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from tensorwood.model.phrases import counted
 from tensorwood_gui import text
 from tensorwood_gui.document import Document
 from tensorwood_gui.flows.state import CONVERT, VERIFY
 from tensorwood_gui.state.notices import Notice, Tone
+from tensorwood_gui.views.banner import Banner
 from tensorwood_gui.views.controls import combo, offer
 from tensorwood_gui.views.placeholder import Placeholder
+from tensorwood_gui.views.verdict import remedies_for
 from tensorwood_gui.views.verify.report import ReportView
 from tensorwood_gui.views.verify.split_links import SplitLinks
 
@@ -32,14 +35,16 @@ class VerifyPage(QWidget):
         super().__init__()
         self._document, self._workspace = document, document.workspace
         self._placeholder = Placeholder(verify)
-        self.view = ReportView(document.saving, links.exists)
+        self.view = ReportView(document, links.exists)
         self.view.split_requested.connect(links.show)
+        self._cautions = Banner("Warnings about the conversion")
         self._stack = QStackedWidget()
         self._stack.addWidget(self._placeholder)
         self._stack.addWidget(self.view)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 0, 0, 0)
         layout.addLayout(self._controls())
+        layout.addWidget(self._cautions)
         layout.addWidget(self._stack, 1)
         self._workspace.changed.connect(self._refresh)
         document.jobs.changed.connect(self._refresh)
@@ -123,8 +128,12 @@ class VerifyPage(QWidget):
         self._exhaustive.setChecked(comparison.exhaustive)
 
         busy = jobs.running(CONVERT) or jobs.running(VERIFY)
+        lines = space.cautions if file is None and not jobs.running(CONVERT) else []
+        headline = f"{counted(len(lines), 'warning')} about this conversion"
+        self._cautions.display(Notice(Tone.WARNING, headline, "\n".join(lines)) if lines else None)
         if space.checked is not None and not busy:
-            self.view.display(space.checked.report)
+            remedies = remedies_for(self._document, space.checked.report) if file is None else ()
+            self.view.display(space.checked.report, *remedies)
             self._stack.setCurrentWidget(self.view)
             return
         rows = f"{space.data_path.name} and on " if space.data_path else ""

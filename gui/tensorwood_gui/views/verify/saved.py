@@ -14,7 +14,7 @@ class SavedReportPage(QWidget):
         super().__init__()
         self._saved, self._workspace, self._links = document.saved_report, document.workspace, links
         self._about = text.label(wrap=True)
-        self.view = ReportView(document.saving, self._can_open)
+        self.view = ReportView(document, self._can_open)
         self.view.split_requested.connect(links.show)
         close = QPushButton("Close report")
         close.clicked.connect(lambda: document.saved_report.set())

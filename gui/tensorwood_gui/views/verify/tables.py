@@ -1,0 +1,57 @@
+"""The columns of a report's two tables."""
+
+from tensorwood.model.phrases import number
+from tensorwood.verification.report.checks import Diagnosis, WorstRow
+from tensorwood.verification.report.inputs import InputColumn
+from tensorwood.verification.report.tables import size
+from tensorwood_gui.inspect.listing.columns import Cell, Column, of_cells
+from tensorwood_gui.state.notices import Tone
+from tensorwood_gui.text import shortened
+
+_MOST_EXTRA_COLUMNS = 2
+
+
+def input_columns(inputs: tuple[InputColumn, ...]) -> list[Column]:
+    return [
+        of_cells("Input", [Cell(each.input) for each in inputs]),
+        of_cells("Position", [Cell(str(each.position), each.position) for each in inputs]),
+        of_cells("Column", [Cell(each.name) for each in inputs]),
+        of_cells("Type", [Cell(each.dtype) for each in inputs]),
+        of_cells("Values", [Cell(shortened(each.values)) for each in inputs], stretch=True),
+    ]
+
+
+def worst_row_columns(worst: tuple[WorstRow, ...]) -> list[Column]:
+    """Only those that tell the rows apart. The export has them all."""
+
+    def score(value: float) -> Cell:
+        return Cell(f"{value:.7g}", value, number(value, exact=True))
+
+    def where(why: Diagnosis) -> Cell:
+        words = "" if why.tree is None else ": ".join(filter(None, (f"tree {why.tree}", why.feature)))
+        return Cell(words, tip=why.text)
+
+    def label(row: WorstRow) -> Cell:
+        changed = row.reference_label != row.converted_label
+        return Cell(f"{row.reference_label} → {row.converted_label}" if changed else "")
+
+    causes = [row.diagnosis for row in worst]
+    columns = {
+        "Row": [Cell(f"{row.number:,}", row.number) for row in worst],
+        "Output": [Cell(row.output) for row in worst],
+        "Difference": [
+            Cell(size(row.difference), row.difference, f"Rounding can explain up to {size(row.bound)}.")
+            for row in worst
+        ],
+        "Reference": [score(row.reference) for row in worst],
+        "Converted": [score(row.converted) for row in worst],
+        "Cause": [
+            Cell(why.cause.value, tip=why.text, tone=Tone.BAD if why.cause.is_fault else None)
+            for why in causes
+        ],
+        "Where": [where(why) for why in causes],
+        "Label changed": [label(row) for row in worst],
+    }
+    for name in list(worst[0].extra)[:_MOST_EXTRA_COLUMNS] if worst else ():
+        columns.setdefault(name, [Cell(row.extra.get(name, "")) for row in worst])
+    return [of_cells(name, cells) for name, cells in columns.items() if any(cell.text for cell in cells)]
