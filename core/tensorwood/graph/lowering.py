@@ -4,17 +4,18 @@ Their results are compared with thresholds, where the last bit decides.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from numpy.typing import DTypeLike
+from onnx import NodeProto, TensorProto, helper
 
+from tensorwood.encode.builder import Builder, element_type
 from tensorwood.host.lookups import label_table
 from tensorwood.host.shapes import Tensor
 from tensorwood.host.walk import ML, attribute
-from tensorwood.model.arrays import Array
 
-FLOAT, INT32, INT64, STRING = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64, TensorProto.STRING
 _END = np.iinfo(np.int64).max
 _MOST_KEYS = 10_000
 """Each value is compared with every key, so memory grows with their number."""
@@ -24,196 +25,183 @@ class NotLowered(Exception):
     """The message is the reason, as a clause."""
 
 
-class _Writer:
-    def __init__(self, node: NodeProto, inputs: list[Tensor], prefix: str, opsets: dict[str, int]) -> None:
-        self.node, self.inputs, self.nodes = node, inputs, list[NodeProto]()
-        self.x, self.element = node.input[0], inputs[0].element
-        self._prefix, self.opsets = prefix, opsets
+@dataclass(frozen=True, eq=False)
+class _Source:
+    """The node to be replaced."""
+
+    node: NodeProto
+    inputs: list[Tensor]
+    ml_opset: int
+
+    @property
+    def x(self) -> str:
+        return str(self.node.input[0])
+
+    @property
+    def dtype(self) -> DTypeLike:
+        if not self.inputs[0].element:
+            raise NotLowered("the type of its input is not known")
+        return helper.tensor_dtype_to_np_dtype(self.inputs[0].element)
 
     def get(self, name: str, default: Any = None) -> Any:
         return attribute(self.node, name, default)
 
-    def op(self, op_type: str, *inputs: str | Array, **attributes: Any) -> str:
-        names = [
-            each if isinstance(each, str) else self.op("Constant", value=numpy_helper.from_array(each))
-            for each in inputs
-        ]
-        name = f"{self._prefix}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op_type, names, [name], name, **attributes))
-        return name
-
-    def as_type(self, element: int, at: int = 0) -> str:
-        name = self.node.input[at]
-        return name if self.inputs[at].element == element else self.op("Cast", name, to=element)
-
-    def typed(self, values: Any) -> Array:
-        """A constant of the input's type."""
-        if not self.element:
-            raise NotLowered("the type of its input is not known")
-        return np.asarray(values).astype(helper.tensor_dtype_to_np_dtype(self.element))
-
-    def largest(self, values: str, keep: bool) -> str:
-        """The maximum over the last axis."""
-        if self.opsets[""] < 18:
-            return self.op("ReduceMax", values, axes=[-1], keepdims=int(keep))
-        return self.op("ReduceMax", values, _ints(-1), keepdims=int(keep))
-
-    def matrix(self, at: int = 0) -> str:
-        """An input as float32 [rows, columns]; a vector is one row."""
-        values, rank = self.as_type(FLOAT, at), self.inputs[at].rank
-        if rank is None:
+    def rank(self, at: int = 0) -> int:
+        if (rank := self.inputs[at].rank) is None:
             raise NotLowered("the rank of its input is not known")
-        return values if rank == 2 else self.op("Flatten", values, axis=min(1, rank - 1))
+        return rank
+
+    def as_type(self, b: Builder, dtype: DTypeLike, at: int = 0) -> str:
+        name = self.node.input[at]
+        return name if self.inputs[at].element == element_type(dtype) else b.cast(name, dtype)
+
+    def matrix(self, b: Builder, at: int = 0) -> str:
+        """An input as float32 [rows, columns]; a vector is one row."""
+        values, rank = self.as_type(b, np.float32, at), self.rank(at)
+        return values if rank == 2 else b.op("Flatten", values, axis=min(1, rank - 1))
 
 
-def lower(node: NodeProto, inputs: list[Tensor], prefix: str, opsets: dict[str, int]) -> list[NodeProto]:
-    """Standard nodes with the same outputs, all named from `prefix`. Raises `NotLowered`."""
+def lower(b: Builder, node: NodeProto, inputs: list[Tensor], ml_opset: int) -> None:
+    """Write standard nodes with the same outputs. Raises `NotLowered`."""
     if node.domain != ML or node.op_type not in _RULES:
         raise NotLowered("it has no form in standard operators")
-    if inputs[0].element == STRING and node.op_type != "ArrayFeatureExtractor":
+    if inputs[0].element == TensorProto.STRING and node.op_type != "ArrayFeatureExtractor":
         raise NotLowered("it works on text")
-    writer = _Writer(node, inputs, prefix, opsets)
-    results = _RULES[node.op_type](writer)
+    results = _RULES[node.op_type](b, _Source(node, inputs, ml_opset))
     for result, name in zip([results] if isinstance(results, str) else results, node.output, strict=True):
-        writer.op("Identity", result)
-        writer.nodes[-1].output[0] = name or writer.nodes[-1].output[0]
-    return writer.nodes
+        if name:
+            b.copy(result, name)
 
 
-def _ints(*values: int) -> Array:
-    return np.array(values, np.int64)
+def _scaler(b: Builder, source: _Source) -> str:
+    dtype = np.float64 if source.dtype == np.float64 else np.float32
+    centred = b.op("Sub", source.as_type(b, dtype), b.constant(source.get("offset", [0]), dtype))
+    scaled = b.op("Mul", centred, b.constant(source.get("scale", [1]), dtype))
+    return b.cast(scaled, np.float32) if dtype is np.float64 else scaled
 
 
-def _floats(values: Any) -> Array:
-    return np.array(values, np.float32)
-
-
-def _scaler(w: _Writer) -> str:
-    offset, scale = _floats(w.get("offset", [0])), _floats(w.get("scale", [1]))
-    if w.typed(0).dtype != np.float64:
-        return w.op("Mul", w.op("Sub", w.as_type(FLOAT), offset), scale)
-    return w.op("Cast", w.op("Mul", w.op("Sub", w.x, w.typed(offset)), w.typed(scale)), to=FLOAT)
-
-
-def _imputer(w: _Writer) -> str:
-    if values := w.get("imputed_value_floats"):
-        replaced = w.get("replaced_value_float", 0.0)
+def _imputer(b: Builder, source: _Source) -> str:
+    x, dtype = source.x, source.dtype
+    if values := source.get("imputed_value_floats"):
+        replaced = source.get("replaced_value_float", 0.0)
     else:
-        values, replaced = w.get("imputed_value_int64s", [0]), w.get("replaced_value_int64", 0)
-    if w.inputs[0].size(-1) not in (None, len(values)):
+        values, replaced = source.get("imputed_value_int64s", [0]), source.get("replaced_value_int64", 0)
+    if source.inputs[0].size(-1) not in (None, len(values)):
         values = values[:1]
-    found = w.op("IsNaN", w.x) if np.isnan(replaced) else w.op("Equal", w.x, w.typed(replaced))
-    return w.op("Where", found, w.typed(values), w.x)
+    if np.isnan(replaced):
+        return b.op("Where", b.present(x, dtype), x, b.constant(values, dtype))
+    return b.op("Where", b.op("Equal", x, b.constant(replaced, dtype)), b.constant(values, dtype), x)
 
 
-def _binarizer(w: _Writer) -> str:
-    return w.op("Cast", w.op("Greater", w.x, w.typed(w.get("threshold", 0.0))), to=w.element)
+def _binarizer(b: Builder, source: _Source) -> str:
+    return b.flag("Greater", source.x, b.constant(source.get("threshold", 0.0), source.dtype), source.dtype)
 
 
-def _normalizer(w: _Writer) -> str:
-    norm, x, zero = w.get("norm", b"MAX"), w.as_type(FLOAT), _floats(0)
+def _normalizer(b: Builder, source: _Source) -> str:
+    norm, x, zero = source.get("norm", b"MAX"), source.as_type(b, np.float32), b.constant(0)
 
     def total(terms: str) -> str:
         # A running sum adds from left to right, which a reduction does not promise.
-        running = w.op("CumSum", terms, np.array(-1, np.int64))
-        return w.op("Slice", running, _ints(-1), _ints(_END), _ints(-1))
+        running = b.op("CumSum", terms, b.constant(-1, np.int64))
+        return b.op("Slice", running, b.ints(-1), b.ints(_END), b.ints(-1))
 
     if norm == b"L2":
-        squares = w.op("Mul", w.x, w.x)
-        squares = squares if w.element == FLOAT else w.op("Cast", squares, to=FLOAT)
+        squares = b.op("Mul", source.x, source.x)
+        squares = squares if source.dtype == np.float32 else b.cast(squares, np.float32)
         size = total(squares)
-        root = w.op("Sqrt", w.op("Div", squares, size))
-        scaled = w.op("Where", w.op("Less", x, zero), w.op("Neg", root), root)
+        root = b.op("Sqrt", b.op("Div", squares, size))
+        scaled = b.op("Where", b.op("Less", x, zero), b.op("Neg", root), root)
     else:
-        lowest = _floats(np.finfo(np.float32).min)
         if norm == b"L1":
-            size = total(w.op("Abs", x))
+            size = total(b.op("Abs", x))
         else:
-            size = w.largest(w.op("Where", w.op("Greater", x, lowest), x, lowest), keep=True)
-        scaled = w.op("Div", x, size)
-    return w.op("Where", w.op("Equal", size, zero), x, scaled)
+            lowest = b.constant(np.finfo(np.float32).min)
+            size = b.reduce("ReduceMax", b.op("Where", b.op("Greater", x, lowest), x, lowest), -1, keep=True)
+        scaled = b.op("Div", x, size)
+    return b.op("Where", b.op("Equal", size, zero), x, scaled)
 
 
-def _extractor(w: _Writer) -> str:
-    if (rank := w.inputs[0].rank) is None:
-        raise NotLowered("the rank of its input is not known")
-    if rank == 1:
-        return w.op("Gather", w.x, w.op("Reshape", w.node.input[1], _ints(1, -1)))
-    indices = w.node.input[1] if w.inputs[1].rank == 1 else w.op("Reshape", w.node.input[1], _ints(-1))
-    return w.op("Gather", w.x, indices, axis=rank - 1)
+def _extractor(b: Builder, source: _Source) -> str:
+    indices = source.node.input[1]
+    if source.rank() == 1:
+        return b.op("Gather", source.x, b.reshape(indices, 1, -1))
+    indices = indices if source.inputs[1].rank == 1 else b.reshape(indices, -1)
+    return b.op("Gather", source.x, indices, axis=source.rank() - 1)
 
 
-def _vectorizer(w: _Writer) -> str:
-    parts = []
-    for at, width in zip(range(len(w.inputs)), w.get("inputdimensions", ()), strict=False):
-        part = w.matrix(at)
-        if w.inputs[at].rank != 2 or w.inputs[at].size(1) != width:
-            # A wider input is cut, and a narrower one is filled with zeros.
-            part = w.op("Slice", w.op("Pad", part, _ints(0, 0, 0, width)), _ints(0), _ints(width), _ints(1))
-        parts.append(part)
-    if len(parts) != len(w.inputs):
+def _vectorizer(b: Builder, source: _Source) -> str:
+    widths = source.get("inputdimensions", ())
+    if len(widths) < len(source.inputs):
         raise NotLowered("it does not give the width of every input")
-    return w.op("Concat", *parts, axis=1)
+    parts = []
+    for at, (given, width) in enumerate(zip(source.inputs, widths, strict=False)):
+        part = source.matrix(b, at)
+        if given.rank != 2 or given.size(1) != width:
+            # A wider input is cut, and a narrower one is filled with zeros.
+            part = b.op(
+                "Slice", b.op("Pad", part, b.ints(0, 0, 0, width)), b.ints(0), b.ints(width), b.ints(1)
+            )
+        parts.append(part)
+    return b.concat(parts, axis=1)
 
 
-def _one_hot(w: _Writer) -> str:
-    if not (categories := w.get("cats_int64s")):
+def _one_hot(b: Builder, source: _Source) -> str:
+    if not (categories := source.get("cats_int64s")):
         raise NotLowered("it works on text")
-    matches = w.op("Equal", w.op("Unsqueeze", w.as_type(INT64), _ints(-1)), _ints(*categories))
-    hot = w.op("Cast", matches, to=FLOAT)
-    if w.get("zeros", 1):
+    hot = b.flag("Equal", b.op("Unsqueeze", source.as_type(b, np.int64), b.ints(-1)), b.ints(*categories))
+    if source.get("zeros", 1):
         return hot
     # An unknown category must stop the run, so it looks up an entry that is not there.
-    unknown = w.op("Cast", w.op("Equal", w.largest(hot, keep=True), _floats(0)), to=INT32)
-    return w.op("Mul", hot, w.op("Gather", _floats([1]), unknown))
+    unknown = b.flag("Equal", b.reduce("ReduceSum", hot, -1, keep=True), b.constant(0), np.int32)
+    return b.op("Mul", hot, b.op("Gather", b.constant([1]), unknown))
 
 
-def _label_encoder(w: _Writer) -> str:
+def _label_encoder(b: Builder, source: _Source) -> str:
     try:
-        keys, values = label_table(w.node, False, w.opsets[ML])
+        keys, values = label_table(source.node, False, source.ml_opset)
     except ValueError as reason:
         raise NotLowered(str(reason)) from None
     if keys.dtype == object:
         raise NotLowered("it works on text")
     if len(keys) > _MOST_KEYS:
         raise NotLowered(f"it has more than {_MOST_KEYS:,} keys")
-    x = w.x
+    x = source.x
     if keys.dtype == np.int16:
-        x, keys = w.as_type(INT64), keys.astype(np.int64)
-    places = np.arange(1, len(keys) + 1, dtype=np.float32)
-    matches = w.op("Equal", w.op("Unsqueeze", x, _ints(-1)), keys)
-    place = w.largest(w.op("Where", matches, places, _floats(0)), keep=False)
+        x, keys = source.as_type(b, np.int64), keys.astype(np.int64)
+    matches = b.flag("Equal", b.op("Unsqueeze", x, b.ints(-1)), b.table("keys", keys, keys.dtype))
+    place = b.reduce("ReduceSum", b.op("Mul", matches, b.table("places", np.arange(len(keys)) + 1)), -1)
     if np.isnan(keys[-1]):
-        place = w.op("Where", w.op("IsNaN", x), _floats(len(keys)), place)
-    return w.op("Gather", values, w.op("Cast", place, to=INT32))
+        place = b.op("Where", b.present(x, keys.dtype), place, b.constant(len(keys)))
+    return b.op("Gather", b.table("values", values, values.dtype), b.cast(place, np.int32))
 
 
-def _linear(w: _Writer, count: int) -> str:
-    weights, intercepts = _floats(w.get("coefficients", ())), _floats(w.get("intercepts", ()))
+def _linear(b: Builder, source: _Source, count: int) -> str:
+    weights, intercepts = np.array(source.get("coefficients", ())), source.get("intercepts", ())
     if count < 1 or not weights.size or weights.size % count:
         raise NotLowered("its coefficients do not fit its outputs")
-    scores = w.op("MatMul", w.matrix(), weights.reshape(count, -1).T)
-    return w.op("Add", scores, intercepts) if len(intercepts) == count else scores
+    scores = b.op("MatMul", source.matrix(b), b.table("weights", weights.reshape(count, -1).T))
+    return b.op("Add", scores, b.constant(intercepts)) if len(intercepts) == count else scores
 
 
-def _linear_regressor(w: _Writer) -> str:
-    if w.get("post_transform", b"NONE") != b"NONE":
+def _linear_regressor(b: Builder, source: _Source) -> str:
+    if source.get("post_transform", b"NONE") != b"NONE":
         raise NotLowered("it has a post transform")
-    return _linear(w, w.get("targets", 1))
+    return _linear(b, source, source.get("targets", 1))
 
 
-def _linear_classifier(w: _Writer) -> list[str]:
-    texts = [text.decode() for text in w.get("classlabels_strings", ())]
-    classes = np.array(texts, object) if texts else _ints(*w.get("classlabels_ints", ()))
+def _linear_classifier(b: Builder, source: _Source) -> list[str]:
+    texts = [text.decode() for text in source.get("classlabels_strings", ())]
+    classes = np.array(texts, object) if texts else np.array(source.get("classlabels_ints", ()), np.int64)
     links = {b"NONE": "Identity", b"LOGISTIC": "Sigmoid", b"SOFTMAX": "Softmax"}
-    link = links.get(w.get("post_transform", b"NONE"))
-    if link is None or not 2 <= len(classes) == len(w.get("intercepts", ())):
+    link = links.get(source.get("post_transform", b"NONE"))
+    if link is None or not 2 <= len(classes) == len(source.get("intercepts", ())):
         raise NotLowered("it has one score for two classes, or an unusual post transform")
-    scores = _linear(w, len(classes))
-    return [w.op("Gather", classes, w.op("ArgMax", scores, axis=1, keepdims=0)), w.op(link, scores)]
+    scores = _linear(b, source, len(classes))
+    largest = b.op("ArgMax", scores, axis=1, keepdims=0)
+    return [b.op("Gather", b.table("classes", classes, classes.dtype), largest), b.op(link, scores)]
 
 
-_RULES: dict[str, Callable[[_Writer], str | list[str]]] = {
+_RULES: dict[str, Callable[[Builder, _Source], str | list[str]]] = {
     "ArrayFeatureExtractor": _extractor,
     "Binarizer": _binarizer,
     "CategoryMapper": _label_encoder,
@@ -225,5 +213,5 @@ _RULES: dict[str, Callable[[_Writer], str | list[str]]] = {
     "Normalizer": _normalizer,
     "OneHotEncoder": _one_hot,
     "Scaler": _scaler,
-    "ZipMap": lambda w: w.matrix(),
+    "ZipMap": lambda b, source: source.matrix(b),
 }

@@ -6,8 +6,9 @@ from collections import Counter
 from functools import partial
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto
 
+from tensorwood.encode.builder import Builder
 from tensorwood.graph.lowering import NotLowered, lower
 from tensorwood.host import walk
 from tensorwood.host.declarations import correct_declarations, name_free_axes
@@ -37,44 +38,34 @@ class _Lowering:
         self.left = Counter[str]()
         self._opsets = walk.opsets(model)
         stem = walk.unused_stem(model.graph, "lowered")
-        self._prefixes = (f"{stem}{number}/" for number in itertools.count())
+        self._builders = (
+            Builder(f"{stem}{number}/", self._opsets.get("", walk.OPSET)) for number in itertools.count()
+        )
         self.classes: dict[str, list[str] | list[int]] = {}
         nodes = walk.all_nodes(model.graph.node)
         self._consumed = {name for node in nodes if node.op_type != "Identity" for name in node.input}
 
     def replace(self, scope: Scope, node: NodeProto) -> list[NodeProto] | None:
-        if not node.domain:
-            return self._without_cast(scope, node) if node.op_type == "Cast" else None
+        if not node.domain and not _is_label_cast(scope, node):
+            return None
+        b = next(self._builders)
         try:
             if node.op_type == "ZipMap" and node.output[0] in self._consumed:
                 raise NotLowered("other nodes read its maps")
-            nodes = lower(
-                node, [scope.tensor(name) for name in node.input], next(self._prefixes), self._opsets
-            )
+            if node.domain:
+                lower(b, node, [scope.tensor(name) for name in node.input], self._opsets.get(walk.ML, 0))
+            elif scope.tensor(node.input[0]).element == TensorProto.BOOL:
+                one, zero = b.constant(1, np.int64), b.constant(0, np.int64)
+                b.copy(b.op("Where", node.input[0], one, zero), node.output[0])
+            else:
+                b.copy(node.input[0], node.output[0])
         except NotLowered as reason:
             self.left[f"{node.op_type} ({node.domain}): {reason}"] += 1
             return None
         if node.op_type == "ZipMap":
             self.classes[node.output[0]] = walk.zipmap_classes(node)
-        return nodes
-
-    def _without_cast(self, scope: Scope, node: NodeProto) -> list[NodeProto] | None:
-        """Exporters end labels with a cast to int64, which tract takes for a shape and cannot hand back."""
-        source = scope.tensor(node.input[0]).element
-        if walk.attribute(node, "to") != TensorProto.INT64 or source not in (
-            TensorProto.INT64,
-            TensorProto.BOOL,
-        ):
-            return None
-        if source == TensorProto.INT64:
-            return [helper.make_node("Identity", node.input, node.output, node.name)]
-        prefix = next(self._prefixes)
-        one, zero = _constant(f"{prefix}one", 1), _constant(f"{prefix}zero", 0)
-        return [
-            one,
-            zero,
-            helper.make_node("Where", [*node.input, *one.output, *zero.output], node.output, node.name),
-        ]
+        scope.graph.initializer.extend(b.initializers)
+        return b.nodes
 
     def retype(self, model: ModelProto) -> None:
         """Even out the ranks of every If, and declare the types that values now have."""
@@ -115,25 +106,24 @@ class _Lowering:
                 continue
             low = int(len(shapes[1]) < len(shapes[0]))
             dims, wanted = shapes[low] or [], shapes[1 - low] or []
-            axes, name = _new_axes(dims, wanted), next(self._prefixes)
-            branches[low].graph.node.extend(
-                [
-                    _constant(f"{name}axes", axes),
-                    helper.make_node(
-                        "Unsqueeze", [values[low].name, f"{name}axes"], [f"{name}ranked"], f"{name}ranked"
-                    ),
-                ]
-            )
+            axes, b = _new_axes(dims, wanted), next(self._builders)
+            values[low].name = b.op("Unsqueeze", values[low].name, b.ints(*axes))
+            branches[low].graph.node.extend(b.nodes)
+            branches[low].graph.initializer.extend(b.initializers)
             for axis in axes:
                 dims.insert(axis, 1)
-            values[low].name = f"{name}ranked"
             declare(values[low], dims)
             changed = True
         return changed
 
 
-def _constant(name: str, values: int | list[int]) -> NodeProto:
-    return helper.make_node("Constant", [], [name], value=numpy_helper.from_array(np.array(values, np.int64)))
+def _is_label_cast(scope: Scope, node: NodeProto) -> bool:
+    """Exporters end labels with a cast to int64, which tract takes for a shape and cannot hand back."""
+    return (
+        node.op_type == "Cast"
+        and walk.attribute(node, "to") == TensorProto.INT64
+        and scope.tensor(node.input[0]).element in (TensorProto.INT64, TensorProto.BOOL)
+    )
 
 
 def _new_axes(low: Dims, high: Dims) -> list[int]:

@@ -11,10 +11,11 @@ import onnx
 from onnx import NodeProto, TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
+from tensorwood.encode.builder import Builder
 from tensorwood.graph.lowering import NotLowered, lower
 from tensorwood.host.lookups import label_table
 from tensorwood.host.shapes import Tensor
-from tensorwood.host.walk import IR_VERSION, ML, attribute
+from tensorwood.host.walk import IR_VERSION, ML, OPSET, attribute
 from tensorwood.model.arrays import Array
 from tensorwood.runtime.backends import CPU_PROVIDER
 from tensorwood.runtime.backends.onnxruntime import open_session
@@ -76,11 +77,14 @@ def numpy_kernel(node: NodeProto, opsets: dict[str, int], inputs: list[Any]) -> 
         return lambda *values: [own(node, *values)]
     if node.domain == ML and node.op_type in ("LabelEncoder", "CategoryMapper"):
         return partial(_look_up, *label_table(node, reads_text, opsets[ML]))
+    b = Builder(f"{node.output[0]}/", opsets.get("", OPSET))
     try:
-        nodes = lower(node, list(map(_tensor, inputs)), f"{node.output[0]}/", opsets)
+        lower(b, node, list(map(_tensor, inputs)), opsets.get(ML, 0))
     except NotLowered:
-        nodes = [node]
-    return _bound(node, ReferenceEvaluator(_graph(nodes, node), opsets=opsets).run)
+        b.nodes = [node]
+    graph = _graph(b.nodes, node)
+    graph.initializer.extend(b.initializers)
+    return _bound(node, ReferenceEvaluator(graph, opsets=opsets).run)
 
 
 def _look_up(keys: Array, values: Array, x: Array) -> list[Array]:
