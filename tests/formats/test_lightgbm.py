@@ -214,7 +214,7 @@ def test_a_list_that_fits_two_columns_is_given_to_neither():
         None,
         ("York", "Bath", "Ely"),
     ]
-    assert "low, high" in model.warnings[0]
+    assert all(feature.doubt for feature in model.ensembles[0].features)
 
 
 def test_made_up_feature_names_are_dropped_and_odd_ones_kept():

@@ -65,7 +65,7 @@ def read(content: bytes) -> Model:
         aggregate=Aggregate.AVERAGE if averaged and n_outputs == 1 else Aggregate.SUM,
         head=head,
     )
-    features, warnings = read_features(document, n_features)
+    features, warnings = read_features(document, forest), []
     if document.edited:
         warnings.append(
             "The trees are not of the sizes that the file's header lists, so it was edited or damaged after "

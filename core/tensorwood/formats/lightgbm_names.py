@@ -2,7 +2,7 @@
 
 The file has one list for each `category` column, in column order, and does not name those columns.
 They need not be the model's categorical features: an ordered one is split as a number, and an integer
-column can be declared categorical. So the lists are lined up with what the file says of each column.
+column can be declared categorical. So a list is certain only where no other column could have had it.
 """
 
 import re
@@ -10,45 +10,97 @@ from typing import Any
 
 import numpy as np
 
+from tensorwood.base.errors import ModelError
 from tensorwood.formats.json_text import loads
 from tensorwood.formats.lightgbm_text import PANDAS_LINE, Document, damaged
-from tensorwood.model.arrays import Array
-from tensorwood.model.features import Feature, Unseen
-from tensorwood.model.forest import NONE
+from tensorwood.model.arrays import Bools
+from tensorwood.model.features import CategoryList, Doubt, Feature, Unseen
+from tensorwood.model.forest import Forest, Rule
+from tensorwood.model.lineup import has_words, regrets
 
 _DECLARED = re.compile(rb"\n\[categorical_(?:feature|column): ([\d,]+)\]")
+_FORCED_BINS = re.compile(rb"\n\[forcedbins_filename: [^\]]")
 _CODES = re.compile(r"-?\d{1,10}(?::-?\d{1,10})*")
 _RANGE = re.compile(r"\[(\d{1,10}):(\d{1,10})\]")
+_DROPPED = "none"
 _MOST_PAIRS = 20_000_000
-"""Lists × the columns that each might belong to, past which they are not lined up."""
 
 
-def read_features(document: Document, n_features: int) -> tuple[tuple[Feature, ...], list[str]]:
-    """The features, and warnings about them."""
+def read_features(document: Document, forest: Forest) -> tuple[Feature, ...]:
     names = [name for name in document.header.text("feature_names").split(" ") if name]
-    infos = document.header.text("feature_infos").split()
-    if len(names) != n_features or len(infos) != n_features:
-        damaged(f"it has {n_features:,} features, with {len(names):,} names and {len(infos):,} ranges")
-    lists = _category_lists(document.tail)
-    columns = _columns_of(lists, infos, document.tail)
-    categories = {
-        column: tuple(listed) for column, listed in zip(columns, lists, strict=True) if _plain(listed)
-    }
-    features = tuple(
-        Feature(
-            None if name == f"Column_{index}" else name,
-            categories.get(index),
-            Unseen.MISSING if index in categories else Unseen.REFUSED,
+    infos, count = document.header.text("feature_infos").split(), forest.n_features
+    if len(names) != count or len(infos) != count:
+        damaged(f"it has {count:,} features, with {len(names):,} names and {len(infos):,} ranges")
+    features = [Feature(None if name == f"Column_{index}" else name) for index, name in enumerate(names)]
+    if not (stored := _category_lists(document.tail)):
+        return tuple(features)
+    if len(stored) > count:
+        damaged(f"it has {len(stored):,} category lists for {count:,} features")
+    if len(stored) * count > _MOST_PAIRS:
+        raise ModelError(
+            f"The model has {len(stored):,} category lists among {count:,} features, too many to tell which "
+            "is whose. Train it on category codes, and name those columns in categorical_feature."
         )
-        for index, name in enumerate(names)
-    )
-    if NONE not in columns:
-        return features, []
-    unplaced = lists[columns.index(NONE)]
-    return features, [
-        f"The file does not show which column {columns.count(NONE)} of its category lists belong to (one "
-        f"starts {', '.join(map(str, unplaced[:3]))}). Give such a column as codes, counting from 0."
-    ]
+    lists = [CategoryList(at, tuple(each) if _plain(each) else ()) for at, each in enumerate(stored)]
+    trained = [*map(_trained_range, infos)]
+    possible, far_fetched, presumed = _line_up(document.tail, forest, infos, lists, [*map(len, stored)])
+    in_doubt = (possible & (possible.sum(axis=1, keepdims=True) > 1)).any(axis=0)
+    for column in np.flatnonzero(possible.any(axis=0)).tolist():
+        doubt = Doubt(
+            tuple(lists[at] for at in np.flatnonzero(possible[:, column])),
+            trained[column],
+            tuple(np.flatnonzero(possible[:, column] & far_fetched[:, column]).tolist()),
+        )
+        categories = next((lists[at].categories for at in np.flatnonzero(presumed[:, column])), ())
+        features[column] = Feature(
+            features[column].name,
+            categories or None,
+            Unseen.MISSING if categories else Unseen.REFUSED,
+            doubt=doubt if in_doubt[column] else None,
+        )
+    return tuple(features)
+
+
+def _line_up(
+    tail: bytes, forest: Forest, infos: list[str], lists: list[CategoryList], lengths: list[int]
+) -> tuple[Bools, Bools, Bools]:
+    """[lists, columns] the pairs that are possible, those that are far-fetched, and those to presume."""
+    top = np.array(lengths)[:, None] - 1
+    highest = np.array([(_trained_range(info) or (0, -1))[1] for info in infos])
+    could_be_codes = np.array([info == _DROPPED or _trained_range(info) is not None for info in infos])
+    if not _FORCED_BINS.search(tail):
+        could_be_codes[_split_between_fractions(forest)] = False
+    fits = could_be_codes & (highest <= top)
+    possible = np.isfinite(regrets(np.where(fits, 0, np.inf)))
+    if not possible.any():
+        # The trees were not trained on the frame that gave the lists, so they rule nothing out.
+        possible = np.isfinite(regrets(np.zeros(fits.shape)))
+
+    named = set(found[1].decode().split(",")) if (found := _DECLARED.search(tail)) else set()
+    declared = np.array([str(at) in named or bool(_CODES.fullmatch(info)) for at, info in enumerate(infos)])
+    # Left to itself, LightGBM splits by category just the columns that have a list.
+    usual = declared.sum() == len(lists) and possible[:, declared].diagonal().all()
+    words = np.array([*map(has_words, lists)])[:, None]
+    far_fetched = usual & ~declared & (words | (highest < top))
+    # A wrong guess about words shows in any table, and one about numbers may not.
+    cost = np.where(words, 3 * ~declared + (highest < top) + (2 * highest < top), far_fetched)
+    best = regrets(np.where(possible, cost, np.inf)) == 0
+    return possible, far_fetched, best & (best.sum(axis=1, keepdims=True) == 1)
+
+
+def _trained_range(info: str) -> tuple[int, int] | None:
+    """The lowest and highest value in training, if they could be codes."""
+    if _CODES.fullmatch(info):
+        return 0, max(map(int, info.split(":")))
+    return (int(bounds[1]), int(bounds[2])) if (bounds := _RANGE.fullmatch(info)) else None
+
+
+def _split_between_fractions(forest: Forest) -> Bools:
+    """[features] A threshold lies midway between two values, so between codes it is a multiple of ½."""
+    splits = ~forest.is_leaf & (forest.rule == Rule.LE) & (np.abs(forest.threshold) < 2**31)
+    halves = 2 * forest.threshold[splits]
+    fractional = forest.feature[splits][np.abs(halves - np.rint(halves)) > 1e-5]
+    return np.bincount(fractional, minlength=forest.n_features) > 0
 
 
 def _category_lists(tail: bytes) -> list[list[Any]]:
@@ -64,46 +116,3 @@ def _category_lists(tail: bytes) -> list[list[Any]]:
 
 def _plain(categories: list[Any]) -> bool:
     return bool(categories) and all(isinstance(category, str | int | float) for category in categories)
-
-
-def _columns_of(lists: list[list[Any]], infos: list[str], tail: bytes) -> list[int]:
-    """The column of each list in the best line-up, or NONE where equally good ones disagree."""
-    spare = len(infos) - len(lists)
-    if not lists or spare < 0 or len(lists) * (spare + 1) > _MOST_PAIRS:
-        return [NONE] * len(lists)
-    declared = set(match[1].decode().split(",")) if (match := _DECLARED.search(tail)) else set()
-    lowest, highest, categorical = np.array(
-        [_column_facts(info, str(index) in declared) for index, info in enumerate(infos)]
-    ).T
-    # List i can be column i + shift, and shifts never fall from one list to the next.
-    cost = np.empty((len(lists), spare + 1), np.float32)  # [lists, shifts]
-    for index, listed in enumerate(lists):
-        at = slice(index, index + spare + 1)
-        # Training drops rare categories, so a column's codes may span only most of its list.
-        spans_all = (lowest[at] == 0) & (highest[at] == len(listed) - 1)
-        misfit = np.select([spans_all, 2 * highest[at] >= len(listed)], [0, 1], 2)
-        cost[index] = np.where(highest[at] >= len(listed), np.inf, 3 * (1 - categorical[at]) + misfit)
-    total = _cheapest_to(cost) + _cheapest_to(cost[::-1, ::-1])[::-1, ::-1] + cost
-    best = (total == total.min()) & np.isfinite(total)
-    columns: list[int] = np.where(
-        best.sum(axis=1) == 1, best.argmax(axis=1) + np.arange(len(lists)), NONE
-    ).tolist()
-    return columns
-
-
-def _cheapest_to(cost: Array) -> Array:
-    """[lists, shifts] the least that the lists before each one can cost, given its shift."""
-    before = np.zeros_like(cost)
-    for index in range(1, len(cost)):
-        before[index] = np.minimum.accumulate(before[index - 1] + cost[index - 1])
-    return before
-
-
-def _column_facts(info: str, declared: bool) -> tuple[float, float, bool]:
-    """The lowest and highest code seen in training, and whether the column was split by category."""
-    if _CODES.fullmatch(info):
-        return 0, max(map(int, info.split(":"))), True
-    if bounds := _RANGE.fullmatch(info):
-        return int(bounds[1]), int(bounds[2]), False
-    # "none" is a column that training dropped. Any other range is not of codes.
-    return (NONE, NONE, declared) if info == "none" else (NONE, np.inf, False)

@@ -117,11 +117,15 @@ def has_words(categories: CategoryList) -> bool:
 
 def _warnings(features: Features) -> list[str]:
     """Of the lists that could be misread. Words show their own column, and 0, 1, 2 are their own codes."""
+
+    def is_likely(each: CategoryList, feature: Feature) -> bool:
+        return feature.doubt is not None and each.position not in feature.doubt.far_fetched
+
     faults = [
         question(features, each, columns)
         for each, columns in open_lists(features).items()
         if each.categories != tuple(range(len(each.categories)))
-        and not (has_words(each) and any(features[at].categories == each.categories for at in columns))
+        and not (has_words(each) and sum(is_likely(each, features[at]) for at in columns) == 1)
     ]
     if not faults:
         return []
