@@ -72,7 +72,8 @@ def test_quotes_in_tab_separated_text_may_be_plain_characters(load):
     ("encoding", "towns"),
     [
         ("cp1252", ["São Paulo", "Málaga", "Tromsø"]),
-        ("cp1252", ["é", "€ 5", "m²"]),
+        ("cp1251", ["Москва", "Казань"]),
+        ("cp1250", ["Łódź", "Kraków"]),
         ("utf-8", ["Москва", "東京"]),
         ("utf-8", ["é"]),
     ],
@@ -80,7 +81,7 @@ def test_quotes_in_tab_separated_text_may_be_plain_characters(load):
 def test_a_few_names_among_many_numbers(load, encoding, towns):
     rows = load(("a,b,town\n" + "".join(f"0.1234,5678,{town}\n" for town in towns * 50)).encode(encoding))
     assert rows.extra["town"].tolist() == towns * 50
-    assert (encoding in rows.note) == (encoding != "utf-8")
+    assert ("--encoding" in rows.note) == (encoding != "utf-8")
 
 
 def test_windows_text_far_into_a_file(load):
@@ -101,7 +102,10 @@ def test_windows_text_far_into_a_file(load):
         ('a,b,id\n1,2,"x"y\n', "Row 2 has a quotation mark"),
         (b"\x1f\x8b\x08\x00", "compressed"),
         (bytes(np.random.default_rng(0).integers(0, 256, 4000, np.uint8)), "not a table"),
-        (b"a,b,c\n" + (b"1,2," + b"x" * 1000 + b"\n") * 9000 + b"1,2,\xe9\n", "mixes text encodings"),
+        (
+            b"a,b,c\n" + (b"1,2," + b"x" * 1000 + b"\n") * 9000 + b"1,2,\xe9\n",
+            "not all utf-8 text.*--encoding",
+        ),
         ("a,вес\n1,2\n".encode("cp1251"), "was read as .*--encoding"),
     ],
     ids=lambda value: value[:24],

@@ -42,7 +42,7 @@ def test_features_named_by_numbers(load):
         ("1;2,0;3\n4;5,0;6\n", []),
         ("Report\n\n1,2,3\n4,5,6\n", []),
         ("p,q,r\n1,2,3\n4,5,6\n", []),
-        ("0,1,2\n1,2,3\n4,5,6\n", []),
+        ("0,1,2\n1.0,2,3\n4.0,5,6\n", []),
         ("1,2,3,setosa\n4,5,6,virginica\n", ["column 4"]),
         ("x7,1,2,3\nx8,4,5,6\n", ["column 1"]),
         ("customer_id,p,q,r,target\n8,1,2,3,0\n9,4,5,6,1\n", ["customer_id", "target"]),

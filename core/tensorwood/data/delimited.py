@@ -5,7 +5,6 @@ import io
 import itertools
 import re
 import tempfile
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,17 +14,16 @@ import numpy as np
 
 from tensorwood.base.errors import DataError
 from tensorwood.data import query
-from tensorwood.data.charset import find_encoding
-from tensorwood.data.numbers import is_number
+from tensorwood.data.numbers import readings
 from tensorwood.data.options import TableOptions
 from tensorwood.data.sheet import HEAD_ROWS, Block, Sheet
 from tensorwood.model.arrays import Array, Ints
+from tensorwood.model.phrases import counted
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-# In order of precedence: a file with both semicolons and commas on every row has decimal commas.
-_SEPARATORS = ("\t", ";", "|", ",", " ")
+_SAMPLE_BYTES = 1 << 23
 _FIRST_PIECE, _PIECE = 1 << 16, 1 << 24
 _LONGEST_LINE = 1 << 24
 _BLANK = "\x1f"
@@ -58,13 +56,12 @@ class DelimitedSheet(Sheet):
 
     def __init__(self, path: Path, options: TableOptions) -> None:
         self._path = path
-        self._encoding = options.encoding or find_encoding(path)
+        self._encoding = options.encoding or _detect_encoding(path)
         if not options.encoding and not self._encoding.startswith("utf"):
             self.guessed_encoding = self._encoding
         with self._open() as stream:
             lines = list(itertools.islice(iter(lambda: self._line(stream), ""), 2 * HEAD_ROWS))
-        likeliest = max(_SEPARATORS, key=lambda separator: _fit(lines, separator))
-        self._separator = options.separator or (likeliest if _fit(lines, likeliest) else ",")
+        self._separator = options.separator or _detect_separator(lines)
         # In tab-separated text a quote is often just a character, as in: "Big" Joe
         self._quote = "" if self._separator == "\t" and _has_loose_quotes(lines) else '"'
         records = _records(lines, self._separator, self._quote)
@@ -99,8 +96,26 @@ class DelimitedSheet(Sheet):
                 _refuse_ragged(lines[~Block(lines, columns[width:], share).blank()], "more", width)
                 if absent[:, width - 1].any():
                     _refuse_ragged(lines[absent[:, width - 1] & ~block.blank()], "fewer", width)
+                self._refuse_swallowed(block, numeric)
                 # What is left of the short rows is blank lines, which are no rows at all.
                 yield block.only(~absent[:, width - 1])
+
+    def _refuse_swallowed(self, block: Block, numeric: Sequence[int]) -> None:
+        """Two stray quotation marks make one cell of all the rows between them."""
+        width = len(block.columns)
+        for column, cells in enumerate(block.columns):
+            if "\n" not in "".join(cells.texts.tolist()):
+                continue
+            for line, text in zip(block.lines[cells.text_rows], cells.texts, strict=True):
+                whole = self._separator * column + text + self._separator * (width - 1 - column)
+                rows = [row.split(self._separator) for row in whole.split("\n") if row.strip(_BLANK)]
+                fit = (len(row) == width and all(readings(row[at]) for at in numeric) for row in rows)
+                if len(rows) > 1 and all(fit):
+                    raise DataError(
+                        f"Row {line} has a quotation mark that takes {counted(len(rows) - 1, 'later row')} "
+                        'into one cell. Put the cell in quotes, and write a quote inside it as "". If it is '
+                        "one cell, remove its line breaks."
+                    )
 
     def _parse(
         self,
@@ -171,10 +186,13 @@ class DelimitedSheet(Sheet):
     def _open(self) -> Iterator[TextIO]:
         try:
             with self._path.open(encoding=self._encoding) as stream:
+                if stream.read(1) != "\ufeff":
+                    stream.seek(0)
                 yield stream
         except UnicodeError as error:
             raise DataError(
-                f"{self._path.name} mixes text encodings, or is cut off. Save it again as CSV in UTF-8."
+                f"{self._path.name} is not all {self._encoding} text. Name its encoding with --encoding, or "
+                "save it again as CSV in UTF-8."
             ) from error
 
     def _line(self, stream: TextIO) -> str:
@@ -192,14 +210,17 @@ def _refuse_ragged(lines: Ints, how: str, width: int) -> None:
             "more": "Put quotes around any value that holds the separator, such as a decimal comma.",
             "fewer": "If the file is not cut off, complete or remove that row.",
         }
-        raise DataError(f"Row {lines[0]} has {how} cells than the table's {width} columns. {remedy[how]}")
+        raise DataError(
+            f"Row {lines[0]} has {how} cells than the table's {width} columns. {remedy[how]} "
+            "If the separator was mistaken, name it with --separator."
+        )
 
 
 def _single_spaced(line: str) -> str:
     return " ".join(line.split())
 
 
-def _records(lines: list[str], separator: str, quote: str = '"') -> list[tuple[list[str], int]]:
+def _records(lines: list[str], separator: str, quote: str) -> list[tuple[list[str], int]]:
     """The first rows, each with the number of lines read by its end."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
     reader = csv.reader(
@@ -211,15 +232,41 @@ def _records(lines: list[str], separator: str, quote: str = '"') -> list[tuple[l
     return [(row, reader.line_num) for row in itertools.islice(reader, HEAD_ROWS)]
 
 
-def _fit(lines: list[str], separator: str) -> int:
-    """How many rows this separator cuts into the same number of cells."""
-    rows = [row for row, _ in _records(lines, separator) if len(row) > 1]
-    if separator == " " and not (rows and all(map(is_number, rows[-1]))):
-        return 0
-    # A title can hold any separator, but the table goes on to the end.
-    if 2 * len(rows) < sum(1 for line in lines[len(lines) // 2 : HEAD_ROWS] if line.strip()):
-        return 0
-    return max(Counter(map(len, rows)).values(), default=0)
+def _detect_encoding(path: Path) -> str:
+    import chardet
+
+    with path.open("rb") as stream:
+        sample = stream.read(_SAMPLE_BYTES)
+    found = chardet.detect(
+        sample, max_bytes=_SAMPLE_BYTES, prefer_superset=False, compat_names=False, no_match_encoding=None
+    )
+    if not (encoding := found["encoding"]):
+        raise DataError(
+            f"{path.name} is not a table that Tensorwood can read. Save it as CSV, Excel, Parquet or .npy; "
+            "if it is text, name its encoding with --encoding."
+        )
+    # Only the sample is known to be ASCII.
+    return "utf-8" if encoding == "ascii" else encoding
+
+
+def _detect_separator(lines: list[str]) -> str:
+    import duckdb
+
+    # DuckDB does not try spaces, and without a header it cuts 1,5;2,5 at the commas.
+    last = next((line for line in reversed(lines) if line.strip()), "")
+    for separator in "\t;|," if "," in last else "\t;| ":
+        cells = last.split() if separator == " " else last.split(separator)
+        if len(cells) > 1 and all(map(readings, cells)):
+            return separator
+    sql = (
+        "SELECT Delimiter FROM sniff_csv($path, all_varchar = true, null_padding = true, strict_mode = false)"
+    )
+    with tempfile.TemporaryDirectory(prefix="tensorwood-") as folder, query.connect() as connection:
+        (head := Path(folder, "head")).write_bytes("".join(lines).encode())
+        try:
+            return str(connection.execute(sql, {"path": query.literal(head)}).fetchall()[0][0])
+        except duckdb.Error:
+            return ","  # Reading the rows will name the fault.
 
 
 def _has_loose_quotes(lines: list[str]) -> bool:

@@ -20,6 +20,7 @@ _NOT_A_FEATURE = re.compile(
 )
 _MADE_UP = re.compile(r"(f|x|column|feature)\[?(0|[1-9]\d*)\]?")
 _COUNTING_ROWS = 5
+_WHOLE = re.compile(r"\s*\d{1,18}\s*")
 
 
 @dataclass(frozen=True)
@@ -124,14 +125,16 @@ def _find_header(sheet: Sheet, slots: Sequence[Slot]) -> TableLayout:
         if not (cells := [cell.strip() for cell in row if cell.strip()]):
             continue
         values = [is_number(cell) or is_missing(cell) or folded(cell) in known for cell in cells]
-        counts_up = cells == list(map(str, range(len(cells)))) and (len(cells) > 2 or not row[0])
-        if header is None and counts_up and len(cells) > 1:
+        if header is None and _is_numbered_header(row, sheet.head[index + 1 :], index + 1):
             warnings.append(f"Row {index + 1} counts up from 0, so it was taken for a header from pandas.")
             return replace(_framed(sheet, index + 1, row), warnings=tuple(warnings))
         if not any(values) or (header is None and cells[0].lower() in ("id", "index")):
             header = row if 2 * len(cells) > len(slots) else header
             continue
         if header is not None or values[0] or len(cells) > min(2, len(slots) // 2):
+            # Empty rows may be cases too, unless they are only the margin of a worksheet.
+            while index and (header or sheet.all_text) and _is_empty(sheet.head[index - 1]):
+                index -= 1
             return replace(_framed(sheet, index, header), warnings=tuple(warnings))
         warnings.append(f"Row {index + 1}, which starts with {quoted(cells[0])}, was taken for a title.")
     names = [slot.feature.name for slot in slots if slot.feature.name]
@@ -139,6 +142,31 @@ def _find_header(sheet: Sheet, slots: Sequence[Slot]) -> TableLayout:
         "No row of numbers was found"
         + (f", and no header with the model's features: {listed(names, quoted)}" if names else "")
         + ". The table needs a row for each case, with cells separated by commas, semicolons or tabs."
+    )
+
+
+def _is_empty(row: list[str]) -> bool:
+    return bool(row) and not _filled(row)
+
+
+def _is_numbered_header(row: list[str], below: list[list[str]], line: int) -> bool:
+    """pandas heads nameless columns 0, 1, 2, which could be a row of data."""
+    cells = [cell.strip() for cell in row[: _filled(row)]]
+    if has_index := not cells[0]:
+        del cells[0]
+    if cells != [*map(str, range(len(cells)))] or not any(map(_filled, below)):
+        return False
+    if len(cells) >= _COUNTING_ROWS:
+        return True
+    for column in range(has_index + len(cells)):
+        under = [other[column] for other in below if column < len(other) and not is_missing(other[column])]
+        if under and not any(_WHOLE.fullmatch(cell.replace("-", "", 1)) for cell in under):
+            return True
+    if has_index and all(other and _WHOLE.fullmatch(other[0]) for other in below if _filled(other)):
+        return True
+    raise DataError(
+        f"Row {line} holds {', '.join(cells)}, which could be pandas' header or a row of data. Give the "
+        f"table a header of {', '.join(f'f{cell}' for cell in cells)}, in place of that row or above it."
     )
 
 
@@ -233,6 +261,8 @@ def _by_position(
             f"The model needs {needed:,} features and the data has {offered:,} columns, and since {cause}, "
             f"there is no telling which is which. {remedy}."
         )
+    if sheet.guessed_encoding and not "".join(names).isascii() and layout.header:
+        raise DataError(f"No column has the name of a feature. {remedy}.")
     warnings = list(layout.warnings)
     used, first = columns[:needed], columns[0]
     counts_rows = _counts_rows(cells(first))
@@ -267,6 +297,6 @@ def _trimmed(columns: list[int], spare: Callable[[int], bool], needed: int) -> l
 
 
 def _counts_rows(cells: list[str]) -> bool:
-    if len(cells) < _COUNTING_ROWS or not all(re.fullmatch(r"\s*\d{1,18}\s*", cell) for cell in cells):
+    if len(cells) < _COUNTING_ROWS or not all(_WHOLE.fullmatch(cell) for cell in cells):
         return False
     return all(int(cell) == int(cells[0]) + at for at, cell in enumerate(cells))

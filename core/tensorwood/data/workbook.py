@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks, through calamine."""
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
@@ -71,9 +72,24 @@ def _with_faults(grid: Array, faults: list[tuple[int, int, str]]) -> Array:
 
 
 def _faulty_cells(path: Path, title: str) -> Iterator[tuple[int, int, str]]:
-    """Row, column and text of each .xlsx cell, such as #DIV/0!, that calamine passes off as empty."""
-    if not zipfile.is_zipfile(path):
-        return
+    """Row, column and text of each cell, such as #DIV/0!, that calamine passes off as empty."""
+    with path.open("rb") as stream:
+        is_zip = stream.read(2) == b"PK"
+    return _faults_in_xlsx(path, title) if is_zip else _faults_in_xls(path, title)
+
+
+def _faults_in_xls(path: Path, title: str) -> Iterator[tuple[int, int, str]]:
+    import xlrd
+
+    with xlrd.open_workbook(path, logfile=io.StringIO(), on_demand=True, ragged_rows=True) as book:
+        sheet = book.sheet_by_name(title)
+        for row in range(sheet.nrows):
+            for column, kind in enumerate(sheet.row_types(row)):
+                if kind == xlrd.XL_CELL_ERROR:
+                    yield row, column, xlrd.error_text_from_code[sheet.cell_value(row, column)]
+
+
+def _faults_in_xlsx(path: Path, title: str) -> Iterator[tuple[int, int, str]]:
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             return
