@@ -7,12 +7,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from tensorwood.base.version import VERSION
-from tensorwood_gui.workers import Workers
-from tensorwood_resources import examples
-
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    from tensorwood.base.version import VERSION
+    from tensorwood_resources import examples
+
     parser = argparse.ArgumentParser(
         prog="tensorwood-gui",
         usage="%(prog)s [MODEL] [DATA] [--example] [--screenshot OUT.png]",
@@ -39,9 +38,11 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Until there is a window there is nothing to lose, so Ctrl-C just ends the program.
+    # Before the imports. Until there is a window there is nothing to lose, so Ctrl-C just ends the program.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     arguments = parse(argv)
+    from tensorwood_gui.workers import Workers
+
     # Started first, so that the child process gets ready while Qt loads.
     with contextlib.closing(Workers()) as workers:
         from tensorwood_gui.launch import launch

@@ -16,6 +16,9 @@ T = TypeVar("T")
 Work = Callable[[Progress], T]
 """Runs on another thread, so it must touch no widget. It is cancelled at its next call of `progress`."""
 
+WRITING = "write"
+"""How the key of a job that writes a file starts. Closing waits for those, so that no draft is left."""
+
 _log = logging.getLogger(__name__)
 
 

@@ -16,7 +16,7 @@ from tensorwood_gui.screenshot import REFUSED, take_screenshot
 from tensorwood_gui.state.settings import Settings
 from tensorwood_gui.theme import theme
 from tensorwood_gui.views.window import Windows
-from tensorwood_gui.workers import Workers
+from tensorwood_gui.workers import ENDING_SIGNALS, Workers
 
 _COLLECT_MS = 500
 _log = logging.getLogger(__name__)
@@ -36,7 +36,9 @@ def launch(files: list[Path], screenshot: Path | None, workers: Workers) -> int:
         return take_screenshot(window, screenshot, files)
     # Queued, since a handler can run between any two lines. The collector's timer lets Python see signals.
     signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, windows.quit))
-    signal.signal(signal.SIGTERM, lambda *_: QTimer.singleShot(0, windows.terminate))
+    for number in ENDING_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, lambda *_: QTimer.singleShot(0, windows.terminate))
     application.files_given.connect(lambda given: windows.front.document.opening.files(given))
     windows.all_closed.connect(application.exit)
     windows.shared.devices.search()

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.files import refuse_overwrite, replacing
+from tensorwood.base.stopping import Stopping
 from tensorwood_gui.jobs import Jobs
 from tensorwood_gui.state.notices import Tone
 from tensorwood_gui.views.dialogs import Question
@@ -54,7 +55,10 @@ def take_screenshot(window: Window, path: Path, opened: list[Path]) -> int:
         faults.append("No model was given. Name the model first, and then its data.")
     try:
         refuse_overwrite(path, opened)
-        save_picture(window, path)
+        with Stopping() as stopping:
+            save_picture(window, path)
+        if stopping.signal:
+            faults.append("Interrupted.")
     except TensorwoodError as error:
         faults.append(str(error))
     window.close_now()

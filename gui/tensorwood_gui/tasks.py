@@ -8,6 +8,7 @@ from tensorwood.base.progress import Progress, span
 from tensorwood.conversion.build import Conversion
 from tensorwood.conversion.convert import convert
 from tensorwood.conversion.options import ConversionOptions
+from tensorwood.data.match import Rows, load_rows
 from tensorwood.formats.load import load
 from tensorwood.graph.files import open_graph, save
 from tensorwood.model.model import Model
@@ -34,13 +35,23 @@ class Outcome:
 
 
 def load_trees(path: Path, loading: LoadOptions, trusted: bool, progress: Progress) -> Model:
-    model = load(path, all_trees=loading.all_trees, trust_pickle=trusted, progress=progress)
+    model = load(
+        path,
+        all_trees=loading.all_trees,
+        category_columns=loading.category_columns,
+        trust_pickle=trusted,
+        progress=progress,
+    )
     if not model.ensembles:
         raise NoTrees(
             "This ONNX graph has no tree ensemble, so there is nothing to convert. If it is a converted "
             "file, open the model that it was made from and compare the two."
         )
     return model
+
+
+def load_table(path: Path, model: Model, loading: LoadOptions, progress: Progress) -> Rows:
+    return load_rows(path, model, progress, aside=loading.aside, options=loading.table)
 
 
 def convert_file(

@@ -15,6 +15,7 @@ from tensorwood.base.progress import Progress, silent
 P = ParamSpec("P")
 T = TypeVar("T")
 
+ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 _NAME = "Tensorwood's background process"
 
 
@@ -78,7 +79,7 @@ class Workers:
 
 def _undisturbed(task: Callable[[], T]) -> T:
     """Ctrl-C and a logout signal the children too. The window ends them itself, once a save is complete."""
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, *ENDING_SIGNALS):
         signal.signal(number, signal.SIG_IGN)
     return task()
 

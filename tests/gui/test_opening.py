@@ -65,8 +65,8 @@ def test_columns_can_be_set_aside_for_a_model_without_names(user, tmp_path):
     onnx.save(alone(stump()), tmp_path / "stump.onnx")
     (tmp_path / "rows.csv").write_text("a,mine,b\n0.2,1,7\n0.9,2,3\n")
     user.drop(tmp_path / "stump.onnx", tmp_path / "rows.csv")
-    user.click("Set columns aside…")
-    user.type("Answer", "mine")
+    user.click("Data options…")
+    user.type("Not features", "mine")
     assert user.workspace.rows.feeds["x"].tolist() == [[0.2, 7], [0.9, 3]]
 
 

@@ -1,21 +1,22 @@
 """Open whatever was dropped, chosen or named: a model, its data, a report, several models or a folder."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from tensorwood.base.errors import ConsentError, TensorwoodError
+from tensorwood.base.errors import ConsentError
 from tensorwood.base.progress import Progress
-from tensorwood.data.match import Rows, load_rows
-from tensorwood.formats.load import is_table
+from tensorwood.data.match import Rows
 from tensorwood.model.model import Model
-from tensorwood.verification.compare.column import column_names
-from tensorwood.verification.report.record import FORMAT, Report
+from tensorwood.verification.report.record import Report
 from tensorwood_gui import tasks
-from tensorwood_gui.flows.asking import Field, Form, ask_consent
+from tensorwood_gui.flows.asking import ask_consent
 from tensorwood_gui.flows.converting import Converting
+from tensorwood_gui.flows.data_options import ask_data_options, model_fields
 from tensorwood_gui.flows.queueing import Queueing
-from tensorwood_gui.flows.saving import Saving
+from tensorwood_gui.flows.saving import Saving, Then
+from tensorwood_gui.flows.sorting import TABLE_SUFFIXES, GivenFiles, sort_files
 from tensorwood_gui.flows.state import DATA, OPEN, DocumentState
 from tensorwood_gui.loading import LoadOptions
 from tensorwood_gui.state.navigation import Page
@@ -23,58 +24,10 @@ from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_resources import examples
 
 _MODELS = "All files (*);;Models (*.onnx *.json *.ubj *.txt *.model *.cbm *.skops *.pkl *.pickle *.joblib)"
-_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods", ".npy")
-_TABLES = f"Tables ({' '.join('*' + suffix for suffix in _TABLE_SUFFIXES)});;All files (*)"
+_TABLES = f"Tables ({' '.join('*' + suffix for suffix in TABLE_SUFFIXES)});;All files (*)"
 _SORT, _REPORT = "sort", "report"
 
 OpenFiles = Callable[[list[Path]], object]
-
-
-@dataclass
-class GivenFiles:
-    models: list[Path] = field(default_factory=list)
-    tables: list[Path] = field(default_factory=list)
-    reports: list[Path] = field(default_factory=list)
-    from_folders: list[Path] = field(default_factory=list)
-
-
-def sort_files(paths: list[Path], progress: Progress) -> GivenFiles:
-    """What is neither a table nor a report counts as a model, so that `load` says what is wrong with it."""
-    found = GivenFiles()
-    for path in dict.fromkeys(paths):
-        progress(0.0, path.name)
-        if path.is_dir():
-            found.from_folders += _models_in(path, progress)
-        elif _is_report(path):
-            found.reports.append(path)
-        else:
-            (found.tables if _is_data(path) else found.models).append(path)
-    return found
-
-
-def _models_in(folder: Path, progress: Progress) -> list[Path]:
-    try:
-        files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
-    except OSError as error:
-        raise TensorwoodError(f"Cannot read {folder}: {error.strerror or error}.") from error
-    if not (models := sort_files(files, progress).models):
-        raise TensorwoodError(f"There are no models in {folder}. Folders inside it are not searched.")
-    return models
-
-
-def _is_data(path: Path) -> bool:
-    return path.suffix.lower() in _TABLE_SUFFIXES or is_table(path)
-
-
-def _is_report(path: Path) -> bool:
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as stream:
-            start = stream.read(200)
-    except OSError:
-        return False
-    return f'"{FORMAT}"'.encode() in start
 
 
 class Opening:
@@ -85,8 +38,11 @@ class Opening:
     ) -> None:
         self._state = state
         self._saving, self._converting, self._queueing = saving, converting, queueing
-        self._data_waiting: Path | None = None
-        state.workspace.model_changed.connect(state.notices.withdraw)
+        self._waiting: Then | None = None
+        """Loads the table that waits for its model."""
+        self._refused: Path | None = None
+        """The table that the open model last refused."""
+        state.workspace.model_changed.connect(self._forget_model)
 
     def choose_model(self, elsewhere: OpenFiles | None = None) -> None:
         chosen = elsewhere or self.files
@@ -106,51 +62,59 @@ class Opening:
         failed = self._state.failing("Nothing was opened")
         self._state.jobs.start(_SORT, "Opening", lambda p: sort_files(paths, p), self._dispatch, failed)
 
-    def model(self, path: Path, data: Path | None = None, loading: LoadOptions | None = None) -> None:
+    def model(self, path: Path) -> None:
         self._state.notices.clear()
-        self._data_waiting = data or self._data_waiting
-        self._load(path, loading or self._state.workspace.loading, False)
-
-    def use_all_trees(self, wanted: bool) -> None:
-        model, loading = self._state.workspace.model, replace(self._state.workspace.loading, all_trees=wanted)
-        if model is None or model.path is None or (wanted and model.rounds is None):
-            self._state.workspace.set_loading(loading)
-        else:
-            self.model(model.path, self._state.workspace.data_path, loading)
+        self._load(path, self._state.workspace.loading.for_another_model(), False)
 
     def close_model(self) -> None:
         self._state.notices.clear()
         space = self._state.workspace
-        self._saving.before_losing(lambda: space.set_model(None, space.loading))
+        self._saving.before_losing(lambda: space.set_model(None, space.loading.for_another_model()))
 
-    def data(self, path: Path, aside: Sequence[str] = ()) -> None:
-        model, space = self._state.workspace.model, self._state.workspace
-        if model is None or self._state.jobs.running(OPEN):
-            self._data_waiting = path
+    def data(self, path: Path, loading: LoadOptions | None = None) -> None:
+        space = self._state.workspace
+        if (model := space.model) is None or self._state.jobs.running(OPEN):
+            self._waiting = partial(self.data, path)
             if not self._state.jobs.running(OPEN):
                 detail = "Open its model next, and these rows will be loaded with it."
                 self._state.notices.show(Notice(Tone.INFO, f"{path.name} is a table of data", detail))
             return
+        used = loading or space.loading.for_another_table()
+        options = self._offer_options(path, used)
 
         def done(rows: Rows) -> None:
+            self._refused = None
+            space.set_loading(replace(space.loading, table=used.table, aside=used.aside))
             space.set_rows(rows, path)
             self._state.notices.mention(f"{path.name}: {rows.note}")
             if rows.warnings:
                 headline = f"{path.name} was loaded, with warnings"
-                self._state.notices.show(Notice(Tone.WARNING, headline, "\n".join(rows.warnings)))
+                self._state.notices.show(Notice(Tone.WARNING, headline, "\n".join(rows.warnings), (options,)))
 
         def failed(error: Exception) -> None:
-            by_position = any(not feature.name for given in model.inputs for feature in given.features)
-            offers = [Offer("Set columns aside…", lambda: self._ask_aside(path))] if by_position else []
-            self._state.notices.fail(error, f"{path.name} could not be used as data", *offers)
+            self._refused = path
+            self._state.notices.fail(error, f"{path.name} could not be used as data", options)
 
-        self._state.jobs.start(
-            DATA,
-            f"Reading {path.name}",
-            lambda progress: self._state.workers.call(load_rows, path, model, aside=aside, progress=progress),
-            done,
-            failed,
-        )
+        def work(progress: Progress) -> Rows:
+            return self._state.workers.call(tasks.load_table, path, model, used, progress=progress)
+
+        self._state.jobs.start(DATA, f"Reading {path.name}", work, done, failed)
+
+    @property
+    def has_data_options(self) -> bool:
+        space = self._state.workspace
+        return space.model is not None and bool(self._table or model_fields(space.model, space.loading))
+
+    def data_options(self) -> None:
+        self._offer_options(self._table, self._state.workspace.loading).take()
+
+    def use_all_trees(self, wanted: bool) -> None:
+        space = self._state.workspace
+        loading = replace(space.loading, all_trees=wanted)
+        if space.model is None or (wanted and space.model.rounds is None):
+            space.set_loading(loading)
+        else:
+            self._read_again(space.data_path, loading)
 
     def report(self, path: Path) -> None:
         def done(report: Report) -> None:
@@ -161,15 +125,37 @@ class Opening:
         self._state.jobs.start(_REPORT, f"Opening {path.name}", lambda _: Report.open(path), done, failed)
 
     def forget_waiting(self) -> None:
-        self._data_waiting = None
+        self._waiting = None
 
-    def _chosen_data(self, path: Path, aside: Sequence[str] = ()) -> None:
+    @property
+    def _table(self) -> Path | None:
+        return self._state.workspace.data_path or self._refused
+
+    def _forget_model(self) -> None:
+        self._refused = None
+        self._state.notices.withdraw()
+
+    def _chosen_data(self, path: Path) -> None:
         self._state.notices.clear()
-        self.data(path, aside)
+        self.data(path)
 
-    def _ask_aside(self, path: Path) -> None:
-        form = Form("Which columns are not features?", "", {"names": Field("Answer", "")})
-        self._state.ask.form(form, lambda names: self._chosen_data(path, column_names(names)))
+    def _offer_options(self, table: Path | None, loading: LoadOptions) -> Offer:
+        def ask() -> None:
+            if (model := self._state.workspace.model) is not None:
+                ask_data_options(self._state.ask, model, table, loading, partial(self._read_again, table))
+
+        return Offer("Data options…", ask)
+
+    def _read_again(self, table: Path | None, loading: LoadOptions) -> None:
+        """The table, and before it the model if its own options have changed."""
+        space = self._state.workspace
+        assert space.model is not None and space.model.path is not None
+        self._state.notices.clear()
+        if loading.for_another_table() != space.loading.for_another_table():
+            self._waiting = partial(self.data, table, loading) if table else None
+            self._load(space.model.path, loading, False, self._offer_options(table, loading))
+        elif table is not None:
+            self.data(table, loading)
 
     def _dispatch(self, found: GivenFiles) -> None:
         queued = len(found.models) > 1 or bool(found.from_folders)
@@ -189,17 +175,17 @@ class Opening:
                 Notice(Tone.INFO, f"Not opened: {', '.join(p.name for p in unused)}", why)
             )
 
-    def _load(self, path: Path, loading: LoadOptions, trusted: bool) -> None:
+    def _load(self, path: Path, loading: LoadOptions, trusted: bool, *remedies: Offer) -> None:
         def done(model: Model) -> None:
-            data, self._data_waiting = self._data_waiting, None
-            self._saving.before_losing(lambda: self._show(model, loading, data))
+            load_data, self._waiting = self._waiting, None
+            self._saving.before_losing(lambda: self._show(model, loading, load_data))
 
         def failed(error: Exception) -> None:
-            data, self._data_waiting = self._data_waiting, None
+            load_data, self._waiting = self._waiting, None
 
             def agreed() -> None:
-                self._data_waiting = data
-                self._load(path, loading, True)
+                self._waiting = load_data
+                self._load(path, loading, True, *remedies)
 
             if isinstance(error, ConsentError):
                 ask_consent(self._state.ask, [path], agreed)
@@ -210,7 +196,7 @@ class Opening:
                     Notice(Tone.INFO, f"{path.name} has no trees to convert", detail, (compare,))
                 )
             else:
-                self._state.notices.fail(error, f"{path.name} could not be opened")
+                self._state.notices.fail(error, f"{path.name} could not be opened", *remedies)
 
         self._state.jobs.start(
             OPEN,
@@ -222,12 +208,12 @@ class Opening:
             failed,
         )
 
-    def _show(self, model: Model, loading: LoadOptions, data: Path | None) -> None:
+    def _show(self, model: Model, loading: LoadOptions, load_data: Then | None) -> None:
         assert model.path is not None
-        self._state.workspace.set_model(model, loading)
+        self._state.workspace.set_model(model, loading.for_another_table())
         self._state.shared.settings.note_model(model.path)
         if model.path.parent != examples()[0].model.parent:
             self._state.shared.settings.change(folder=str(model.path.parent))
         self._state.navigation.go(Page.INSPECT)
-        if data is not None:
-            self.data(data)
+        if load_data is not None:
+            load_data()

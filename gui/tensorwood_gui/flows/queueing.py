@@ -20,7 +20,7 @@ class Queueing:
 
     def add(self, paths: list[Path]) -> None:
         space = self._state.workspace
-        self._queue.add(paths, space.loading, space.options, space.device)
+        self._queue.add(paths, space.loading.for_another_model(), space.options, space.device)
         self._state.navigation.go(Page.QUEUE)
         self._runner.go_on()
 

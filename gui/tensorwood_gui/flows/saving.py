@@ -12,6 +12,7 @@ from tensorwood.model.arrays import Array
 from tensorwood.verification.report.record import Report
 from tensorwood_gui.flows.asking import Field, Form
 from tensorwood_gui.flows.state import SAVE, VERIFY, DocumentState
+from tensorwood_gui.jobs import WRITING
 from tensorwood_gui.state.notices import Offer
 from tensorwood_gui.state.queue import SUFFIX
 from tensorwood_gui.state.workspace import Converted
@@ -35,7 +36,7 @@ class Saving:
 
     @property
     def busy(self) -> bool:
-        return any(job.key.startswith(SAVE) for job in self._state.jobs.shown)
+        return any(job.key.startswith(WRITING) for job in self._state.jobs.shown)
 
     def finish(self, then: Then) -> None:
         """Go on to `then` once no save is under way."""

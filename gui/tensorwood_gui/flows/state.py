@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tensorwood.base.errors import DeviceError
 from tensorwood_gui.flows.asking import Asker
 from tensorwood_gui.flows.shared import Shared
-from tensorwood_gui.jobs import Jobs
+from tensorwood_gui.jobs import WRITING, Jobs
 from tensorwood_gui.state.navigation import Navigation
 from tensorwood_gui.state.notices import Notices, Offer
 from tensorwood_gui.state.saved_report import SavedReport
@@ -14,7 +14,7 @@ from tensorwood_gui.workers import Workers
 
 # The keys of the jobs.
 OPEN, DATA, CONVERT, VERIFY, BENCH, ESTIMATE = "open", "data", "convert", "verify", "bench", "estimate"
-SAVE = "save"
+SAVE = f"{WRITING}-save"
 """Every save has a key of its own that starts with this. None is ever cancelled."""
 
 

@@ -13,7 +13,7 @@ from tensorwood.base.progress import Progress
 from tensorwood.data.export import write_csv
 from tensorwood.model.arrays import Array
 from tensorwood_gui.inspect.state import Inspection
-from tensorwood_gui.jobs import Jobs
+from tensorwood_gui.jobs import WRITING, Jobs
 
 Writer = Callable[[BinaryIO, Progress], None]
 _KINDS = {"svg": "SVG drawing", "png": "PNG picture", "csv": "CSV table", "npz": "NumPy arrays"}
@@ -41,7 +41,7 @@ class Exporter(QObject):
                     progress(1, "Saving")
                 return path
 
-            self._jobs.start(f"inspect-export {path}", f"Exporting {path.name}", work, self.saved.emit)
+            self._jobs.start(f"{WRITING}-export {path}", f"Exporting {path.name}", work, self.saved.emit)
 
         name = "-".join([source.stem if source else "model", *what.replace("/", " ").split()])
         self.asked.emit(f"Export {what}", f"{_KINDS[suffix]} (*.{suffix})", f"{name}.{suffix}", chosen)

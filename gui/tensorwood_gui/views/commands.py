@@ -23,7 +23,7 @@ RECENT, EXAMPLES, SCHEME, INSPECT = "recent", "examples", "scheme", "inspect"
 MENUS = {
     "&File": (
         *("open", RECENT, EXAMPLES, "close", SEPARATOR, "new window", "open beside", SEPARATOR),
-        *("data", "no data", SEPARATOR, "folder", "open report", SEPARATOR),
+        *("data", "data options", "no data", SEPARATOR, "folder", "open report", SEPARATOR),
         *("save", "html", "json", SEPARATOR, "close window", "quit"),
     ),
     "&Model": ("convert", "options", SEPARATOR, "verify", "compare", "benchmark", SEPARATOR, "cancel"),
@@ -85,6 +85,9 @@ def _table(
         "close window": Command("C&lose window", window.close, "Ctrl+Shift+W"),
         "data": Command(
             "Load &data…", opening.choose_data, "Ctrl+D", model, "Load rows from CSV, Parquet or Excel"
+        ),
+        "data options": Command(
+            "Data op&tions…", opening.data_options, "Ctrl+Shift+D", lambda: opening.has_data_options
         ),
         "no data": Command("&Unload data", lambda: space.set_rows(None, None), "", lambda: space.data_path),
         "folder": Command("Convert a &folder…", opening.choose_folder, "Ctrl+Shift+O"),

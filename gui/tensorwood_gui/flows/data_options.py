@@ -1,0 +1,96 @@
+"""The form that asks for what the files themselves leave open."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from tensorwood.data.options import TableOptions
+from tensorwood.model.features import feature_name
+from tensorwood.model.lineup import open_lists, question
+from tensorwood.model.model import Model
+from tensorwood.model.phrases import listed
+from tensorwood.verification.compare.column import column_names
+from tensorwood_gui.flows.asking import Asker, Field, Form
+from tensorwood_gui.loading import LoadOptions
+
+_DETECT = "detect"
+_ENCODINGS = (
+    _DETECT,
+    "utf-8",
+    "utf-16",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "shift_jis",
+    "gb18030",
+    "big5",
+    "euc-kr",
+)
+_SEPARATORS = {_DETECT: None, "comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "|": "|"}
+
+
+def ask_data_options(
+    ask: Asker, model: Model, table: Path | None, now: LoadOptions, chosen: Callable[[LoadOptions], None]
+) -> None:
+    def given(
+        encoding: str = "",
+        separator: str = "",
+        keep_empty_rows: bool = False,
+        aside: str = "",
+        category_columns: tuple[str, ...] = (),
+    ) -> None:
+        options = TableOptions(
+            None if encoding in ("", _DETECT) else encoding,
+            _SEPARATORS.get(separator or _DETECT, separator),
+            keep_empty_rows,
+        )
+        names = tuple(column_names(aside)) if aside else ()
+        chosen(replace(now, table=options, aside=names, category_columns=category_columns))
+
+    fields = model_fields(model, now)
+    if table is not None:
+        fields |= _table_fields(model, now)
+    read = table or model.path
+    detail = f"{read.name if read else 'The model'} is read again with these. Other files are not affected."
+    ask.form(Form("Data options", detail, fields, "Read again"), given)
+
+
+def model_fields(model: Model, now: LoadOptions) -> dict[str, Field]:
+    """Empty for a model whose file leaves nothing open."""
+    features = tuple(feature for given in model.inputs for feature in given.features)
+    doubts = [question(features, *each) for each in open_lists(features).items()]
+    if not (doubts or now.category_columns):
+        return {}
+    names = [feature_name(features, at) for at, feature in enumerate(features) if feature.doubt or not doubts]
+    hint = "Tick those that had pandas' type category in training."
+    if doubts:
+        hint = f"{listed(doubts, joint='. ', most=2)}. {hint}"
+    return {"category_columns": Field("Category columns", now.category_columns, hint, names)}
+
+
+def _table_fields(model: Model, now: LoadOptions) -> dict[str, Field]:
+    table = now.table
+    separator = next((word for word, mark in _SEPARATORS.items() if mark == table.separator), table.separator)
+    fields = {
+        "encoding": Field(
+            "Encoding",
+            table.encoding or _DETECT,
+            "Of a text file. cp1252 is Western, cp1250 Central European and cp1251 Cyrillic.",
+            _ENCODINGS,
+        ),
+        "separator": Field(
+            "Separator", separator or _DETECT, "Between a text file's cells. Or type one.", list(_SEPARATORS)
+        ),
+        "keep_empty_rows": Field(
+            "Keep empty rows",
+            table.keep_empty_rows,
+            "Score them as missing values, instead of skipping them.",
+        ),
+    }
+    if any(not feature.name for given in model.inputs for feature in given.features):
+        hint = (
+            "This model's features have no names, and are matched by position. Name the other "
+            "columns, such as a target, separated by commas."
+        )
+        fields["aside"] = Field("Not features", ",".join(now.aside), hint)
+    return fields

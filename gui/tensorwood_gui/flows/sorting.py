@@ -1,0 +1,58 @@
+"""Telling the files that the user gave apart: models, tables, reports and folders of models."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tensorwood.base.errors import TensorwoodError
+from tensorwood.base.progress import Progress
+from tensorwood.formats.load import is_table
+from tensorwood.verification.report.record import FORMAT
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods", ".npy")
+
+
+@dataclass
+class GivenFiles:
+    models: list[Path] = field(default_factory=list)
+    tables: list[Path] = field(default_factory=list)
+    reports: list[Path] = field(default_factory=list)
+    from_folders: list[Path] = field(default_factory=list)
+
+
+def sort_files(paths: list[Path], progress: Progress) -> GivenFiles:
+    """What is neither a table nor a report counts as a model, so that `load` says what is wrong with it."""
+    found = GivenFiles()
+    for path in dict.fromkeys(paths):
+        progress(0.0, path.name)
+        if path.is_dir():
+            found.from_folders += _models_in(path, progress)
+        elif _is_report(path):
+            found.reports.append(path)
+        else:
+            (found.tables if _is_data(path) else found.models).append(path)
+    return found
+
+
+def _models_in(folder: Path, progress: Progress) -> list[Path]:
+    try:
+        files = sorted(path for path in folder.iterdir() if path.is_file() and not path.name.startswith("."))
+    except OSError as error:
+        raise TensorwoodError(f"Cannot read {folder}: {error.strerror or error}.") from error
+    if not (models := sort_files(files, progress).models):
+        raise TensorwoodError(f"There are no models in {folder}. Folders inside it are not searched.")
+    return models
+
+
+def _is_data(path: Path) -> bool:
+    return path.suffix.lower() in TABLE_SUFFIXES or is_table(path)
+
+
+def _is_report(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as stream:
+            start = stream.read(200)
+    except OSError:
+        return False
+    return f'"{FORMAT}"'.encode() in start
