@@ -22,8 +22,9 @@ pytestmark = pytest.mark.skipif(not CORPUS, reason="TENSORWOOD_CORPUS is not set
 
 def hard_feeds(model):
     feeds, ensemble = sample_feeds(model, 1000), model.ensembles[0]
-    if name := ensemble.direct_input:
-        return feeds | {name: edge_rows(ensemble.forest, 1000, dtype=ensemble.forest.precision)}
+    if ensemble.lineage is None or ensemble.lineage.is_plain:
+        rows = edge_rows(ensemble.stored, 1000, dtype=ensemble.stored.precision)
+        return feeds | {model.inputs[0].name: rows}
     for values in feeds.values():
         if values.dtype.kind == "f":
             values.ravel()[::7], values.ravel()[::11] = 0, np.nan
@@ -67,7 +68,7 @@ def test_every_strategy_matches(path):
         kinds = op_types(graph)
         assert not any(kind.startswith("TreeEnsemble") for kind in kinds)
         onnx.checker.check_model(graph)
-        if model.ensembles[0].direct_input is None and model.inputs[0].shape[0]:
+        if model.ensembles[0].lineage and model.inputs[0].shape[0]:
             graph = with_free_batch(graph.SerializeToString())
         # With no rows, these two fail in onnxruntime whatever follows them; the first aborts the process.
         for count in (1000, 1) if {"FeatureVectorizer", "Tokenizer"}.intersection(kinds) else (1000, 1, 0):

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from tensorwood.base.errors import DataError
+from tensorwood.model.columns import Input
 from tensorwood.model.features import Feature, Unseen
-from tensorwood.model.model import Format, Input, Model
+from tensorwood.model.model import Format, Model
 from tests.support.tables import model_reading
 
 NAMELESS = model_reading(None, None, None)

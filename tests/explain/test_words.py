@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from tensorwood.base.errors import DataError
-from tensorwood.explain.words import entry_text, node_text, outcome, output_names, step, typed_value
+from tensorwood.data.typed import typed_value as typed_in_column
+from tensorwood.explain.words import entry_text, node_text, outcome, output_names, step
+from tensorwood.model.columns import Column
 from tensorwood.model.evaluate import path
 from tensorwood.model.features import Feature
 from tensorwood.model.forest import Rule
@@ -23,6 +25,10 @@ READS = {
     "not": operator.ne,
 }
 SIGNS = dict(zip("≤<≥>=≠", READS.values(), strict=True))
+
+
+def typed_value(features, index, text):
+    return typed_in_column(Column(features[index], "float64"), features[index].name, text)[0]
 
 
 def read(text):
@@ -52,8 +58,11 @@ def test_no_step_reads_as_false(rule, precision):
         for value in (threshold, np.float32(threshold), *near, threshold * 1.000004, -np.inf):
             row = np.array([value], float)
             taken = step(ensemble, 0, row)
-            words, bound = re.fullmatch(r"(.+) (\S+)", taken.reason).groups()
             assert taken.left == (path(ensemble.forest, 0, row)[1] == 1)
+            if taken.reason == "not missing":
+                assert taken.test == ("is not missing" if taken.left else "is missing")
+                continue
+            words, bound = re.fullmatch(r"(.+) (\S+)", taken.reason).groups()
             assert READS[words](read(taken.value), read(bound)), taken.finding
             # The tree's card stands beside the value as it is typed in the row.
             shown = taken.value if "float32" in taken.value else entry_text(ensemble.features, 0, row[0])

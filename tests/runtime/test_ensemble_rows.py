@@ -33,7 +33,7 @@ def test_rows_after_preprocessing_are_onnxruntimes_own(batch, count):
     found = ensemble_rows(opened(host(nodes, shape=(batch, 2))), {"x": ROWS[:count].astype(float)}, 0)
     tapped = host(nodes)
     tapped.graph.output.append(value("n", FLOAT, None))
-    np.testing.assert_array_equal(found.rows, run(tapped, FEEDS)["n"][:count])
+    np.testing.assert_array_equal(found.rows[:, 2:], run(tapped, FEEDS)["n"][:count])
     assert found.source_row.tolist() == list(range(count))
 
 
@@ -60,7 +60,7 @@ def test_a_model_of_one_row_at_a_time_chooses_a_branch_for_each():
 def test_a_loop_repeats_rows():
     model = opened(graphs.loop_graph(3))
     found = by_name(model)["deep"]
-    np.testing.assert_array_equal(found.rows, (ROWS[:, None] + np.arange(3)[:, None]).reshape(15, 2))
+    np.testing.assert_array_equal(found.rows[:, 2:], (ROWS[:, None] + np.arange(3)[:, None]).reshape(15, 2))
     assert found.source_row.tolist() == np.arange(5).repeat(3).tolist()
     assert found.note.endswith("15 times in all.")
     assert [len(each) for each in visits(model, FEEDS)] == [5, 15]
@@ -68,7 +68,7 @@ def test_a_loop_repeats_rows():
 
 def test_a_scan_over_the_rows():
     found = ensemble_rows(opened(graphs.scan_graph()), FEEDS, 0)
-    np.testing.assert_array_equal(found.rows, ROWS)
+    np.testing.assert_array_equal(found.rows, np.hstack([ROWS, ROWS]))
     assert found.source_row.tolist() == [0, 1, 2, 3, 4]
 
 
@@ -81,12 +81,12 @@ def test_rows_that_the_graph_picks():
     ]
     found = ensemble_rows(opened(host(nodes, graphs.DECIDING)), FEEDS, 0)
     assert found.source_row.tolist() == [0, 3, 4]
-    np.testing.assert_array_equal(found.rows, ROWS[[0, 3, 4]])
+    np.testing.assert_array_equal(found.rows, np.tile(ROWS[[0, 3, 4]], 2))
 
 
 def test_trees_that_read_other_trees():
     found = ensemble_rows(opened(host([stump("x", ["a"]), stump("a")])), FEEDS, 1)
-    assert found.rows.ravel().tolist() == [1, 1, 2, 2, 1]
+    assert found.rows[:, 2].tolist() == [1, 1, 2, 2, 1]
 
 
 def test_an_endless_loop_can_be_cancelled():

@@ -1,7 +1,8 @@
 """Models that are only their inputs, for matching tables to."""
 
+from tensorwood.model.columns import Input
 from tensorwood.model.features import Feature
-from tensorwood.model.model import Format, Input, Model
+from tensorwood.model.model import Format, Model
 
 
 def model_reading(*features):

@@ -46,7 +46,9 @@ def libraries_in_process(monkeypatch):
 def with_forest(model, index=0, **changes):
     """The model with some of one forest's fields replaced."""
     ensembles = list(model.ensembles)
-    ensembles[index] = replace(ensembles[index], forest=replace(ensembles[index].forest, **changes))
+    ensembles[index] = replace(
+        ensembles[index], forest=replace(ensembles[index].stored, **changes), lineage=None
+    )
     return replace(model, ensembles=tuple(ensembles))
 
 

@@ -41,7 +41,7 @@ def test_each_ensemble_is_probed_at_its_own_input_and_the_whole_graph_is_run(nam
 def test_a_fault_in_one_ensemble_is_named_with_that_ensemble(name):
     model = opened(GRAPHS[name]())
     index = len(model.ensembles) - 1
-    threshold = model.ensembles[index].forest.threshold
+    threshold = model.ensembles[index].stored.threshold
     moved = changed(threshold, 0, np.nextafter(np.float32(threshold[0]), np.float32(np.inf)))
 
     report = verify(model, convert(with_forest(model, index, threshold=moved)), device="cpu")

@@ -20,7 +20,7 @@ from tensorwood.graph import files, metadata
 from tensorwood.graph.splice import splice
 from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.features import Feature
-from tensorwood.model.model import Format, Model
+from tensorwood.model.model import Model
 from tensorwood.model.phrases import counted
 
 _CACHE_BYTES = 4 << 20
@@ -61,7 +61,7 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
     plans = []
     for index, ensemble in enumerate(model.ensembles):
         progress(0.4 * index / len(model.ensembles), "Planning")
-        plans.append(Planner(ensemble.forest, row_type(model, index, options.input_type)).plan(asked, device))
+        plans.append(Planner(ensemble.stored, row_type(model, index, options.input_type)).plan(asked, device))
     if reason := refusal(plans, options.strategy):
         raise TensorwoodError(reason)
 
@@ -82,7 +82,7 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
 
         not_lowered = make_portable(graph)
     strategies = tuple("+".join(each.value for each in plan.strategies) for plan in plans)
-    native = model.ensembles[0] if model.format is not Format.ONNX else None
+    native = None if model.drop_in else model.ensembles[0]
     labels = model.ensembles[0].forest.head.labels if len(model.ensembles) == 1 else None
     metadata.write(
         graph,

@@ -9,7 +9,7 @@ from tensorwood.encode.costs import Target
 from tensorwood.encode.cut_tests import FloatType
 from tensorwood.encode.plan import MOST_TENSOR_BYTES, Plan, Planner
 from tensorwood.encode.strategy import DESCRIPTIONS, Strategy
-from tensorwood.model.model import Format, Model
+from tensorwood.model.model import Model
 
 MOST_TABLE_BYTES = 4 * 10**9
 
@@ -31,7 +31,7 @@ class Estimate:
 def estimate(model: Model, options: ConversionOptions) -> list[Estimate]:
     device = Target(options.target)
     planners = [
-        Planner(ensemble.forest, row_type(model, i, options.input_type))
+        Planner(ensemble.stored, row_type(model, i, options.input_type))
         for i, ensemble in enumerate(model.ensembles)
     ]
     if not planners:
@@ -76,4 +76,4 @@ def refusal(plans: list[Plan], strategy: str) -> str | None:
 def row_type(model: Model, index: int, input_type: str) -> FloatType:
     """The float type in which an ensemble's rows will arrive."""
     asked: FloatType = np.float64 if input_type == "float64" else np.float32
-    return model.ensembles[index].forest.precision if model.format is Format.ONNX else asked
+    return model.ensembles[index].stored.precision if model.drop_in else asked

@@ -20,8 +20,9 @@ from tensorwood.data.sheet import Block, Cells, Sheet
 from tensorwood.data.sliced import Sliced
 from tensorwood.data.table import Table, read_table, reading
 from tensorwood.model.arrays import Array, Floats, Ints
+from tensorwood.model.columns import Input
 from tensorwood.model.features import Feature
-from tensorwood.model.model import Feeds, Input, Model
+from tensorwood.model.model import Feeds, Model
 from tensorwood.model.phrases import counted, listed, quoted
 
 _STEP = "Reading the data"

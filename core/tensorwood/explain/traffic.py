@@ -26,6 +26,8 @@ class Histogram:
     """Rows in the categories that have no bin."""
     missing: int
     sampled: bool
+    threshold: float
+    """For ranges, their first end."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,18 +63,21 @@ class Traffic:
         values = values[~is_missing(forest, np.full(len(values), split), values)]
         left = goes_left(forest, np.full(len(values), split), values)
         edges = categories = None
-        if forest.rule[split] >= Rule.EQ:
+        threshold, rule = float(forest.threshold[split]), forest.rule[split]
+        if rule == Rule.IN_RANGES:
+            ends = forest.sets[int(forest.set_id[split])]
+            threshold = float(ends[np.isfinite(ends)].min(initial=np.inf))
+        if by_category(forest, split):
             distinct, code, count = np.unique(values, return_inverse=True, return_counts=True)
             commonest = np.argsort(-count, stable=True)
             categories, place = distinct[commonest[:bins]], np.argsort(commonest)[code]
             bins = len(categories)
         else:
-            threshold = float(forest.threshold[split])
             edges, cut = _edges(values, threshold, bins)
             place = np.clip(np.searchsorted(edges, values, "right") - 1, 0, bins - 1)
-            if cut is not None:
+            if cut is not None and rule != Rule.IN_RANGES:
                 # A value on the threshold belongs on the side that it goes to.
-                below = left == (forest.rule[split] <= Rule.LT)
+                below = left == (rule <= Rule.LT)
                 place = np.where(below, np.minimum(place, cut - 1), np.maximum(place, cut))
         sides = (np.bincount(place[side], minlength=bins)[:bins] for side in (left, ~left))
         return Histogram(
@@ -83,11 +88,17 @@ class Traffic:
             others=int((place >= bins).sum()),
             missing=len(sample) - len(values),
             sampled=len(sample) < len(reaching),
+            threshold=threshold,
         )
 
     def _slice(self, node: int) -> Ints:
         first = self.forest.first_leaf[node]
         return self.order[self.start[first] : self.start[first + self.forest.leaves_below[node]]]
+
+
+def by_category(forest: Forest, split: int) -> bool:
+    """Whether the split asks which value it is, rather than how large."""
+    return bool(Rule.EQ <= forest.rule[split] != Rule.IN_RANGES)
 
 
 def traffic(forest: Forest, tree: int, rows: Array, progress: Progress = silent) -> Traffic:

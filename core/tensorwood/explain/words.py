@@ -2,13 +2,11 @@
 
 import math
 import operator
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from tensorwood.base.errors import DataError
 from tensorwood.explain.forest import split_number
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.evaluate import goes_left, is_missing
@@ -16,7 +14,7 @@ from tensorwood.model.features import Feature, feature_name
 from tensorwood.model.forest import NONE, Forest, Rule
 from tensorwood.model.head import Decision
 from tensorwood.model.model import Ensemble
-from tensorwood.model.phrases import listed, number, split_text, value_text
+from tensorwood.model.phrases import listed, number, only_missing, split_text, value_text
 
 # The test, and how it reads when it holds and when it does not.
 _RELATIONS: dict[Rule, tuple[Callable[[float, float], bool], str, str]] = {
@@ -27,8 +25,6 @@ _RELATIONS: dict[Rule, tuple[Callable[[float, float], bool], str, str]] = {
     Rule.EQ: (operator.eq, "equal to", "not"),
     Rule.NE: (operator.ne, "not", "equal to"),
 }
-_MISSING = {"", "missing", "nan", "na", "n/a", "null", "none", "?"}
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _LISTED = 8
 _UNNAMED = 4
 _BETWEEN = " | "
@@ -87,20 +83,22 @@ def step(ensemble: Ensemble, split: int, row: Array) -> Step:
     value = value_text(features, index, float(seen[0]))
     if is_missing(forest, at, seen)[0]:
         return Step(name, test, value, "" if math.isnan(given) else "which counts as missing", left)
+    if only_missing(forest, split) is not None:
+        return Step(name, test, value, "not missing", left)
     if rule not in _RELATIONS:
         value = value_text(features, index, float(seen[0]), exact=True)
-        if (
-            rule is not Rule.IN
-            and (whole := (np.floor if rule is Rule.IN_FLOOR else np.trunc)(seen[0])) != seen[0]
-        ):
+        whole = {Rule.IN_FLOOR: np.floor, Rule.IN_TRUNC: np.trunc}.get(rule, np.positive)(seen[0])
+        if whole != seen[0]:
             value += f" (read as {value_text(features, index, float(whole), exact=True)})"
-        return Step(name, test, value, f"{'' if left else 'not '}{test}", left)
+        return Step(
+            name, test, value, split_text(forest, features, split, left).removeprefix(f"{name} "), left
+        )
     threshold = float(forest.threshold[split])
     holds, *words = _RELATIONS[rule]
     sign, bound = test.split(" ", 1)
     if (value, bound) == (number(float(seen[0])), number(threshold)):  # Neither is a category's name.
         value, bound, rounded = _telling(holds, given, float(seen[0]), threshold)
-        value += " as float32" * rounded
+        value += " as float32" if rounded else ""
     return Step(name, f"{sign} {bound}", value, f"{words[not left]} {bound}", left)
 
 
@@ -140,27 +138,6 @@ def _with_digits(value: float, digits: int | None) -> str:
 
 def _read(text: str) -> float:
     return float(text.replace(",", "").replace("∞", "inf"))
-
-
-def typed_value(features: tuple[Feature, ...], index: int, text: str) -> float:
-    """What a person means by typing this for a feature: a number, a category's name, or missing."""
-    names = [str(category) for category in features[index].categories or ()]
-    for fold in (str, lambda each: each.strip().casefold()):
-        if fold(text) in (folded := [fold(name) for name in names]):
-            return float(folded.index(fold(text)))
-    text = text.strip()
-    if text.casefold() in _MISSING:
-        return math.nan
-    name = feature_name(features, index)
-    if names:
-        raise DataError(
-            f"“{text}” is not a category of {name}. Its categories are: {listed(names, most=_LISTED)}"
-        )
-    plain = re.sub(r"\s", "", text).replace("−", "-")
-    try:
-        return _read(plain if _GROUPED.fullmatch(plain) else plain.replace(",", "."))
-    except ValueError:
-        raise DataError(f"“{text}” is not a number. Type one for {name}, or nothing for missing.") from None
 
 
 def output_names(ensemble: Ensemble) -> list[str]:

@@ -25,7 +25,7 @@ def splice(model: Model, encoder: Encoder, *, input_type: str = "float32") -> Mo
     """The model as a graph with no tree operator, calling `encoder` once for each ensemble."""
     if model.host is None:
         return _standalone(model, encoder, _FLOATS[input_type])
-    if input_type == "float64" and any(each.forest.precision is np.float32 for each in model.ensembles):
+    if input_type == "float64" and any(each.stored.precision is np.float32 for each in model.ensembles):
         raise TensorwoodError(
             "A converted ONNX model keeps the inputs of its source, whose trees read float32. "
             "Leave the input type as it is, or export the model again with a float64 input."
@@ -81,7 +81,7 @@ class _Splicer:
         if not walk.is_tree(node):
             return None
         stub = Stub.read(node)
-        precision = self._model.ensembles[stub.ensemble].forest.precision
+        precision = self._model.ensembles[stub.ensemble].stored.precision
         own = f"{self._stem}{stub.ensemble}"
         nodes, rows = [], node.input[0]
         if stub.rows_type != _element(precision):

@@ -1,5 +1,6 @@
 """The tables of ONNX-ML's look-up operators, as onnxruntime reads them."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -47,3 +48,31 @@ def _default(node: NodeProto, kind: str) -> Any:
     if kind == "O":
         return attribute(node, "default_string", b"_Unused").decode()
     return attribute(node, "default_float", -0.0) if kind == "f" else attribute(node, "default_int64", -1)
+
+
+def look_up(keys: Array, values: Array, x: Array) -> Array:
+    """`x` through what `label_table` gave."""
+    at = np.minimum(np.searchsorted(keys, x), len(keys) - 1)
+    found = (keys[at] == x) | ((keys[at] != keys[at]) & (x != x))
+    return np.asarray(values[np.where(found, at + 1, 0)], values.dtype)
+
+
+def category_list(node: NodeProto) -> Array:
+    """A OneHotEncoder's categories, in the order of its columns."""
+    if texts := attribute(node, "cats_strings"):
+        return np.array([text.decode() for text in texts], object)
+    return np.array(attribute(node, "cats_int64s", ()), np.int64)
+
+
+def vocabulary(node: NodeProto) -> list[str]:
+    """The word or words that each column of a TfIdfVectorizer counts."""
+    pool = [text.decode(errors="replace") for text in attribute(node, "pool_strings", ())]
+    bounds, columns = [*attribute(node, "ngram_counts"), len(pool)], attribute(node, "ngram_indexes")
+    if sorted(bounds) != bounds or bounds[0] < 0 or sorted(columns) != list(range(len(columns))):
+        return []
+    grams = [
+        " ".join(pool[at : at + length])
+        for length, (start, end) in enumerate(itertools.pairwise(bounds), 1)
+        for at in range(start, end, length)
+    ]
+    return [words for _, words in sorted(zip(columns, grams, strict=False))]

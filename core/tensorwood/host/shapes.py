@@ -68,6 +68,10 @@ class Scope:
         """The scope that defines a name. Separate bodies may each have a value of the same name."""
         return self if self.outer is None or name in self.types.maps[0] else self.outer.owner(name)
 
+    def key(self, name: str) -> "tuple[Scope, str]":
+        """What tells a value from all others."""
+        return self.owner(name), name
+
     def tensor(self, name: str) -> Tensor:
         return Tensor.of(self.types[name]) if name in self.types else Tensor()
 
@@ -80,9 +84,14 @@ class GraphTypes:
         """A graph comes after those inside it."""
         self.sites: list[tuple[NodeProto, Scope]] = []
         """In reading order."""
-        self._model, self._opsets = model, walk.opsets(model)
+        self._model, self.opsets = model, walk.opsets(model)
         self._known: dict[tuple[object, ...], list[TypeProto]] = {}
         self.top = self._enter(Scope(model.graph, (), ChainMap(), ChainMap()), [])
+
+    @property
+    def tree_sites(self) -> list[tuple[NodeProto, Scope]]:
+        """In the order of `Model.ensembles`."""
+        return [(node, scope) for node, scope in self.sites if walk.is_tree(node)]
 
     def _enter(self, scope: Scope, passed: list[Tensor]) -> Scope:
         graph = scope.graph
@@ -137,7 +146,7 @@ class GraphTypes:
     def _infer(
         self, node: NodeProto, types: dict[str, TypeProto], data: dict[str, TensorProto]
     ) -> dict[str, TypeProto]:
-        version = self._opsets.get(node.domain, 1)
+        version = self.opsets.get(node.domain, 1)
         if not onnx.defs.has(node.op_type, version, node.domain):
             return {}
         schema = onnx.defs.get_schema(node.op_type, version, node.domain)

@@ -1,15 +1,22 @@
-"""`Model`: the forests of one file, with its names, its inputs and, for ONNX, the graph around them."""
+"""`Model`: the one shape that every file is read into.
+
+raw columns -> [derived columns] -> forests -> [combining step] -> outputs
+"""
 
 import enum
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
-from tensorwood.model.arrays import Array
-from tensorwood.model.features import Feature
+from tensorwood.model.columns import Column, Domain
+from tensorwood.model.columns import Feeds as Feeds
+from tensorwood.model.columns import Input as Input
+from tensorwood.model.features import Category, Feature
+from tensorwood.model.fold import fold
 from tensorwood.model.forest import Forest
-
-Feeds = dict[str, Array]
-"""Rows for a model, by input name. The first axis of each array counts the rows."""
+from tensorwood.model.head import Decision
+from tensorwood.model.lineage import Derived, Lineage
 
 FEATURES = "features"
 LABEL = "label"
@@ -26,29 +33,48 @@ class Format(enum.Enum):
     SKLEARN = "scikit-learn"
 
 
-@dataclass(frozen=True)
-class Input:
-    name: str
-    dtype: str
-    """A NumPy type name, or "str"."""
-    shape: tuple[int | None, ...] | None
-    """As declared, with None for a free axis; None when even the rank is not declared."""
-    features: tuple[Feature, ...]
-    """One for each value of a row."""
-
-
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     name: str
     forest: Forest
+    """Over all the raw columns and then this ensemble's derived ones, with preprocessing folded in."""
     features: tuple[Feature, ...]
-    """One for each of the forest's own features, which behind preprocessing are not the model's."""
+    """One for each of those columns."""
     location: str = ""
     """Where it lives in a host graph, in words; empty at the top level."""
-    direct_input: str | None = FEATURES
-    """The model input that the trees always read unchanged, if there is one."""
+    every_row: bool = True
+    """Each row reaches it exactly once. In a branch or a loop, only a run of the host graph tells."""
     output_names: tuple[str, ...] = ()
     """A name for each margin, where the file has them."""
+    lineage: Lineage | None = None
+    """None when the file's trees read the raw columns themselves."""
+    direct_input: str | None = FEATURES
+
+    @property
+    def stored(self) -> Forest:
+        """The trees that the host graph feeds. They have the node ids of `forest`."""
+        return self.forest if self.lineage is None else self.lineage.stored
+
+    @property
+    def derived(self) -> tuple[Derived, ...]:
+        """The last of its columns."""
+        return () if self.lineage is None else tuple(self.lineage.derived.values())
+
+    def behind(self, lineage: Lineage) -> "Ensemble":
+        """This ensemble with the stored trees of `lineage`, folded."""
+        forest = fold(lineage.stored, lineage.sources, lineage.columns)
+        features = tuple(column.feature for column in lineage.columns)
+        return replace(self, forest=forest, features=features, lineage=lineage)
+
+
+@dataclass(frozen=True)
+class Combining:
+    """What lies between the forests' scores and the model's outputs."""
+
+    operators: tuple[str, ...] = ()
+    """The kinds of node that compute with the scores; empty when they are only handed on."""
+    columns: dict[str, tuple[Category, ...]] = field(default_factory=dict)
+    """By output, what its columns stand for, where the file leaves no doubt."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +82,12 @@ class Model:
     """An opened model file. It can be pickled, so it can pass between processes."""
 
     format: Format
+    """Past the reader, it only picks the reference."""
     ensembles: tuple[Ensemble, ...]
     inputs: tuple[Input, ...]
+    combining: Combining = Combining()
+    domains: dict[int, Domain] = field(default_factory=dict)
+    """By raw column, where preprocessing tells."""
     library_version: str = ""
     """The version of the library that wrote the file, where the file says."""
     facts: dict[str, str] = field(default_factory=dict)
@@ -66,7 +96,10 @@ class Model:
     rounds: int | None = None
     """The boosting rounds in use, when early stopping leaves later ones out."""
     host: bytes | None = field(default=None, repr=False)
-    """For ONNX: the serialised graph, ready for splicing, with its tree nodes' tables removed."""
+    """The graph that feeds the stored forests and combines their scores, serialised, with a stub for each
+    forest. None when there is one forest and nothing else to run."""
+    drop_in: bool = False
+    """`host` is the user's own graph, so a conversion keeps its inputs, its types and its outputs."""
     content: bytes = field(default=b"", repr=False)
     """The model as its own library loads it, for use as a reference."""
     category_columns: tuple[str, ...] = ()
@@ -74,11 +107,48 @@ class Model:
     path: Path | None = None
     sha256: str = ""
 
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """The raw columns, through all the inputs."""
+        return raw_columns(self.inputs, self.domains)
+
+    def columns_of(self, ensemble: Ensemble) -> tuple[Column, ...]:
+        """What an ensemble's `forest` reads: the raw columns, then its derived ones."""
+        return self.columns if ensemble.lineage is None else ensemble.lineage.columns
+
+    def as_stored(self) -> "Model":
+        """For verification, until it works on the folded forests."""
+        ensembles = tuple(
+            each
+            if each.lineage is None
+            else replace(
+                each,
+                forest=each.stored,
+                features=(Feature(),) * each.stored.n_features,
+                every_row=False,
+                lineage=None,
+            )
+            for each in self.ensembles
+        )
+        return replace(self, ensembles=ensembles)
+
+
+def raw_columns(inputs: Sequence[Input], domains: dict[int, Domain]) -> tuple[Column, ...]:
+    fed = ((feature, given.dtype) for given in inputs for feature in given.features)
+    return tuple(Column(*each, domains.get(at, Column.domain)) for at, each in enumerate(fed))
+
 
 def single_forest(
     forest: Forest, features: tuple[Feature, ...] = (), output_names: tuple[str, ...] = ()
-) -> tuple[tuple[Ensemble, ...], tuple[Input, ...]]:
-    """`Model.ensembles` and `Model.inputs` for a file that is one forest and nothing else."""
+) -> tuple[tuple[Ensemble, ...], tuple[Input, ...], Combining]:
+    """`Model.ensembles`, `inputs` and `combining` for a file that is one forest and nothing else."""
     features = features or (Feature(),) * forest.n_features
     ensemble = Ensemble("trees", forest, features, output_names=output_names)
-    return (ensemble,), (Input(FEATURES, "float32", (None, forest.n_features), features),)
+    columns: dict[str, tuple[Category, ...]] = dict.fromkeys((LABEL, PREDICTION, PROBABILITIES), output_names)
+    if (labels := forest.head.labels) and labels.decision is not Decision.EACH:
+        columns[PROBABILITIES] = labels.classes
+    return (
+        (ensemble,),
+        (Input(FEATURES, "float32", (None, forest.n_features), features),),
+        Combining((), columns),
+    )

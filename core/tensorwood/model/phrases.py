@@ -3,12 +3,13 @@
 import math
 import unicodedata
 from collections.abc import Callable, Collection
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
 
-from tensorwood.model.features import Feature, feature_name
+from tensorwood.model.columns import unseen_text
+from tensorwood.model.features import Feature, Unseen, feature_name
 from tensorwood.model.forest import Forest, Rule
 
 _SIGNS = {
@@ -42,6 +43,8 @@ def value_text(features: tuple[Feature, ...], index: int, value: float, exact: b
     names = features[index].categories if index < len(features) else None
     if names and 0 <= value < len(names) and value == int(value):
         return str(names[int(value)])
+    if names and value == len(names) and features[index].unseen is Unseen.OTHER:
+        return unseen_text(names)
     return number(value, exact)
 
 
@@ -51,17 +54,56 @@ def split_text(
     """The condition for going left (or right) at a split: `income ≤ 52,000`, `region in {north, east}`."""
     index, rule = int(forest.feature[node]), Rule(forest.rule[node])
     name = feature_name(features, index)
+    if (missing_left := only_missing(forest, node)) is not None:
+        return f"{name} is {'missing' if missing_left == left else 'not missing'}"
     if rule in _SIGNS:
         threshold = float(forest.threshold[node])
         shown = value_text(features, index, threshold, exact) if rule >= Rule.EQ else number(threshold, exact)
         return f"{name} {_SIGNS[rule][not left]} {shown}"
-    members = forest.sets[int(forest.set_id[node])]
-    words = [
-        value_text(features, index, member, True) for member in members[: None if exact else _SHORT_MEMBERS]
-    ]
+    members, most = forest.sets[int(forest.set_id[node])], None if exact else _SHORT_MEMBERS
+    if rule is Rule.IN_RANGES:
+        ranges = _ranges(members.tolist(), left)
+        words = [_range_text(forest, *ends, exact) for ends in ranges] or ["is none"]
+        return f"{name} {listed(words, most=most or len(words), joint=' or ')}"
+    words = [value_text(features, index, member, True) for member in members[:most]]
     if len(words) < len(members):
         words.append(f"+{len(members) - len(words):,} more")
-    return f"{name} {'in' if left else 'not in'} {{{', '.join(words)}}}"
+    return f"{name} {'in' if left != (rule is Rule.NOT_IN) else 'not in'} {{{', '.join(words)}}}"
+
+
+def only_missing(forest: Forest, node: int) -> bool | None:
+    """At a split that parts missing values from all others, whether they go left. Otherwise None."""
+    rule, missing_left = forest.rule[node], bool(forest.missing_left[node])
+    if rule >= Rule.IN:
+        alike = not len(forest.sets[int(forest.set_id[node])])
+    else:
+        alike = rule in (Rule.LE, Rule.GT) and forest.threshold[node] == math.inf
+    parts = alike and not forest.zero_missing[node] and missing_left != (rule in (Rule.LE, Rule.NOT_IN))
+    return missing_left if parts else None
+
+
+def _ranges(ends: list[float], inside: bool) -> list[tuple[float, float | None]]:
+    """Each from its first value up to, and without, its second. None is no end."""
+    if not inside:
+        ends = ends[1:] if ends[:1] == [-math.inf] else [-math.inf, *ends]
+    return list(zip_longest(ends[::2], ends[1::2]))
+
+
+def _range_text(forest: Forest, low: float, high: float | None, exact: bool) -> str:
+    """An end is given by the float below it where that is the rounder: `≤ 3`, not `< 3.0000002`."""
+
+    def below(end: float) -> float:
+        with np.errstate(over="ignore"):
+            return float(np.nextafter(forest.precision(end), forest.precision(-np.inf)))
+
+    def bound(end: float, signs: str) -> str:
+        rounder = len(number(below(end), True)) + 2 < len(number(end, True))
+        return f"{signs[rounder]} {number(below(end) if rounder else end, exact)}"
+
+    if high is not None and below(high) == low:
+        return f"= {number(low, exact)}"
+    bounds = [] if low == -math.inf and high is not None else [bound(low, "≥>")]
+    return " and ".join(bounds if high is None else [*bounds, bound(high, "<≤")])
 
 
 def size_text(count: float) -> str:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from tensorwood.model.columns import Input
 from tensorwood.model.forest import Rule
-from tensorwood.model.model import Ensemble, Input, Model
+from tensorwood.model.model import Ensemble, Model
 
 JSON_VERSION = 1
 
@@ -87,7 +88,7 @@ def _input(given: Input) -> InputSummary:
 
 
 def _ensemble(ensemble: Ensemble) -> EnsembleSummary:
-    forest = ensemble.forest
+    forest = ensemble.stored
     splits = ~forest.is_leaf
     return EnsembleSummary(
         name=ensemble.name,

@@ -1,30 +1,28 @@
-"""The rows that really reach an ensemble, after whatever its host graph does to the model's inputs."""
+"""The rows that really reach an ensemble, in its columns: the raw ones, then any that are derived."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from tensorwood.base.errors import DataError
 from tensorwood.base.progress import Progress, Repeater, silent
 from tensorwood.model.arrays import Array, Ints
+from tensorwood.model.columns import raw_rows, row_count
 from tensorwood.model.model import Feeds, Model
 
 
 @dataclass(frozen=True, eq=False)
 class EnsembleRows:
-    rows: Array  # [m, features]
+    rows: Array  # [m, columns]
     source_row: Ints  # [m] ascending; a row in an untaken branch is absent, and one in a Loop is repeated
     note: str = ""
-    """How they came about, in a sentence; empty when they are the model's own input."""
+    """How they came about, in a sentence; empty when each row comes once."""
 
 
 def ensemble_rows(model: Model, feeds: Feeds, index: int, progress: Progress = silent) -> EnsembleRows:
-    ensemble, count = model.ensembles[index], _count(feeds)
-    if (name := ensemble.direct_input) is not None:
-        if name not in feeds:
-            raise DataError(f"No values were given for the model's input {name!r}.")
-        return EnsembleRows(feeds[name], np.arange(count))
+    ensemble, count, raw = model.ensembles[index], row_count(feeds), raw_rows(model.inputs, feeds)
+    if ensemble.every_row and not ensemble.derived:
+        return EnsembleRows(raw, np.arange(count))
     seen = list(_watch(model, feeds, [index], progress))
     if not seen:
         note = f"None of these rows reaches the {ensemble.location or 'trees'}."
@@ -34,25 +32,24 @@ def ensemble_rows(model: Model, feeds: Feeds, index: int, progress: Progress = s
     source = np.concatenate([rows for _, _, rows in seen])
     order = np.argsort(source, kind="stable")
     rows = np.concatenate([values for _, values, _ in seen])[order]
-    return EnsembleRows(rows, source[order], _note(ensemble.location, source, count))
+    if ensemble.lineage is not None:
+        rows = ensemble.lineage.with_derived(raw[source[order]], rows)
+    return EnsembleRows(
+        rows, source[order], "" if ensemble.every_row else _note(ensemble.location, source, count)
+    )
 
 
 def visits(model: Model, feeds: Feeds, progress: Progress = silent) -> list[Ints]:
-    """Each ensemble's `source_row`, from one run. An ensemble outside any body is taken to see every row."""
-    from tensorwood.graph.files import parse
-    from tensorwood.host.outline import outline
-
-    everything = np.arange(_count(feeds))
-    depths = [node.depth for node in outline(parse(model.host)) if node.is_tree] if model.host else [0]
-    nested = {index: [everything[:0]] for index, depth in enumerate(depths) if depth}
-    if nested:
-        for index, _, source in _watch(model, feeds, list(nested), progress):
-            nested[index].append(source)
-    return [np.sort(np.concatenate(nested[at])) if at in nested else everything for at in range(len(depths))]
-
-
-def _count(feeds: Feeds) -> int:
-    return max((len(values) for values in feeds.values() if values.ndim), default=0)
+    """Each ensemble's `source_row`, from one run."""
+    everything = np.arange(row_count(feeds))
+    unsure = {index: [everything[:0]] for index, each in enumerate(model.ensembles) if not each.every_row}
+    if unsure:
+        for index, _, source in _watch(model, feeds, list(unsure), progress):
+            unsure[index].append(source)
+    return [
+        np.sort(np.concatenate(unsure[at])) if at in unsure else everything
+        for at in range(len(model.ensembles))
+    ]
 
 
 def _watch(
@@ -64,12 +61,12 @@ def _watch(
     from tensorwood.runtime.batches import Batcher
     from tensorwood.runtime.interpreter import runnable_host
 
-    host, ticker, count = runnable_host(model), Repeater(progress, pause=0.05), _count(feeds)
+    host, ticker, count = runnable_host(model), Repeater(progress, pause=0.05), row_count(feeds)
     backend = NumpyBackend(host, model.ensembles, onnxruntime_kernel, ticker.repeat, watched)
     for start, real, batch in Batcher(host).batches(feeds):
         ticker(start / max(1, count), "Following rows to the trees")
         backend.run([], batch)
-        size = _count(batch)
+        size = row_count(batch)
         if real == 1 and (size == 1 or all(values.ndim < 2 for values in batch.values())):
             yield from ((index, rows, np.full(len(rows), start)) for index, rows in backend.visits)
         elif all(len(rows) == size for _, rows in backend.visits):

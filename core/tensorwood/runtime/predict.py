@@ -1,13 +1,11 @@
 """Predictions from a model as it is, source or converted, by one of three engines."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from tensorwood.base.errors import DataError, TensorwoodError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.model.arrays import Array
-from tensorwood.model.head import Decision
-from tensorwood.model.model import LABEL, PREDICTION, PROBABILITIES, Feeds, Format, Model
+from tensorwood.model.model import Feeds, Model
 from tensorwood.runtime.devices import choose
 from tensorwood.runtime.placement import Placement
 
@@ -24,7 +22,7 @@ def predict(
     progress: Progress = silent,
 ) -> dict[str, Array]:
     """The outputs by name. Unless the CPU was asked for, `placed` is told where the nodes really ran."""
-    is_graph = model.format is Format.ONNX
+    is_graph = model.drop_in
     if engine not in ENGINES:
         raise TensorwoodError(f"There is no engine {engine!r}. Choose from {', '.join(ENGINES)}.")
     if not is_graph and (engine == "onnxruntime" or device not in ("auto", "cpu")):
@@ -72,7 +70,6 @@ def _by_library(model: Model, feeds: Feeds, progress: Progress) -> dict[str, Arr
 
 def as_columns(model: Model, outputs: dict[str, Array], rows: int) -> dict[str, Array]:
     """Each column of each output, [rows]: `probabilities_setosa` where names are known, else `scores[0]`."""
-    names = _column_names(model)
     columns = {}
     for name, values in outputs.items():
         if values.shape[:1] != (rows,):
@@ -81,43 +78,10 @@ def as_columns(model: Model, outputs: dict[str, Array], rows: int) -> dict[str, 
                 "a table. Use tensorwood.predict from Python."
             )
         grid = values.reshape(rows, -1)
-        known = names.get(name, ())
+        known = model.combining.columns.get(name, ())
         for at in range(grid.shape[1]):
             suffix = (
                 f"_{known[at]}" if len(set(map(str, known))) == grid.shape[1] == len(known) else f"[{at}]"
             )
             columns[name + suffix * (grid.shape[1] > 1)] = grid[:, at]
     return columns
-
-
-def _column_names(model: Model) -> dict[str, Sequence[object]]:
-    """By output, what its columns stand for, where the file leaves no doubt."""
-    if model.host is None:
-        ensemble = model.ensembles[0]
-        labels = ensemble.forest.head.labels
-        names: dict[str, Sequence[object]] = dict.fromkeys(
-            (LABEL, PREDICTION, PROBABILITIES), ensemble.output_names
-        )
-        if labels and labels.decision is not Decision.EACH:
-            names[PROBABILITIES] = labels.classes
-        return names
-
-    from tensorwood.graph import files, metadata
-    from tensorwood.host import walk
-
-    host = files.parse(model.host)
-    facts = metadata.read(host)
-    names = {}
-    if facts and facts.source_format != Format.ONNX.value:
-        return {PREDICTION: facts.output_names, PROBABILITIES: facts.classes}
-    forests = iter(ensemble.forest for ensemble in model.ensembles)
-    for node in walk.all_nodes(host.graph.node):
-        if walk.is_tree(node) and (labels := next(forests).head.labels):
-            names[node.output[-1]] = labels.classes
-        elif facts and re.fullmatch(r"trees_*0\.scores", node.name):
-            names[node.output[0]] = facts.classes
-        elif node.op_type == "ZipMap":
-            names[node.output[0]] = walk.zipmap_classes(node)
-        elif node.op_type in ("Identity", "Cast") and node.input[0] in names:
-            names[node.output[0]] = names[node.input[0]]
-    return names

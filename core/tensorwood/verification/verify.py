@@ -45,6 +45,7 @@ def verify(
     `converted` may be any ONNX file. `reference_column` names a column of `rows` that holds the user's own
     predictions. `exhaustive` lifts the budget on the rows made from a very large model.
     """
+    model = model.as_stored()
     _check_request(model, rows, reference_column, cutoff)
     column = ReferenceColumn(rows, reference_column, model) if rows is not None and reference_column else None
     steps = Repeater(progress)

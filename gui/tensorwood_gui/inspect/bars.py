@@ -19,9 +19,7 @@ def place_of(histogram: Histogram, value: float) -> float | None:
     return (float(found[0]) + 0.5) / len(histogram.left) if len(found) else None
 
 
-def draw_bars(
-    painter: QPainter, area: QRectF, histogram: Histogram, threshold: float, colours: Colours
-) -> None:
+def draw_bars(painter: QPainter, area: QRectF, histogram: Histogram, colours: Colours) -> None:
     """Rows that go left take the colour of +1 in C, and rows that go right that of −1."""
     counts = histogram.left + histogram.right
     if not counts.any():
@@ -34,7 +32,7 @@ def draw_bars(
         height = float(heights[index])
         bar = QRectF(area.left() + index * pitch + gap / 2, area.bottom() - height, pitch - gap, height)
         painter.fillRect(bar, fills[bool(histogram.left[index] > histogram.right[index])])
-    if histogram.edges is not None and (place := place_of(histogram, threshold)) is not None:
+    if histogram.edges is not None and (place := place_of(histogram, histogram.threshold)) is not None:
         x = area.left() + place * area.width()
         painter.setPen(QPen(QColor(colours.text), 1))
         painter.drawLine(QLineF(x, area.top(), x, area.bottom()))

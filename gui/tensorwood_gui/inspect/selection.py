@@ -1,13 +1,13 @@
 """What is selected, as one value that views can draw from."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tensorwood.explain.forest import Usage
 from tensorwood.explain.matrices import Worked
-from tensorwood.explain.row import Explanation
+from tensorwood.explain.row import Explanation, edited_features
 from tensorwood.explain.traffic import Traffic
-from tensorwood.model.arrays import Ints
+from tensorwood.model.arrays import Bools, Ints
 from tensorwood.model.forest import NONE, Forest
 from tensorwood.model.model import Ensemble
 
@@ -54,6 +54,16 @@ class Selection:
     """Which of the rows that reach the ensemble was picked; None for one that is in no table."""
     traffic: Traffic | None = None
     divergence: Divergence | None = None
+    texts: dict[int, str] = field(default_factory=dict)
+    """The row's words in the raw columns of text, where they say more than its codes."""
+    unedited_texts: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def edited(self) -> Bools:
+        """[columns]"""
+        edited = edited_features(self.unedited, self.explanation)
+        edited[[at for at, text in self.texts.items() if self.unedited_texts.get(at, text) != text]] = True
+        return edited
 
     @property
     def forest(self) -> Forest:

@@ -15,12 +15,14 @@ from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.explain.forest import Usage, prepare, usage
 from tensorwood.explain.matrices import work_through
-from tensorwood.explain.row import Explanation, edited_features, explain, leading_output, typical_row
+from tensorwood.explain.row import Explanation, explain, leading_output
 from tensorwood.explain.traffic import Traffic, traffic
 from tensorwood.model.arrays import Array
+from tensorwood.model.columns import raw_texts
 from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import Model
+from tensorwood.runtime.typed_rows import TypedRow, first_row, with_derived
 from tensorwood_gui.inspect.selection import Change, Divergence, Selection
 from tensorwood_gui.jobs import Jobs
 
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     from tensorwood.runtime.ensemble_rows import EnsembleRows
     from tensorwood.runtime.placement import Placement
 
-_PREPARE, _ROWS, _TRAFFIC = "inspect-prepare", "inspect-rows", "inspect-traffic"
+_PREPARE, _ROWS, _TRAFFIC, _EDIT = "inspect-prepare", "inspect-rows", "inspect-traffic", "inspect-edit"
 # Work this small takes a few milliseconds, and doing it at once spares the views a flicker.
 _NODES_AT_ONCE = 30_000
 _STEPS_AT_ONCE = 100_000
@@ -38,9 +40,15 @@ _HEAD_START = 0.1
 """Seconds for the new tree to be painted, before its traffic competes for the interpreter."""
 
 
+def _picked(row: Explanation, texts: dict[int, str]) -> dict[str, Any]:
+    """The fields of a `Selection` for a row with no edits."""
+    return {"explanation": row, "unedited": row, "texts": texts, "unedited_texts": texts}
+
+
 class Inspection(QObject):
     changed = Signal(object)
     """With the `Change` flags of all that differs, once everything is consistent."""
+    edit_refused = Signal(str)
     wants_page = Signal()
     """Something was chosen elsewhere that only the Inspect tab can show."""
 
@@ -58,14 +66,16 @@ class Inspection(QObject):
         """The picked row's place in `rows`. It stays when another ensemble is selected."""
         self.conversion: Conversion | None = None
         self.placement: Placement | None = None
+        self._pending: TypedRow | None = None
+        """The latest edit, while its derived columns are being worked out."""
 
     @property
     def busy(self) -> bool:
-        return any(map(self._jobs.running, (_PREPARE, _ROWS, _TRAFFIC)))
+        return any(map(self._jobs.running, (_PREPARE, _ROWS, _TRAFFIC, _EDIT)))
 
     def set_model(self, model: Model | None) -> None:
         """Show another model, with no rows and no conversion."""
-        self._jobs.cancel(_PREPARE, _ROWS, _TRAFFIC)
+        self._jobs.cancel(_PREPARE, _ROWS, _TRAFFIC, _EDIT)
         self.model, self.data_fault = model, ""
         self.selection = self.rows = self.data = self.conversion = self.placement = None
         self.changed.emit(~Change(0))
@@ -107,8 +117,7 @@ class Inspection(QObject):
             self._update(
                 Change.TREE | Change.ROW | Change.NODE | Change.OUTPUT,
                 **self._about_tree(tree),
-                explanation=row,
-                unedited=row,
+                **_picked(row, {}),
                 data_row=None,
                 node=int(reference[-1]) if split == NONE else split,
                 divergence=Divergence(split, reference, converted),
@@ -123,29 +132,31 @@ class Inspection(QObject):
         if self.selection is not None and self.selection.index == index:
             then()
             return
-        ensemble = self.model.ensembles[index]
-        forest, last = ensemble.forest, self.selection
-        # A typed row carries over to an ensemble that reads the same input.
-        same_input = last and ensemble.direct_input and last.ensemble.direct_input == ensemble.direct_input
-        kept = last.explanation.row if last and same_input and last.data_row is None else None
+        model, ensemble, last = self.model, self.model.ensembles[index], self.selection
+        forest = ensemble.forest
+        # A typed row carries over, since every ensemble reads the same raw columns.
+        kept = TypedRow(last.explanation.row, last.texts) if last and last.data_row is None else None
 
-        def work(progress: Progress) -> tuple[Usage, Explanation]:
+        def work(progress: Progress) -> tuple[Usage, Explanation, dict[int, str]]:
             prepare(forest)
             progress(0.5, "Counting splits")
-            return usage(forest), explain(forest, typical_row(forest) if kept is None else kept)
+            row = first_row(model, index, kept)
+            return usage(forest), explain(forest, row.numbers), row.texts
 
-        def done(found: tuple[Usage, Explanation]) -> None:
-            used, row = found
+        def done(found: tuple[Usage, Explanation, dict[int, str]]) -> None:
+            used, row, texts = found
             self._drop_data()
             output = leading_output(forest, row) or 0
             tree = int((forest.tree_output == output).argmax())
             worked, path = work_through(forest, tree, row.row), path_to(forest, int(row.reached[tree]))
-            self.selection = Selection(index, ensemble, used, tree, output, row, row, worked, path)
+            self.selection = Selection(
+                index, ensemble, used, tree, output, worked=worked, path=path, **_picked(row, texts)
+            )
             self.changed.emit(Change.BELOW_MODEL)
             then()
             self._fetch_data(any_row=False)
 
-        if forest.n_nodes <= _NODES_AT_ONCE:
+        if forest.n_nodes <= _NODES_AT_ONCE and not ensemble.derived:
             done(work(silent))
         else:
             self._jobs.quietly(_PREPARE, work, done)
@@ -171,27 +182,48 @@ class Inspection(QObject):
         """Pick one of the rows in `data`, forgetting any edits."""
         if (selection := self.selection) is None or self.data is None:
             return
+        assert self.model is not None and self.rows is not None
         self.source_row = int(self.data.source_row[data_row])
         row = explain(selection.forest, self.data.rows[data_row])
         leading = leading_output(selection.forest, row)
         output = selection.output if leading is None else leading
-        self._update(
-            Change.ROW | Change.OUTPUT, explanation=row, unedited=row, data_row=data_row, output=output
+        columns = raw_texts(self.model.inputs, self.rows.feeds)
+        texts = {at: str(cells[self.source_row]) for at, cells in columns.items()}
+        self._update(Change.ROW | Change.OUTPUT, **_picked(row, texts), data_row=data_row, output=output)
+
+    def edit(self, feature: int, value: float, text: str | None = None) -> None:
+        """Ask what would happen with another value. The table of rows stays as it is."""
+        if (model := self.model) is None or (selection := self.selection) is None:
+            return
+        shown = TypedRow(selection.explanation.row, selection.texts)
+        row = (self._pending if self._pending and self._jobs.running(_EDIT) else shown).with_value(
+            feature, value, text
+        )
+        feeds_others = any(feature in derived.origins for derived in selection.ensemble.derived)
+        if not feeds_others and not self._jobs.running(_EDIT):
+            self._show_edit(row)
+            return
+        self._pending = row
+        self._jobs.quietly(
+            _EDIT,
+            lambda progress: with_derived(model, selection.index, row, progress),
+            self._show_edit,
+            lambda error: self.edit_refused.emit(str(error)),
         )
 
-    def edit(self, feature: int, value: float) -> None:
-        """Ask what would happen with another value. The table of rows stays as it is."""
-        if self.selection is not None:
-            row = self.selection.explanation.row.copy()
-            row[feature] = value
-            edited, unedited = explain(self.selection.forest, row), self.selection.unedited
-            self._update(
-                Change.ROW, explanation=edited if edited_features(unedited, edited).any() else unedited
-            )
+    def _show_edit(self, row: TypedRow) -> None:
+        assert self.selection is not None
+        edited = replace(
+            self.selection, explanation=explain(self.selection.forest, row.numbers), texts=row.texts
+        )
+        if edited.edited.any():
+            self._update(Change.ROW, explanation=edited.explanation, texts=edited.texts)
+        else:
+            self._update(Change.ROW, explanation=edited.unedited, texts=edited.unedited_texts)
 
     def undo_edits(self) -> None:
         if self.selection is not None and self.selection.explanation is not self.selection.unedited:
-            self._update(Change.ROW, explanation=self.selection.unedited)
+            self._update(Change.ROW, explanation=self.selection.unedited, texts=self.selection.unedited_texts)
 
     def step(self, by: int) -> None:
         """Move the selected node along the row's path. From a node off the path, go to the root."""
@@ -223,6 +255,8 @@ class Inspection(QObject):
 
     def _update(self, change: Change, **fields: Any) -> None:
         assert self.selection is not None
+        if Change.ROW in change:
+            self._jobs.cancel(_EDIT)
         if change & (Change.TREE | Change.ROW):
             fields.setdefault("divergence", None)
             forest, tree = self.selection.forest, fields.get("tree", self.selection.tree)
@@ -236,7 +270,7 @@ class Inspection(QObject):
         self.changed.emit(change)
 
     def _drop_data(self) -> None:
-        self._jobs.cancel(_ROWS, _TRAFFIC)
+        self._jobs.cancel(_ROWS, _TRAFFIC, _EDIT)
         self.data, self.data_fault = None, ""
 
     def _fetch_data(self, any_row: bool) -> None:

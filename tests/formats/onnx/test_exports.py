@@ -14,11 +14,11 @@ from tests.support.onnx_trees import FLOAT, assert_converts, opened, run, value
 @pytest.mark.parametrize("name", EXPORTS)
 def test_export(name):
     graph, feeds = exported(name)
-    first = opened(graph).ensembles[0]
-    if source := first.direct_input:
-        feeds = {
-            source: np.vstack([feeds[source], edge_rows(first.forest, 200, dtype=feeds[source].dtype.type)])
-        }
+    model = opened(graph)
+    if len(feeds) == 1:
+        ((name, rows),) = feeds.items()
+        edges = edge_rows(model.ensembles[0].forest, 200, dtype=rows.dtype.type)
+        feeds = {name: np.vstack([rows, edges])}
     # A few float32 roundings, in sums of at most six trees.
     assert_converts(graph, feeds, 1e-6)
 
@@ -31,14 +31,8 @@ def test_a_pipeline_keeps_its_column_names():
         ("debt", "float32", "debt"),
         ("region", "str", "region"),
     ]
-    assert [each.name for each in model.ensembles[0].features] == [
-        "age (scaled)",
-        "income (scaled)",
-        "region is high",
-        "region is low",
-        "region is middle",
-        "debt",
-    ]
+    assert model.ensembles[0].features == tuple(column.feature for column in model.columns)
+    assert model.columns[3].feature.categories == ("high", "low", "middle")
 
 
 def test_lightgbm_categories_are_sets_again():

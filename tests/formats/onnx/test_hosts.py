@@ -50,7 +50,7 @@ def test_both_branches_of_an_if(opset, sign):
         "high": "then branch of If “gate”",
         "low": "else branch of If “gate”",
     }
-    assert [each.direct_input for each in model.ensembles] == [None, None]
+    assert [each.every_row for each in model.ensembles] == [False, False]
 
 
 @pytest.mark.parametrize("options", [{}, {"chunk_rows": 2}])
@@ -78,7 +78,7 @@ def test_original_nodes_come_in_the_order_of_the_ensembles(graph):
     model = opened(graph)
     for content, ensemble in zip(tree_nodes(model), model.ensembles, strict=True):
         np.testing.assert_array_equal(
-            run(content, {"rows": ROWS})["scores"], evaluate(ensemble.forest, ROWS).scores
+            run(content, {"rows": ROWS})["scores"], evaluate(ensemble.stored, ROWS).scores
         )
 
 
@@ -162,7 +162,7 @@ def test_counted_words_name_their_columns():
     nodes = [node("TfIdfVectorizer", ["x"], ["counts"], **settings, **pool), stump("counts")]
     graph = graph_of(nodes, [value("x", onnx.TensorProto.STRING, [None, 1])], [value("y", FLOAT, [None, 1])])
     names = [each.name for each in opened(graph).ensembles[0].features]
-    assert names == ["x[0] has “hen”", "x[0] has “red fox”", "x[0] has “fox”"]
+    assert names == ["x", "x has “hen”", "x has “red fox”", "x has “fox”"]
 
 
 @pytest.mark.parametrize(("kind", "setting"), [("Reshape", [1, -1]), ("Squeeze", [0])])
@@ -238,5 +238,5 @@ def test_surrounding_nodes_and_metadata_stay():
         list(graph.graph.input),
         list(graph.graph.output),
     )
-    assert [each.name for each in model.ensembles[0].features] == ["age (scaled)", "<b>income</b> (scaled)"]
+    assert [each.name for each in model.ensembles[0].features] == ["age", "<b>income</b>"]
     assert [each.name for each in opened(converted).inputs[0].features] == ["age", "<b>income</b>"]

@@ -122,7 +122,7 @@ def test_an_onnx_source_only_if_it_is_nothing_but_its_trees():
     classifier = GradientBoostingClassifier(n_estimators=3).fit(X, signal > 1)
     assert_xgboost_agrees(read(to_onnx(classifier, X[:1]).SerializeToString()))
     pipeline = make_pipeline(StandardScaler(), RandomForestRegressor(2, max_depth=2)).fit(X, signal)
-    with pytest.raises(ModelError, match=r"more than the trees \(Scaler\)"):
+    with pytest.raises(ModelError, match="do not read rows from the graph's input"):
         to_json(read(to_onnx(pipeline, X[:1]).SerializeToString()))
 
 

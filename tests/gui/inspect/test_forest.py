@@ -93,7 +93,7 @@ def test_a_row_in_a_loop_reaches_the_trees_once_a_turn(desk):
     assert texts(desk.panel.ensembles.table, "This row") == ["ran", "ran 3×"]
     click_cell(desk.panel.ensembles.table, 1)
     desk.settle()
-    assert texts(desk.page.row.rows, 2) == ["0", "1", "2"]
+    assert texts(desk.page.row.rows, 4) == ["0", "1", "2"]
 
 
 def test_a_typed_row_carries_over_to_an_ensemble_on_the_same_input(desk):
@@ -114,13 +114,13 @@ def scaled_graph():
     return host(nodes, [constant("ten", 10)])
 
 
-def test_behind_preprocessing_the_rows_are_the_trees_own_and_the_models_output_is_shown_too(desk):
+def test_behind_preprocessing_rows_and_splits_are_raw_and_the_models_output_is_shown_too(desk):
     desk.open(opened(scaled_graph()), np.array([[0.25, 0]]))
-    assert desk.selection.explanation.row[0] == 2.5
-    assert texts(desk.page.row.rows, "input: x[0]") == ["0.25"]
+    assert texts(desk.page.path.steps)[0] == "x[0] is 0.25, above 0.05"
     assert (desk.page.score.result.text(), desk.page.score.whole.text()) == ("2", "Whole model: y = -2")
     desk.inspection.edit(0, 0)
-    assert desk.page.score.whole.text().startswith("These trees only")
+    desk.settle()
+    assert desk.page.score.whole.text() == "Whole model: y = -1"
 
 
 def test_the_graph_before_and_after_conversion_with_providers(desk):

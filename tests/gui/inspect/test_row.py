@@ -1,11 +1,16 @@
 import numpy as np
+import onnxruntime
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
+from sklearn.preprocessing import Normalizer
 
+from tensorwood.data.match import load_rows
+from tensorwood.formats.load import read
 from tests.support.inspecting import click, click_cell, click_title, hover, rows_of, texts, titles
 from tests.support.known import loans
+from tests.support.onnx_pipelines import FRAME, exported, hot
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 
@@ -186,3 +191,43 @@ def test_many_rows_are_followed_in_the_background_and_a_late_answer_is_dropped(d
     desk.inspection.select_tree(0)
     desk.open(loans())
     assert desk.selection.traffic is None
+
+
+def pipeline_desk(desk, tmp_path, steps):
+    model = read(exported(steps, frame=FRAME.astype({"age": "float32"})))
+    FRAME.to_csv(tmp_path / "rows.csv", index=False)
+    desk.open(model, load_rows(tmp_path / "rows.csv", model))
+    session = onnxruntime.InferenceSession(model.content, providers=["CPUExecutionProvider"])
+
+    def check(**changes):
+        desk.settle()
+        row = {name: changes.get(name, FRAME[name][0]) for name in FRAME}
+        feeds = {
+            each.name: np.array([[row[each.name]]], each.dtype.replace("str", "O")) for each in model.inputs
+        }
+        np.testing.assert_allclose(
+            desk.selection.explanation.scores, session.run(None, feeds)[0][0], rtol=1e-6
+        )
+
+    return desk.page.row.values._editor, check
+
+
+def test_text_is_edited_in_front_of_a_pipeline(desk, tmp_path):
+    editor, check = pipeline_desk(desk, tmp_path, [(hot(handle_unknown="ignore"), ["region"])])
+    check()
+    for typed, meant in [("South", "south"), ("atlantis", "atlantis"), ("", "")]:
+        editor._commit(0, typed)
+        check(region=meant)
+        assert texts(desk.page.row.values, "Value") == [meant or "missing"]
+    desk.inspection.undo_edits()
+    check()
+
+
+def test_derived_columns_follow_the_raw_values_that_are_typed(desk, tmp_path):
+    editor, check = pipeline_desk(desk, tmp_path, [(Normalizer(), ["debt", "age"])])
+    editor._commit(0, "-3")
+    editor._commit(1, "4")
+    check(debt=-3, age=4)
+    assert texts(desk.page.row.values, "Value") == ["-3", "4", "-0.6", "0.8"]
+    editor._commit(2, "1")
+    assert "worked out from debt, age" in desk.page.row.fault.text()

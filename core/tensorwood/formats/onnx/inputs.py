@@ -10,8 +10,8 @@ from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.graph import metadata
 from tensorwood.host.shapes import Tensor
+from tensorwood.model.columns import Input
 from tensorwood.model.features import Feature
-from tensorwood.model.model import Input
 
 _NAMES_KEY = "feature_names"
 """A JSON list with a name for each column of the model's one input."""
@@ -42,7 +42,8 @@ def describe_inputs(
             width = max(width, len(stored))
         total += width
         limits.FEATURES.check(total)
-        named = Feature(name) if width == 1 and len(declared) > 1 else Feature()
+        is_a_column = width == 1 and (len(declared) > 1 or tensor.element == TensorProto.STRING)
+        named = Feature(name) if is_a_column else Feature()
         features = stored if len(stored) == width else (named,) * width
         inputs.append(Input(name, _dtype(tensor.element), None if shape is None else tuple(shape), features))
     return tuple(inputs)

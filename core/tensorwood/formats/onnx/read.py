@@ -1,6 +1,8 @@
 """An ONNX file as a `Model`: each tree node becomes a forest, and the rest becomes the host graph."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,18 +10,21 @@ from pathlib import Path
 from onnx import ModelProto, TensorProto, helper
 
 from tensorwood.base import limits
-from tensorwood.formats.onnx import wiring
+from tensorwood.base.errors import ModelError
 from tensorwood.formats.onnx.attributes import Attributes
-from tensorwood.formats.onnx.columns import Columns
 from tensorwood.formats.onnx.ensemble import read_forest
 from tensorwood.formats.onnx.inputs import declared_inputs, describe_inputs, store_widths
 from tensorwood.graph import files, metadata
 from tensorwood.host import normalise, walk
 from tensorwood.host.declarations import free_inputs
+from tensorwood.host.lineage import ColumnTrace, direct_inputs
+from tensorwood.host.scores import follow_scores, output_columns
 from tensorwood.host.shapes import GraphTypes, Tensor, declare
 from tensorwood.host.stubs import Stub
+from tensorwood.model.columns import TEXT, Input
 from tensorwood.model.forest import Forest
-from tensorwood.model.model import Ensemble, Format, Input, Model
+from tensorwood.model.lineage import Lineage
+from tensorwood.model.model import PREDICTION, PROBABILITIES, Combining, Ensemble, Format, Model
 
 _TABLES = "tables"
 """The attribute by which a tree node finds its tables again after the graph has been rewritten."""
@@ -46,12 +51,30 @@ def read(content: bytes, folder: Path | None) -> Model:
             piece.load()
         content = graph.SerializeToString()
     declared = declared_inputs(graph)
-    model = Model(Format.ONNX, (), (), facts=_facts(graph), host=content, content=content)
+    model = Model(Format.ONNX, (), (), facts=_facts(graph), host=content, drop_in=True, content=content)
     if has_trees:
         graph = normalise.expanded(graph)
     if not any(map(walk.is_tree, walk.all_nodes(graph.graph.node))):
-        return replace(model, inputs=describe_inputs(graph, declared, {}))
+        return _without_trees(model, graph, describe_inputs(graph, declared, {}))
     return _TreeReader(graph, declared).finish(model)
+
+
+def _without_trees(model: Model, graph: ModelProto, inputs: tuple[Input, ...]) -> Model:
+    """Most such graphs are converted files, to which a table must be matched just as to their source."""
+    ours = metadata.read(graph)
+    columns = output_columns(graph.graph.node, [ours.classes] if ours else [])
+    if ours and ours.source_format != Format.ONNX.value:
+        columns = {PREDICTION: ours.output_names, PROBABILITIES: ours.classes}
+    model = replace(model, inputs=inputs, combining=Combining((), columns))
+    if any(given.dtype == TEXT for given in inputs):
+        # A graph that we cannot follow may still run.
+        with suppress(ModelError):
+            graph = normalise.expanded(graph)
+            normalise.check_nodes(graph)
+            normalise.lift(graph)
+            trace = ColumnTrace(GraphTypes(graph), inputs)
+            return replace(model, inputs=trace.inputs, domains=trace.domains)
+    return model
 
 
 def _facts(graph: ModelProto) -> dict[str, str]:
@@ -78,14 +101,14 @@ class _TreeReader:
         normalise.check_nodes(graph)
         normalise.lift(graph)
         self._types = GraphTypes(graph)
-        if wiring.wants_doubles(self._types):
-            for index, (node, scope) in enumerate(wiring.tree_sites(self._types)):
+        if _wants_doubles(self._types):
+            for index, (node, scope) in enumerate(self._types.tree_sites):
                 if scope.tensor(node.input[0]).element == TensorProto.DOUBLE:
                     node.attribute.append(helper.make_attribute("scores_type", TensorProto.DOUBLE))
                     self._warn(index, _DOUBLE_OUTPUT)
             self._types = GraphTypes(graph)
-        self._sites = wiring.tree_sites(self._types)
-        self._direct = wiring.direct_inputs(self._types, declared)
+        self._sites = self._types.tree_sites
+        self._direct = direct_inputs(self._types, declared)
 
     def finish(self, model: Model) -> Model:
         forests, needed = self._forests(), Counter[str]()
@@ -93,9 +116,16 @@ class _TreeReader:
             if name:
                 needed[name] = max(needed[name], forest.n_features)
         inputs = describe_inputs(self._graph, self._declared, needed)
-        ensembles = self._ensembles(forests, inputs)
-        for index in wiring.stacked(self._types):
+        ensembles, domains = tuple(self._ensembles(forests, inputs)), {}
+        if len(inputs) > 1 or None in self._direct:
+            trace = ColumnTrace(self._types, inputs)
+            inputs, domains = trace.inputs, trace.domains
+            limits.LEAF_VALUES.check(len(ensembles) * len(trace.columns))
+            ensembles = tuple(self._folded(*each, trace) for each in enumerate(ensembles))
+        operators, stacked = follow_scores(self._types)
+        for index in stacked:
             self._warn(index, _STACKED)
+        classes = [labels.classes if (labels := forest.head.labels) else () for forest in forests]
         content = self._widened(model.content, needed)
         free_inputs(self._graph, set(needed))
         store_widths(self._graph, [each for each in inputs if each.name in needed])
@@ -103,6 +133,8 @@ class _TreeReader:
             model,
             ensembles=ensembles,
             inputs=inputs,
+            combining=Combining(operators, output_columns(self._graph.graph.node, [*classes])),
+            domains=domains,
             warnings=tuple(_attributed(*entry, ensembles) for entry in self._warnings.items()),
             host=self._graph.SerializeToString(deterministic=True),
             content=content,
@@ -124,30 +156,37 @@ class _TreeReader:
             limits.LEAF_VALUES.check(values := values + forest.value.size + forest.n_features)
         return forests
 
-    def _ensembles(self, forests: list[Forest], inputs: tuple[Input, ...]) -> tuple[Ensemble, ...]:
-        by_name, columns = {each.name: each for each in inputs}, Columns(self._types, inputs)
+    def _ensembles(self, forests: list[Forest], inputs: tuple[Input, ...]) -> Iterator[Ensemble]:
+        """As the file has them, before any preprocessing is folded in."""
+        by_name = {each.name: each for each in inputs}
         namesakes = Counter(node.name or node.op_type for node, _ in self._sites)
-        ensembles = []
         for index, (node, scope) in enumerate(self._sites):
             name, forest, source = node.name or node.op_type, forests[index], self._direct[index]
-            if source:
-                features = by_name[source].features
-                forest = replace(forest, n_features=len(features))
-            else:
-                features = columns.features(node.input[0], scope, forest.n_features)
-            # In a body the trees may see a row twice or never, and a vector input is a single row.
-            as_fed = source and scope is self._types.top and self._declared[source].rank != 1
-            ensembles.append(
-                Ensemble(
-                    name=name if namesakes[name] == 1 else f"{name} {index + 1}",
-                    forest=forest,
-                    features=features,
-                    location=walk.location([*scope.places, *self._tables[walk.attribute(node, _TABLES)][1]]),
-                    direct_input=source if as_fed else None,
-                    output_names=_output_names(forest),
-                )
+            features = by_name[source].features if source else ()
+            yield Ensemble(
+                name=name if namesakes[name] == 1 else f"{name} {index + 1}",
+                forest=replace(forest, n_features=len(features)) if source else forest,
+                features=features,
+                location=walk.location([*scope.places, *self._tables[walk.attribute(node, _TABLES)][1]]),
+                # In a body the trees may see a row twice or never, and a vector is a single row.
+                every_row=bool(source)
+                and scope is self._types.top
+                and self._declared[source or ""].rank != 1,
+                output_names=_output_names(forest),
+                direct_input=source
+                if source and scope is self._types.top and self._declared[source].rank != 1
+                else None,
             )
-        return tuple(ensembles)
+
+    def _folded(self, index: int, ensemble: Ensemble, trace: ColumnTrace) -> Ensemble:
+        (node, scope), source, stored = self._sites[index], self._direct[index], ensemble.forest
+        if source:
+            features = trace.of_input(source, stored.n_features)
+        else:
+            features = trace.of_tensor(node.input[0], scope, stored.n_features)
+            every_row = scope is self._types.top and trace.follows(node.input[0], scope)
+            ensemble = replace(ensemble, every_row=every_row)
+        return ensemble.behind(Lineage.of(stored, trace.columns, features))
 
     def _widened(self, content: bytes, needed: Counter[str]) -> bytes:
         """The source as onnxruntime can run it, when it declares fewer columns than its trees read."""
@@ -162,6 +201,16 @@ class _TreeReader:
                 declare(value, [dims[0], needed[name]])
         widened: bytes = source.SerializeToString()
         return widened
+
+
+def _wants_doubles(types: GraphTypes) -> bool:
+    """skl2onnx declares double scores for a double input, although the older operators give only floats."""
+    return any(
+        (Tensor.of(value.type).element, scope.tensor(value.name).element)
+        == (TensorProto.DOUBLE, TensorProto.FLOAT)
+        for scope in types.scopes
+        for value in scope.graph.output
+    )
 
 
 def _output_names(forest: Forest) -> tuple[str, ...]:

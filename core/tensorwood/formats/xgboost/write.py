@@ -70,21 +70,19 @@ def to_json(model: Model) -> tuple[bytes, tuple[str, ...]]:
 def _only_ensemble(model: Model) -> Ensemble:
     if len(model.ensembles) != 1:
         refuse(f"it holds {len(model.ensembles):,} tree ensembles, and an XGBoost file holds one")
-    if model.host is not None:
-        from tensorwood.graph import files
-        from tensorwood.host import walk
-
-        labels: set[str] = set()
-        for node in files.parse(model.host).graph.node:
-            if walk.is_tree(node):
-                labels.update(node.output[:-1])
-            elif node.op_type in ("Identity", "Cast") and node.input[0] in labels:
-                labels.update(node.output)
-            elif node.op_type not in ("Identity", "ZipMap"):
-                refuse(f"its graph computes more than the trees ({node.op_type})")
-        if not model.ensembles[0].direct_input:
-            refuse("its trees do not read rows from the graph's input")
-    return model.ensembles[0]
+    ensemble = model.ensembles[0]
+    if model.combining.operators:
+        refuse(f"its graph computes more than the trees ({model.combining.operators[0]})")
+    lineage = ensemble.lineage
+    if not ensemble.every_row or (lineage and not lineage.is_plain):
+        refuse("its trees do not read rows from the graph's input")
+    if lineage is None:
+        return ensemble
+    return replace(
+        ensemble,
+        forest=lineage.stored,
+        features=tuple(ensemble.features[step.column] for step in lineage.sources),
+    )
 
 
 def _like_source(source: Section, forest: Forest, trees: list[Fields]) -> Fields:

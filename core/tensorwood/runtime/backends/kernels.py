@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from onnx.reference import ReferenceEvaluator
 
 from tensorwood.encode.builder import Builder
 from tensorwood.graph.lowering import NotLowered, lower
-from tensorwood.host.lookups import label_table
+from tensorwood.host.lookups import category_list, label_table, look_up
 from tensorwood.host.shapes import Tensor
 from tensorwood.host.walk import IR_VERSION, ML, OPSET, attribute
 from tensorwood.model.arrays import Array
@@ -76,7 +75,8 @@ def numpy_kernel(node: NodeProto, opsets: dict[str, int], inputs: list[Any]) -> 
     if own:
         return lambda *values: [own(node, *values)]
     if node.domain == ML and node.op_type in ("LabelEncoder", "CategoryMapper"):
-        return partial(_look_up, *label_table(node, reads_text, opsets[ML]))
+        table = label_table(node, reads_text, opsets[ML])
+        return lambda x: [look_up(*table, x)]
     b = Builder(f"{node.output[0]}/", opsets.get("", OPSET))
     try:
         lower(b, node, list(map(_tensor, inputs)), opsets.get(ML, 0))
@@ -87,14 +87,8 @@ def numpy_kernel(node: NodeProto, opsets: dict[str, int], inputs: list[Any]) -> 
     return _bound(node, ReferenceEvaluator(graph, opsets=opsets).run)
 
 
-def _look_up(keys: Array, values: Array, x: Array) -> list[Array]:
-    at = np.minimum(np.searchsorted(keys, x), len(keys) - 1)
-    found = (keys[at] == x) | ((keys[at] != keys[at]) & (x != x))
-    return [np.asarray(values[np.where(found, at + 1, 0)], values.dtype)]
-
-
 def _one_hot_text(node: NodeProto, x: Array) -> Array:
-    hot = x[..., None] == np.array([text.decode() for text in attribute(node, "cats_strings")], object)
+    hot = x[..., None] == category_list(node)
     if not attribute(node, "zeros", 1) and (unknown := ~hot.any(axis=-1)).any():
         raise ValueError(f"it does not know the category “{x[unknown][0]}”")
     return np.asarray(hot, np.float32)

@@ -147,7 +147,7 @@ class NumpyBackend:
             self.visits.append((stub.ensemble, rows))
         if not self._read.intersection(node.output):
             return []
-        result = evaluate(self._ensembles[stub.ensemble].forest, rows, self._tick)
+        result = evaluate(self._ensembles[stub.ensemble].stored, rows, self._tick)
         scores = result.scores.astype(helper.tensor_dtype_to_np_dtype(stub.scores_type))
         return [scores] if result.labels is None else [result.labels, scores]
 

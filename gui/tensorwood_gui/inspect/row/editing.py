@@ -5,7 +5,9 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import DataError
-from tensorwood.explain.words import entry_text, typed_value
+from tensorwood.explain.words import entry_text
+from tensorwood.model.features import feature_name
+from tensorwood.model.phrases import listed
 from tensorwood_gui.inspect.listing.columns import Editing
 from tensorwood_gui.inspect.state import Inspection
 
@@ -18,6 +20,7 @@ class Editor(QObject):
     def __init__(self, inspection: Inspection, parent: QObject) -> None:
         super().__init__(parent)
         self._inspection = inspection
+        inspection.edit_refused.connect(self.refused)
 
     def editing(self, feature_of: Callable[[int], int]) -> Editing:
         """For a column whose items stand for these features."""
@@ -27,11 +30,16 @@ class Editor(QObject):
             lambda item, typed: self._commit(feature_of(item), typed),
         )
 
-    def text(self, feature: int) -> str:
+    def text(self, feature: int, unedited: bool = False) -> str:
         """The selected row's value, exactly."""
         if (selection := self._inspection.selection) is None:
             return ""
-        return entry_text(selection.ensemble.features, feature, float(selection.explanation.row[feature]))
+        row, texts = (
+            (selection.unedited, selection.unedited_texts)
+            if unedited
+            else (selection.explanation, selection.texts)
+        )
+        return texts.get(feature) or entry_text(selection.ensemble.features, feature, float(row.row[feature]))
 
     def _choices(self, feature: int) -> list[str]:
         selection = self._inspection.selection
@@ -39,11 +47,20 @@ class Editor(QObject):
         return [*map(str, names[:_MOST_CHOICES]), "missing"] if names else []
 
     def _commit(self, feature: int, typed: str) -> None:
-        if (selection := self._inspection.selection) is None:
+        from tensorwood.data.typed import typed_value
+
+        if (model := self._inspection.model) is None or (selection := self._inspection.selection) is None:
+            return
+        ensemble = selection.ensemble
+        name = feature_name(ensemble.features, feature)
+        if feature >= len(model.columns) and ensemble.every_row:
+            origins = sorted(ensemble.derived[feature - len(model.columns)].origins)
+            names = listed([feature_name(ensemble.features, at) for at in origins])
+            self.refused.emit(f"{name} is worked out from {names}. Change one of those instead.")
             return
         try:
-            value = typed_value(selection.ensemble.features, feature, typed)
+            value, words = typed_value(model.columns_of(ensemble)[feature], name, typed)
         except DataError as error:
             self.refused.emit(str(error))
         else:
-            self._inspection.edit(feature, value)
+            self._inspection.edit(feature, value, words)

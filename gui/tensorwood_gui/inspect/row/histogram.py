@@ -5,11 +5,10 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from tensorwood.explain.traffic import Histogram, Traffic
+from tensorwood.explain.traffic import Histogram, Traffic, by_category
 from tensorwood.explain.words import brief, node_name, side
 from tensorwood.model.arrays import Floats
 from tensorwood.model.features import feature_name
-from tensorwood.model.forest import Rule
 from tensorwood.model.phrases import counted, number, value_text
 from tensorwood_gui.inspect.bars import draw_bars, place_of
 from tensorwood_gui.inspect.pointing import Pointer
@@ -52,7 +51,7 @@ class HistogramView(QWidget):
     def _count(self, selection: Selection, traffic: Traffic) -> None:
         forest, node = selection.forest, selection.focus
         self._split = split = int(forest.parent[node]) if forest.is_leaf[node] else node
-        bins = _CATEGORIES if forest.rule[split] >= Rule.EQ else _BINS
+        bins = _CATEGORIES if by_category(forest, split) else _BINS
         self.histogram = found = traffic.histogram(split, bins, _MOST_ROWS)
         total = int(found.left.sum() + found.right.sum()) + found.others + found.missing
         parts = [
@@ -62,7 +61,7 @@ class HistogramView(QWidget):
         for count, what in ((found.missing, "missing"), (found.others, "in rarer categories")):
             if count:
                 parts.append(f"{count / total:.0%} {what}" if count >= total / 100 else f"under 1% {what}")
-        self.caption = ", ".join(parts) + " (bars from a sample)" * found.sampled
+        self.caption = ", ".join(parts) + (" (bars from a sample)" if found.sampled else "")
 
     def _area(self) -> QRectF:
         line = self.fontMetrics().height()
@@ -102,9 +101,8 @@ class HistogramView(QWidget):
             write(painter, QRectF(8, 2, self.width() - 16, self.fontMetrics().height()), self.caption, LEFT)
             if selection is None or found is None or not (found.left + found.right).any():
                 return
-            threshold = float(selection.forest.threshold[self._split])
-            self._draw_scale(painter, found, threshold)
-            draw_bars(painter, area, found, threshold, colours)
+            self._draw_scale(painter, found)
+            draw_bars(painter, area, found, colours)
             place = place_of(found, float(selection.explanation.row[selection.forest.feature[self._split]]))
             if place is not None:
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -112,8 +110,8 @@ class HistogramView(QWidget):
                 painter.setBrush(QColor(colours.path))
                 painter.drawEllipse(QPointF(area.left() + place * area.width(), area.bottom() - 3), 4.5, 4.5)
 
-    def _draw_scale(self, painter: QPainter, found: Histogram, threshold: float) -> None:
-        area, metrics = self._area(), self.fontMetrics()
+    def _draw_scale(self, painter: QPainter, found: Histogram) -> None:
+        area, metrics, threshold = self._area(), self.fontMetrics(), found.threshold
         under = QRectF(area.left(), area.bottom() + 1, area.width(), metrics.height())
         if found.edges is None:
             width = under.width() / len(found.left)

@@ -112,8 +112,7 @@ class RowPane(Pane):
         if selection.divergence is not None:
             return "A row on which the conversion differs from the original."
         if rows is None:
-            after = ", as it reaches the trees" * (selection.ensemble.direct_input is None)
-            return f"A made-up row{after}. Type your own values."
+            return "A made-up row. Type your own values."
         if data is None:
             return "" if self._inspection.data_fault else "Following the rows to these trees…"
         if (

@@ -1,14 +1,17 @@
-"""The loaded rows, as they reach the selected ensemble."""
+"""The loaded rows that reach the selected ensemble."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QTimer
 
 from tensorwood.base.progress import Progress
-from tensorwood.explain.row import edited_features, margins_of
+from tensorwood.explain.row import margins_of
 from tensorwood.explain.words import cell_words, is_close_call, outcome
 from tensorwood.model.arrays import Array, Floats, Ints
+from tensorwood.model.columns import raw_texts
 from tensorwood.model.evaluate import Evaluation, evaluate
 from tensorwood.model.features import feature_name
 from tensorwood.model.forest import NONE
@@ -66,7 +69,7 @@ class RowsTable(Listing):
         if self._only_reaching and change & (Change.NODE | Change.TRAFFIC):
             self._filter()
         if change & (Change.ROW | Change.DATA):
-            self._edited = edited_features(selection.unedited, selection.explanation)
+            self._edited = selection.edited
             self.mark(selection.data_row)
             self.refresh()
 
@@ -95,13 +98,12 @@ class RowsTable(Listing):
             (name, cells, "A column that the model does not read") for name, cells in rows.extra.items()
         ]
         ids = [self._of_file(*others.pop(0))] if others else []
-        for given in model.inputs if ensemble.direct_input is None else ():
-            cells = rows.feeds[given.name].reshape(len(rows), -1)
-            for place in range(cells.shape[1]):
-                name = given.name if cells.shape[1] == 1 else feature_name(given.features, place)
-                others.append(
-                    (f"input: {name}", cells[:, place], "As given to the model, before its preprocessing")
-                )
+        texts = raw_texts(model.inputs, rows.feeds)
+
+        def cells_of(feature: int) -> Callable[[int], Any]:
+            if feature in texts:
+                return lambda item: texts[feature][source[item]]
+            return lambda item: data.rows[item, feature]
 
         def margins(items: Ints, progress: Progress) -> Floats:
             output = (inspection.selection or selection).output
@@ -136,14 +138,14 @@ class RowsTable(Listing):
             if feature < 0:
                 return first[place]
             values = data.rows[:, feature]
-            shown = partial(self._value, values, feature, False)
+            shown = partial(self._value, cells_of(feature), feature, False)
             return Column(
                 feature_name(ensemble.features, feature),
                 shown,
                 values.__getitem__,
-                numeric=ensemble.features[feature].categories is None,
+                numeric=ensemble.features[feature].categories is None and feature not in texts,
                 sample=max(map(shown, range(min(len(values), _MEASURED_ROWS))), key=len, default="") + "0",
-                tip=partial(self._value, values, feature, True),
+                tip=partial(self._value, cells_of(feature), feature, True),
                 tint=lambda item: theme.colours.path if self._is_edited(item, feature) else None,
                 editing=self._editor.editing(lambda _: feature),
             )
@@ -168,7 +170,7 @@ class RowsTable(Listing):
         selection = self._inspection.selection
         return selection is not None and item == selection.data_row and bool(self._edited[feature])
 
-    def _value(self, values: Array, feature: int, exact: bool, item: int) -> str:
+    def _value(self, cell: Callable[[int], Any], feature: int, exact: bool, item: int) -> str:
         selection = self._inspection.selection
         assert selection is not None
         if item == selection.data_row and (
@@ -176,7 +178,9 @@ class RowsTable(Listing):
             or is_close_call(selection.ensemble, selection.path, selection.explanation.row, feature)
         ):
             return self._editor.text(feature)
-        return value_text(selection.ensemble.features, feature, float(values[item]), exact)
+        if isinstance(value := cell(item), str):
+            return value or "missing"
+        return value_text(selection.ensemble.features, feature, float(value), exact)
 
     def _score(self, item: int) -> str:
         selection = self._inspection.selection

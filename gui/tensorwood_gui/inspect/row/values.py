@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from tensorwood.explain.row import edited_features
-from tensorwood.explain.words import entry_text
 from tensorwood.model.forest import NONE
 from tensorwood_gui.inspect.listing.columns import Column
 from tensorwood_gui.inspect.listing.table import Listing
@@ -38,7 +36,7 @@ class ValuesTable(Listing):
             return
         forest = selection.forest
         if change & (Change.ROW | Change.TREE):
-            self._edited = edited_features(selection.unedited, selection.explanation)
+            self._edited = selection.edited
             self._on_path = np.bincount(forest.feature[selection.path[:-1]], minlength=forest.n_features) > 0
             self.refresh()
         if Change.ENSEMBLE in change:
@@ -69,8 +67,9 @@ class ValuesTable(Listing):
         ]
 
     def _note(self, feature: int) -> str:
-        selection = self._inspection.selection
-        if selection is not None and self._edited[feature]:
-            was = float(selection.unedited.row[feature])
-            return f"was {entry_text(selection.ensemble.features, feature, was)}"
-        return "on the path" * bool(self._on_path[feature])
+        if self._edited[feature]:
+            return f"was {self._editor.text(feature, unedited=True)}"
+        if self._on_path[feature]:
+            return "on the path"
+        model = self._inspection.model
+        return "derived" if model is not None and feature >= len(model.columns) else ""

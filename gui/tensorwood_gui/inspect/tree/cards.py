@@ -141,7 +141,7 @@ class Cards:
             self._draw_vector(painter, area, selection.worked.V[forest.leaf_id[card.node]])
         elif card.chart and selection.traffic is not None:
             histogram = selection.traffic.histogram(card.node, bins=20, most_rows=2000)
-            draw_bars(painter, area, histogram, float(forest.threshold[card.node]), colours)
+            draw_bars(painter, area, histogram, colours)
         if not leaf and not card.folded:
             x = rect.left() + 7 if forest.missing_left[card.node] else rect.right() - 7
             draw_missing_mark(painter, QPointF(x, rect.bottom()), colours)
@@ -156,7 +156,7 @@ class Cards:
         selection = self._selection
         taken = step(selection.ensemble, node, selection.explanation.row)
         # A number is never cut, since a part of one reads as another.
-        is_set = selection.forest.rule[node] >= Rule.IN
+        is_set = Rule.IN <= selection.forest.rule[node] != Rule.IN_RANGES
         tests = self._shortened(taken.test, room if tall else room * 0.6, least=9) if is_set else [taken.test]
         if tall:
             return [(name, test) for test in tests for name in self._shortened(taken.feature, room)]

@@ -1,0 +1,60 @@
+"""A single row that is made up or edited, and so is in no table."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tensorwood.base.errors import TensorwoodError
+from tensorwood.base.progress import Progress, silent
+from tensorwood.explain.row import typical_row
+from tensorwood.model.arrays import Floats
+from tensorwood.model.columns import Feeds, raw_feeds, raw_rows, raw_texts
+from tensorwood.model.model import Model
+from tensorwood.runtime.ensemble_rows import ensemble_rows
+from tensorwood.runtime.samples import sample_feeds
+
+
+@dataclass(frozen=True, eq=False)
+class TypedRow:
+    numbers: Floats  # [an ensemble's columns]
+    texts: dict[int, str] = field(default_factory=dict)
+    """The words in raw columns of text, which may be none of their categories."""
+
+    def with_value(self, column: int, number: float, text: str | None) -> "TypedRow":
+        numbers = self.numbers.copy()
+        numbers[column] = number
+        return TypedRow(numbers, self.texts if text is None else self.texts | {column: text})
+
+    def feeds(self, model: Model) -> Feeds:
+        return raw_feeds(model.inputs, self.numbers[None], self.texts)
+
+
+def first_row(model: Model, index: int, kept: TypedRow | None = None) -> TypedRow:
+    """A row for an ensemble to start from, with the raw values of `kept` if there is one."""
+    ensemble, count = model.ensembles[index], len(model.columns)
+    numbers, texts = typical_row(ensemble.forest), kept.texts if kept else {}
+    if kept:
+        numbers[:count] = kept.numbers[:count]
+    elif ensemble.lineage:
+        # A threshold alone may be no value that the model takes.
+        feeds = sample_feeds(model, 1)
+        texts = {at: str(cells[0]) for at, cells in raw_texts(model.inputs, feeds).items()}
+        unused = np.bincount(ensemble.forest.feature + 1, minlength=count + 1)[1 : count + 1] == 0
+        bound = [
+            bool(each.whole_range or each.domain.closed) or at in texts
+            for at, each in enumerate(model.columns)
+        ]
+        numbers[:count] = np.where(unused | bound, raw_rows(model.inputs, feeds)[0], numbers[:count])
+    row = TypedRow(numbers, texts)
+    with suppress(TensorwoodError):  # The trees can be shown even where the graph around them does not run.
+        return with_derived(model, index, row)
+    return row
+
+
+def with_derived(model: Model, index: int, row: TypedRow, progress: Progress = silent) -> TypedRow:
+    """The row with its derived columns worked out again. They stay if the row does not reach the trees."""
+    if not model.ensembles[index].derived:
+        return row
+    found = ensemble_rows(model, row.feeds(model), index, progress).rows
+    return TypedRow(found[0], row.texts) if len(found) else row
