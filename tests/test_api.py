@@ -10,7 +10,7 @@ import tensorwood
 from tensorwood.graph import files
 from tests.support.commands import ENERGY, LOANS, RENTS
 
-SIGNATURES = {
+RELEASED = {
     "load": "(path, *, all_trees=False, trust_pickle=False, progress=None)",
     "inspect": "(model)",
     "convert": "(model, output=None, *, strategy='auto', target='gpu', portable=False, input_type='float32', "
@@ -23,6 +23,13 @@ SIGNATURES = {
     "devices": "()",
     "export_xgboost": "(model, output)",
     "ModelBuilder": "(n_features, n_outputs=1, *, base=0.0, feature_names=())",
+}
+READING = "encoding=None, separator=None, keep_empty_rows=False"
+ADDED = {"load": "category_columns=()", "verify": READING, "predict": READING, "bench": READING}
+"""Keywords since the first release. They stand before `progress`."""
+SIGNATURES = {
+    name: signature.replace("progress=", f"{ADDED[name]}, progress=") if name in ADDED else signature
+    for name, signature in RELEASED.items()
 }
 RESULTS = {"Model", "Summary", "Conversion", "Report", "Benchmark", "Device"}
 ERRORS = {"TensorwoodError", "ModelError", "ConsentError", "DataError", "DeviceError"}

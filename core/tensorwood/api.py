@@ -22,6 +22,7 @@ from tensorwood.conversion import convert as converting
 from tensorwood.conversion.build import Conversion
 from tensorwood.conversion.options import ConversionOptions
 from tensorwood.data.match import Rows, match
+from tensorwood.data.options import TableOptions
 from tensorwood.data.table import read_table, table_of
 from tensorwood.formats import load as loading
 from tensorwood.formats.xgboost import write as writing
@@ -33,6 +34,7 @@ from tensorwood.runtime import devices as hardware
 from tensorwood.runtime import predict as predicting
 from tensorwood.runtime.devices import Device
 from tensorwood.runtime.placement import Placement
+from tensorwood.runtime.rounding import rounding_warnings
 from tensorwood.speed import bench as timing
 from tensorwood.speed.result import BATCHES, SECONDS, Benchmark
 from tensorwood.verification import verify as verifying
@@ -43,14 +45,25 @@ Data: TypeAlias = StrPath | ArrayLike | Mapping[str, ArrayLike]
 
 
 def load(
-    path: StrPath, *, all_trees: bool = False, trust_pickle: bool = False, progress: Progress | None = None
+    path: StrPath,
+    *,
+    all_trees: bool = False,
+    trust_pickle: bool = False,
+    category_columns: Sequence[str] = (),
+    progress: Progress | None = None,
 ) -> Model:
     """Open an ONNX, XGBoost, LightGBM, CatBoost or scikit-learn file, recognised by its content.
 
     An early-stopped model ends at its best round unless `all_trees`. A pickle or joblib file can run any
     code, so it raises `ConsentError` unless `trust_pickle`.
     """
-    return loading.load(path, all_trees=all_trees, trust_pickle=trust_pickle, progress=progress or silent)
+    return loading.load(
+        path,
+        all_trees=all_trees,
+        trust_pickle=trust_pickle,
+        category_columns=category_columns,
+        progress=progress or silent,
+    )
 
 
 def inspect(model: Model | StrPath) -> Summary:
@@ -99,6 +112,9 @@ def verify(
     reference_column: str | None = None,
     cutoff: float | None = None,
     exhaustive: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    keep_empty_rows: bool = False,
     progress: Progress | None = None,
 ) -> Report:
     """Check `converted` against the model's own library, on rows made from the model and on `data`.
@@ -107,11 +123,12 @@ def verify(
     `tensorwood verify`.
     """
     model, progress = _model(model), progress or silent
+    reading = TableOptions(encoding, separator, keep_empty_rows)
     aside = column_names(reference_column) if reference_column else []
     return verifying.verify(
         model,
         converted,
-        rows=None if data is None else _rows(data, model, span(progress, 0, 0.1), aside),
+        rows=None if data is None else _rows(data, model, reading, span(progress, 0, 0.1), aside),
         device=device,
         reference_column=reference_column,
         cutoff=cutoff,
@@ -126,6 +143,9 @@ def predict(
     *,
     engine: str = "auto",
     device: str = "cpu",
+    encoding: str | None = None,
+    separator: str | None = None,
+    keep_empty_rows: bool = False,
     progress: Progress | None = None,
 ) -> dict[str, Array]:
     """The outputs of a source or converted model by name, each with one row for each row of `data`.
@@ -140,10 +160,13 @@ def predict(
             warnings.warn(placement.summary, stacklevel=5)
 
     with _opened(model) as model:
-        feeds = _rows(data, model, span(progress, 0, 0.3)).feeds
-        return predicting.predict(
-            model, feeds, engine=engine, device=device, placed=placed, progress=span(progress, 0.3, 1)
+        rows = _rows(data, model, TableOptions(encoding, separator, keep_empty_rows), span(progress, 0, 0.3))
+        outputs = predicting.predict(
+            model, rows.feeds, engine=engine, device=device, placed=placed, progress=span(progress, 0.3, 1)
         )
+        for warning in rounding_warnings(model, rows):
+            warnings.warn(warning, stacklevel=2)
+        return outputs
 
 
 def bench(
@@ -155,16 +178,20 @@ def bench(
     strategies: Sequence[str] | None = None,
     threads: int | None = None,
     seconds: float = SECONDS,
+    encoding: str | None = None,
+    separator: str | None = None,
+    keep_empty_rows: bool = False,
     progress: Progress | None = None,
 ) -> Benchmark:
     """Time the original on the CPU against each encoding on `device`, for `seconds` at each batch size."""
     model, progress = _model(model), progress or silent
+    reading = TableOptions(encoding, separator, keep_empty_rows)
     return timing.bench(
         model,
         device=device,
         batches=batches,
         strategies=strategies,
-        feeds=None if data is None else _rows(data, model, span(progress, 0, 0.1)).feeds,
+        feeds=None if data is None else _rows(data, model, reading, span(progress, 0, 0.1)).feeds,
         threads=threads,
         seconds=seconds,
         progress=span(progress, 0.1, 1),
@@ -204,8 +231,10 @@ def _opened(model: Model | Conversion | StrPath) -> Iterator[Model]:
         yield load(path)
 
 
-def _rows(data: Data, model: Model, progress: Progress, aside: Sequence[str] = ()) -> Rows:
-    table = read_table(data) if isinstance(data, str | os.PathLike) else table_of(data)
+def _rows(
+    data: Data, model: Model, reading: TableOptions, progress: Progress, aside: Sequence[str] = ()
+) -> Rows:
+    table = read_table(data, options=reading) if isinstance(data, str | os.PathLike) else table_of(data)
     rows = match(table, model, aside=aside, progress=progress)
     for warning in rows.warnings:
         warnings.warn(warning, stacklevel=3)

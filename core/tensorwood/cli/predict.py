@@ -32,6 +32,7 @@ def add(commands: options.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from tensorwood.data.export import write_csv
+    from tensorwood.runtime.rounding import rounding_warnings
 
     if arguments.output:
         refuse_overwrite(arguments.output, [arguments.model, arguments.data])
@@ -47,6 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         placed=lambda placement: console.note(placement.summary),
         progress=console.progress,
     )
+    console.warn(rounding_warnings(model, rows))
     results = as_columns(model, outputs, len(rows))
     columns = {}
     for name, values in rows.extra.items():

@@ -16,12 +16,13 @@ from tensorwood.encode.encoder import encode
 from tensorwood.encode.fragment import Fragment, SpliceSite
 from tensorwood.encode.plan import Plan, Planner
 from tensorwood.encode.strategy import Strategy
-from tensorwood.graph import files, metadata
+from tensorwood.graph import boundary_record, files, metadata
 from tensorwood.graph.splice import splice
 from tensorwood.host.rowwise import rows_are_independent
-from tensorwood.model.features import Feature
+from tensorwood.model.boundaries import Boundaries, boundaries
+from tensorwood.model.features import Feature, feature_name
 from tensorwood.model.model import Model
-from tensorwood.model.phrases import counted
+from tensorwood.model.phrases import counted, listed
 
 _CACHE_BYTES = 4 << 20
 _FEWEST_CHUNK_ROWS = 288
@@ -104,6 +105,10 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
     )
     if native:
         graph.producer_name, graph.producer_version = "Tensorwood", VERSION
+    narrowed = not model.drop_in and options.input_type == "float32"
+    if narrowed and (ends := boundaries([each.forest for each in model.ensembles], len(model.columns))):
+        boundary_record.write(graph, ends)
+        warnings += _crowding_warnings(model, ends)
     source = model.path and model.path.absolute()
     return Conversion(graph, strategies, files.saved_size(graph), warnings, not_lowered, source=source)
 
@@ -137,3 +142,12 @@ def _batch_warnings(model: Model, graph: onnx.ModelProto) -> tuple[str, ...]:
         f"The source takes {counted(fixed[0], 'row')} at a time, and the nodes around its trees may look at "
         "the whole batch, as an If does. For the same results, feed the converted model that many at a time.",
     )
+
+
+def _crowding_warnings(model: Model, ends: Boundaries) -> tuple[str, ...]:
+    names = [feature_name(model.ensembles[0].features, at) for at in ends.crowded().tolist()]
+    warning = (
+        f"The model compares in float64, and float32 cannot tell apart the values around its thresholds of "
+        f"{listed(names)}, so some rows may be scored wrongly. Convert with --input-type float64."
+    )
+    return (warning,) if names else ()

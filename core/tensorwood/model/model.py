@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from tensorwood.model.boundaries import Boundaries
 from tensorwood.model.columns import Column, Domain
 from tensorwood.model.columns import Feeds as Feeds
 from tensorwood.model.columns import Input as Input
@@ -100,6 +101,8 @@ class Model:
     forest. None when there is one forest and nothing else to run."""
     drop_in: bool = False
     """`host` is the user's own graph, so a conversion keeps its inputs, its types and its outputs."""
+    boundaries: Boundaries | None = field(default=None, repr=False)
+    """Of the float64 source, when this is its float32 conversion."""
     content: bytes = field(default=b"", repr=False)
     """The model as its own library loads it, for use as a reference."""
     category_columns: tuple[str, ...] = ()

@@ -14,7 +14,7 @@ from tensorwood.base.errors import ModelError
 from tensorwood.formats.onnx.attributes import Attributes
 from tensorwood.formats.onnx.ensemble import read_forest
 from tensorwood.formats.onnx.inputs import declared_inputs, describe_inputs, store_widths
-from tensorwood.graph import files, metadata
+from tensorwood.graph import boundary_record, files, metadata
 from tensorwood.host import normalise, walk
 from tensorwood.host.declarations import free_inputs
 from tensorwood.host.lineage import ColumnTrace, direct_inputs
@@ -66,6 +66,7 @@ def _without_trees(model: Model, graph: ModelProto, inputs: tuple[Input, ...]) -
     if ours and ours.source_format != Format.ONNX.value:
         columns = {PREDICTION: ours.output_names, PROBABILITIES: ours.classes}
     model = replace(model, inputs=inputs, combining=Combining((), columns))
+    model = replace(model, boundaries=boundary_record.read(graph, len(model.columns)))
     if any(given.dtype == TEXT for given in inputs):
         # A graph that we cannot follow may still run.
         with suppress(ModelError):

@@ -1,0 +1,84 @@
+"""Where a float64 model's splits turn, and where its float32 conversion's do. Rows in between are moved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tensorwood.model.arrays import Array, Bools, Floats, Ints, runs
+from tensorwood.model.forest import Forest, Rule
+
+_WHOLE_IN_FLOAT32 = 2**24
+_ORDINARY = (1e-30, 1e30)
+"""Libraries write thresholds outside these sizes to mean zero, or never."""
+
+
+@dataclass(frozen=True, eq=False)
+class Boundaries:
+    """Distinct, and sorted by column and then by value. Each is the first value on its upper side."""
+
+    column: Ints  # [boundaries]
+    exact: Floats  # [boundaries] float64
+    rounded: Floats  # [boundaries] float32
+
+    def crowded(self) -> Ints:
+        """The columns with two boundaries and no float32 between them, or too large for whole numbers."""
+        size = np.abs(self.exact)
+        ordinary = (size > _ORDINARY[0]) & (size < _ORDINARY[1])
+        # Sums in another order leave thresholds a few float64 apart, with no real value between them.
+        apart = np.diff(self.exact) > 2.0**-40 * size[1:]
+        twins = (np.diff(self.column) == 0) & (self.rounded[1:] == self.rounded[:-1]) & apart
+        return np.unique(self.column[ordinary & ((size > _WHOLE_IN_FLOAT32) | np.append(twins, False))])
+
+    def crossings(self, rows: Array) -> tuple[Ints, Floats, Ints, Bools]:
+        """The rows that rounding carries over a boundary; those rows as the float32s that do not cross;
+        a column that crosses in each; and whether no float32 lies where such a row does."""
+        with np.errstate(over="ignore"):
+            narrow = rows.astype(np.float32)
+        crossed, lost = np.full(len(rows), -1), np.zeros(len(rows), bool)
+        columns, starts = np.unique(self.column, return_index=True)
+        for column, at in zip(
+            columns.tolist(), np.split(np.arange(len(self.column)), starts[1:]), strict=False
+        ):
+            wanted = np.searchsorted(self.exact[at], rows[:, column], "right")
+            found = np.searchsorted(self.rounded[at], narrow[:, column], "right")
+            moved = np.flatnonzero(wanted != found)
+            towards = np.where(wanted[moved] > found[moved], np.inf, -np.inf).astype(np.float32)
+            narrow[moved, column] = np.nextafter(narrow[moved, column], towards)
+            lost[moved] |= np.searchsorted(self.rounded[at], narrow[moved, column], "right") != wanted[moved]
+            crossed[moved] = column
+        which = np.flatnonzero(crossed >= 0)
+        return which, narrow[which], crossed[which], lost[which]
+
+
+def boundaries(forests: Sequence[Forest], n_columns: int) -> Boundaries | None:
+    """Of the first `n_columns` columns. None when the forests round their rows to float32 themselves."""
+    found = [_first_high(forest) for forest in forests if forest.precision is np.float64]
+    if not found:
+        return None
+    column, exact = (np.concatenate(part) for part in zip(*found, strict=True))
+    order = np.lexsort((exact, column))
+    order = order[(column[order] < n_columns) & np.isfinite(exact[order])]
+    column, exact = column[order], exact[order]
+    distinct = (np.diff(column, prepend=-1) != 0) | (np.diff(exact, prepend=0) != 0)
+    column, exact = column[distinct], exact[distinct]
+    with np.errstate(over="ignore"):
+        nearest = exact.astype(np.float32)
+        rounded = np.where(nearest < exact, np.nextafter(nearest, np.float32(np.inf)), nearest)
+    return Boundaries(column.astype(np.int32), exact, rounded)
+
+
+def _first_high(forest: Forest) -> tuple[Ints, Floats]:
+    ordered = np.flatnonzero(~forest.is_leaf & (forest.rule < Rule.EQ))
+    threshold, tie_is_low = forest.threshold[ordered], np.isin(forest.rule[ordered], (Rule.LE, Rule.GT))
+    ranged = np.flatnonzero(forest.rule == Rule.IN_RANGES)
+    starts, sizes = (
+        forest.sets.start[forest.set_id[ranged]],
+        np.diff(forest.sets.start)[forest.set_id[ranged]],
+    )
+    with np.errstate(over="ignore"):
+        high = np.where(tie_is_low, np.nextafter(threshold, np.inf), threshold)
+    return (
+        np.concatenate([forest.feature[ordered], np.repeat(forest.feature[ranged], sizes)]),
+        np.concatenate([high, forest.sets.members[runs(starts, sizes)]]),
+    )
