@@ -48,7 +48,7 @@ class Workers:
         def until_closed(share: float, step: str) -> None:
             if self._closed:
                 raise Cancelled
-            progress(share, step)
+            progress(share, "" if step == _NAME else step)
 
         child = self._take() or Child(_NAME)
         try:

@@ -10,7 +10,6 @@ import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication
 
-from tensorwood_gui.application import Application
 from tensorwood_gui.jobs import Jobs
 from tensorwood_gui.state.settings import Settings
 from tensorwood_gui.theme import theme
@@ -21,11 +20,6 @@ from tests.support.window import LastingWorkers, User, leave
 def _own_threads():
     """Those of `Workers` belong to the whole session."""
     return {thread for thread in threading.enumerate() if not thread.name.endswith(("(read)", "(_warm_up)"))}
-
-
-@pytest.fixture(scope="session")
-def qapp_cls():
-    return Application
 
 
 @pytest.fixture(autouse=True)

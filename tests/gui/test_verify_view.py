@@ -130,14 +130,21 @@ def test_rows_that_float32_moves_are_mended_in_one_click(user, tmp_path):
     booster = lightgbm.train(options, lightgbm.Dataset(times, np.arange(400) // 25, feature_name=["at"]), 3)
     booster.save_model(tmp_path / "times.txt")
     (tmp_path / "times.csv").write_text("\n".join(["at", *map(str, times[:, 0])]))
-    user.drop(tmp_path / "times.txt", tmp_path / "times.csv")
+    user.drop(tmp_path / "times.txt")
     user.click("Convert")
+    assert user.window.pages.verdict.notice.tone is Tone.WARNING
+    for name in ("Verify", "Inspect"):
+        user.tab(name)
+        assert "float32 cannot tell apart" in user.words()
+
+    user.drop(tmp_path / "times.csv")
     assert user.window.pages.verdict.notice.tone is Tone.BAD
     assert user.find("Convert with float64")
     user.tab("Verify")
     user.click("Convert with float64")
     assert user.workspace.checked.report.equivalent
     assert user.find("Convert with float64") is None
+    assert "float32" not in user.words()
     user.click("Save")
     user.name_file(tmp_path / "out.onnx")
     predicted = run(onnx.load(tmp_path / "out.onnx"), {"features": times})["prediction"]
@@ -148,9 +155,14 @@ def test_a_report_names_its_outputs_and_inputs_and_is_saved_with_notes(user, loa
     failed.save(tmp_path / "report.json")
     user.drop(tmp_path / "report.json")
     output = failed.main_check.scatter.output
-    assert output and set(column(user.find(TABLE), "Output")) == {output}
-    assert output in user.find("Converted against reference").item.getAxis("bottom").labelText
+    assert f"Rows that differ most in “{output}”" in user.words()
+    axis = user.find("Converted against reference").item.getAxis("bottom")
+    assert output in axis.labelText
     tabs = user.find("Parts of the report")
+    # Drawn again over small numbers, it must not show thousandths as wholes.
+    axis.setRange(0.2, 0.4)
+    tabs.setCurrentIndex(1)
+    assert axis.autoSIPrefixScale == 1
     tabs.setCurrentIndex(tabs.count() - 1)
     names = column(user.find("What the converted file takes"), "Column")
     assert names == [each.name for each in failed.inputs] and len(names) > 1
@@ -166,15 +178,3 @@ def test_a_report_names_its_outputs_and_inputs_and_is_saved_with_notes(user, loa
     user.drop(tmp_path / "shared.json")
     assert "R. <b>Ito</b>" in user.find("Details of the check").toPlainText()
     assert "left out of this report" in user.words()
-
-
-def test_a_conversion_s_warnings_show_with_its_verdict(user, loans):
-    user.drop(loans[0])
-    user.click("Convert")
-    converted = user.workspace.converted
-    converted.conversion = dataclasses.replace(converted.conversion, warnings=("Mind the <gap>.",))
-    user.workspace.changed.emit()
-    for name in ("Verify", "Inspect"):
-        user.tab(name)
-        assert "Mind the <gap>." in user.words()
-    assert user.window.pages.verdict.notice.tone is Tone.WARNING

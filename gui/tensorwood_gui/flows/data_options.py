@@ -75,11 +75,14 @@ def _table_fields(model: Model, now: LoadOptions) -> dict[str, Field]:
         "encoding": Field(
             "Encoding",
             table.encoding or _DETECT,
-            "Of a text file. cp1252 is Western, cp1250 Central European and cp1251 Cyrillic.",
+            "Of a text file. cp1252 is Western, and cp1251 Cyrillic.",
             _ENCODINGS,
         ),
         "separator": Field(
-            "Separator", separator or _DETECT, "Between a text file's cells. Or type one.", list(_SEPARATORS)
+            "Separator",
+            separator or _DETECT,
+            "Between a text file's cells. Any other character can be typed.",
+            list(_SEPARATORS),
         ),
         "keep_empty_rows": Field(
             "Keep empty rows",

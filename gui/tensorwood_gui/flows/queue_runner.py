@@ -73,7 +73,7 @@ class QueueRunner:
         def done(outcome: tasks.Outcome) -> None:
             entry.outcome = outcome
             stage = Stage.EQUIVALENT if outcome.equivalent else Stage.DIFFERS
-            self._queue.move([entry], stage, " ".join((outcome.verdict, *outcome.warnings)))
+            self._queue.move([entry], stage, "\n".join((outcome.verdict, *outcome.warnings)))
             self.go_on()
 
         def failed(error: Exception) -> None:

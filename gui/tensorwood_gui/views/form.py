@@ -26,7 +26,7 @@ class FormFields(QWidget):
         layout = QFormLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        layout.setVerticalSpacing(3)
+        layout.setVerticalSpacing(4)
         for name, field in fields.items():
             control, self._readers[name] = _control(field)
             control.setAccessibleName(field.label)
@@ -34,6 +34,7 @@ class FormFields(QWidget):
             layout.addRow("" if isinstance(control, QCheckBox) else field.label, control)
             hint = text.label(field.hint, wrap=True, muted=True)
             hint.setContentsMargins(0, 0, 0, 8)
+            hint.setAlignment(Qt.AlignmentFlag.AlignTop)
             if field.hint:
                 layout.addRow("", hint)
             self.setFocusProxy(self.focusProxy() or control)

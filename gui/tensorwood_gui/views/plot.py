@@ -32,6 +32,9 @@ class Plot(QFrame):
         self.item.setMouseEnabled(zoomable, zoomable)
         if not zoomable:
             self.item.hideButtons()
+        for side in self._names:
+            # Only once: each call rescales the ticks for the range of the moment, even when turning this off.
+            self.item.getAxis(side).enableAutoSIPrefix(False)
         self.top = QHBoxLayout()
         """The title's row, which has room for controls."""
         self.top.addWidget(text.heading(title))
@@ -54,7 +57,6 @@ class Plot(QFrame):
         self._widget.setBackground(colours.surface)
         for side, name in self._names.items():
             axis = self.item.getAxis(side)
-            axis.enableAutoSIPrefix(False)
             axis.setStyle(maxTickLevel=0)
             axis.setPen(colours.line)
             axis.setTextPen(colours.muted)

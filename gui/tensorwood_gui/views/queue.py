@@ -85,6 +85,8 @@ class QueuePage(QWidget):
         counts = ", ".join(
             f"{n:,} {words}" for stage, words in _COUNTED.items() if (n := len(queue.at(stage)))
         )
+        if warned := sum(bool(entry.outcome and entry.outcome.warnings) for entry in queue.entries):
+            counts += f" ({warned:,} with warnings)"
         options = "; ".join(
             dict.fromkeys(options_text(entry.options, entry.loading) for entry in queue.entries)
         )
@@ -140,5 +142,7 @@ def _cells(entry: QueuedModel) -> list[Cell]:
         Cell(entry.stage.value, tone=tone),
         *facts,
         Cell(entry.saved_as.name, tip=str(entry.saved_as)) if entry.saved_as else Cell(""),
-        Cell(entry.message),
+        Cell(
+            " ".join(entry.message.splitlines()), tone=Tone.WARNING if outcome and outcome.warnings else None
+        ),
     ]

@@ -6,12 +6,14 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSplitter, QTabBar, QVBoxLayout, QWidget
 
+from tensorwood.model.phrases import quoted
 from tensorwood.verification.report.checks import Check, Diagnosis, WorstRow
 from tensorwood.verification.report.record import Report
 from tensorwood.verification.report.tables import worst_columns
 from tensorwood_gui import text
 from tensorwood_gui.document import Document
 from tensorwood_gui.inspect.listing.table import Listing
+from tensorwood_gui.inspect.widgets import Line
 from tensorwood_gui.jobs import Jobs
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_gui.theme import theme
@@ -19,7 +21,7 @@ from tensorwood_gui.views.banner import Banner
 from tensorwood_gui.views.plot import Plot
 from tensorwood_gui.views.verify.facts import Facts, file_name
 from tensorwood_gui.views.verify.plots import draw_histogram, draw_scatter
-from tensorwood_gui.views.verify.tables import input_columns, worst_row_columns
+from tensorwood_gui.views.verify.tables import input_columns, sole_output, worst_row_columns
 
 
 def verdict_tone(report: Report) -> Tone:
@@ -77,14 +79,13 @@ class ReportView(QWidget):
         self.table.clicked.connect(lambda: self._open_split(self.table.marked))
         self.table.opened.connect(self._open_split)
         self.table.chosen.connect(self.refresh_hint)
-        self._hint = text.label(muted=True)
-        self._hint.setMinimumWidth(1)
+        self._title, self._hint = text.heading(), Line(muted=True)
         self._why = text.label(wrap=True, selectable=True)
         self._export = QPushButton("Export…")
         self._export.setAccessibleName("Export the rows that differ most")
         self._export.clicked.connect(self._export_rows)
         top = QHBoxLayout()
-        top.addWidget(text.heading("Rows that differ most"))
+        top.addWidget(self._title)
         top.addWidget(self._hint, 1)
         top.addWidget(self._export)
         holder = QWidget()
@@ -161,7 +162,11 @@ class ReportView(QWidget):
         self._histogram.show_drawing(lambda plot: draw_histogram(plot, check.histogram))
         across = f"{check.scatter.output}, in the reference" if check.scatter.output else "reference"
         self._scatter.show_drawing(lambda plot: draw_scatter(plot, check.scatter), across)
-        self.table.refill(worst_row_columns(check.worst), len(check.worst))
+        output = sole_output(check)
+        self._title.setText(
+            f"Rows that differ most in {quoted(output)}" if output else "Rows that differ most"
+        )
+        self.table.refill(worst_row_columns(check), len(check.worst))
         self.refresh_hint()
         self._export.setEnabled(bool(check.worst))
 

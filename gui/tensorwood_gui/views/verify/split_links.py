@@ -34,7 +34,7 @@ class SplitLinks:
         )
         self._document.navigation.go(Page.INSPECT)
         back = Offer("Back to the report", lambda: self._document.navigation.go(origin))
-        tone = Tone.WARNING if why.cause.is_fault else Tone.INFO
+        tone = Tone.WARNING if why.cause.is_fault or why.cause.alters_input else Tone.INFO
         self._notice = Notice(tone, f"Likely cause: {why.cause.value}", why.text, (back,))
         self._document.notices.show(self._notice)
 

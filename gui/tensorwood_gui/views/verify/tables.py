@@ -1,7 +1,7 @@
 """The columns of a report's two tables."""
 
 from tensorwood.model.phrases import number
-from tensorwood.verification.report.checks import Diagnosis, WorstRow
+from tensorwood.verification.report.checks import Check, Diagnosis, WorstRow
 from tensorwood.verification.report.inputs import InputColumn
 from tensorwood.verification.report.tables import size
 from tensorwood_gui.inspect.listing.columns import Cell, Column, of_cells
@@ -21,7 +21,13 @@ def input_columns(inputs: tuple[InputColumn, ...]) -> list[Column]:
     ]
 
 
-def worst_row_columns(worst: tuple[WorstRow, ...]) -> list[Column]:
+def sole_output(check: Check) -> str:
+    """The output that all the worst rows' figures belong to. Empty if there are several."""
+    outputs = {row.output for row in check.worst}
+    return outputs.pop() if len(outputs) == 1 else ""
+
+
+def worst_row_columns(check: Check) -> list[Column]:
     """Only those that tell the rows apart. The export has them all."""
 
     def score(value: float) -> Cell:
@@ -35,10 +41,11 @@ def worst_row_columns(worst: tuple[WorstRow, ...]) -> list[Column]:
         changed = row.reference_label != row.converted_label
         return Cell(f"{row.reference_label} → {row.converted_label}" if changed else "")
 
+    worst, failing = check.worst, {found.cause for found in check.findings if found.fails}
     causes = [row.diagnosis for row in worst]
     columns = {
         "Row": [Cell(f"{row.number:,}", row.number) for row in worst],
-        "Output": [Cell(row.output) for row in worst],
+        "Output": [] if sole_output(check) else [Cell(row.output) for row in worst],
         "Difference": [
             Cell(size(row.difference), row.difference, f"Rounding can explain up to {size(row.bound)}.")
             for row in worst
@@ -46,7 +53,7 @@ def worst_row_columns(worst: tuple[WorstRow, ...]) -> list[Column]:
         "Reference": [score(row.reference) for row in worst],
         "Converted": [score(row.converted) for row in worst],
         "Cause": [
-            Cell(why.cause.value, tip=why.text, tone=Tone.BAD if why.cause.is_fault else None)
+            Cell(why.cause.value, tip=why.text, tone=Tone.BAD if why.cause in failing else None)
             for why in causes
         ],
         "Where": [where(why) for why in causes],
