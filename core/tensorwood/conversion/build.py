@@ -20,8 +20,8 @@ from tensorwood.graph import boundary_record, files, metadata
 from tensorwood.graph.splice import splice
 from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.boundaries import Boundaries, boundaries
-from tensorwood.model.features import Feature, feature_name
-from tensorwood.model.model import Model
+from tensorwood.model.features import Category, Feature, feature_name
+from tensorwood.model.model import PREDICTION, Model
 from tensorwood.model.phrases import counted, listed
 
 _CACHE_BYTES = 4 << 20
@@ -83,8 +83,8 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
 
         not_lowered = make_portable(graph)
     strategies = tuple("+".join(each.value for each in plan.strategies) for plan in plans)
-    native = None if model.drop_in else model.ensembles[0]
-    labels = model.ensembles[0].forest.head.labels if len(model.ensembles) == 1 else None
+    features = () if model.drop_in else model.inputs[0].features
+    output_names, classes = _outputs(model)
     metadata.write(
         graph,
         metadata.Metadata(
@@ -98,12 +98,12 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
             rounds=model.rounds,
             chunk_rows=options.chunk_rows,
             row_bytes=max(plan.row_bytes for plan in plans),
-            features=native.features if native and set(native.features) != {Feature()} else (),
-            output_names=native.output_names if native else (),
-            classes=labels.classes if labels else (),
+            features=features if set(features) != {Feature()} else (),
+            output_names=output_names,
+            classes=classes,
         ),
     )
-    if native:
+    if not model.drop_in:
         graph.producer_name, graph.producer_version = "Tensorwood", VERSION
     narrowed = not model.drop_in and options.input_type == "float32"
     if narrowed and (ends := boundaries([each.forest for each in model.ensembles], len(model.columns))):
@@ -111,6 +111,15 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
         warnings += _crowding_warnings(model, ends)
     source = model.path and model.path.absolute()
     return Conversion(graph, strategies, files.saved_size(graph), warnings, not_lowered, source=source)
+
+
+def _outputs(model: Model) -> tuple[tuple[str, ...], tuple[Category, ...]]:
+    """The names of the score columns, and the classes."""
+    if model.host and not model.drop_in:
+        return tuple(map(str, model.combining.columns.get(PREDICTION, ()))), model.combining.classes
+    first = model.ensembles[0]
+    labels = first.forest.head.labels if len(model.ensembles) == 1 else None
+    return () if model.drop_in else first.output_names, labels.classes if labels else ()
 
 
 def _rows_for_cache(plan: Plan) -> int | None:

@@ -9,6 +9,7 @@ from tensorwood.encode.costs import Target
 from tensorwood.encode.cut_tests import FloatType
 from tensorwood.encode.plan import MOST_TENSOR_BYTES, Plan, Planner
 from tensorwood.encode.strategy import DESCRIPTIONS, Strategy
+from tensorwood.graph.narrow import needs_doubles
 from tensorwood.model.model import Model
 
 MOST_TABLE_BYTES = 4 * 10**9
@@ -75,5 +76,7 @@ def refusal(plans: list[Plan], strategy: str) -> str | None:
 
 def row_type(model: Model, index: int, input_type: str) -> FloatType:
     """The float type in which an ensemble's rows will arrive."""
-    asked: FloatType = np.float64 if input_type == "float64" else np.float32
-    return model.ensembles[index].stored.precision if model.drop_in else asked
+    ensemble = model.ensembles[index]
+    if model.drop_in:
+        return ensemble.stored.precision
+    return np.float64 if input_type == "float64" or needs_doubles(ensemble) else np.float32

@@ -9,6 +9,7 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.encode.fragment import Fragment, SpliceSite
 from tensorwood.graph.files import host_graph
+from tensorwood.graph.narrow import narrow
 from tensorwood.host import walk
 from tensorwood.host.stubs import Stub
 from tensorwood.host.walk import IR_VERSION, OPSET
@@ -25,12 +26,17 @@ def splice(model: Model, encoder: Encoder, *, input_type: str = "float32") -> Mo
     """The model as a graph with no tree operator, calling `encoder` once for each ensemble."""
     if model.host is None:
         return _standalone(model, encoder, _FLOATS[input_type])
-    if input_type == "float64" and any(each.stored.precision is np.float32 for each in model.ensembles):
+    reads_singles = any(each.stored.precision is np.float32 for each in model.ensembles)
+    if model.drop_in and input_type == "float64" and reads_singles:
         raise TensorwoodError(
             "A converted ONNX model keeps the inputs of its source, whose trees read float32. "
             "Leave the input type as it is, or export the model again with a float64 input."
         )
     host = host_graph(model)
+    if not model.drop_in:
+        if input_type == "float32":
+            narrow(host.graph, model)
+        del host.graph.value_info[:]
     splicer = _Splicer(model, encoder, host)
     for graph in list(walk.all_graphs(host.graph)):
         walk.rewrite(graph, partial(splicer.replace, graph))
@@ -82,6 +88,8 @@ class _Splicer:
             return None
         stub = Stub.read(node)
         precision = self._model.ensembles[stub.ensemble].stored.precision
+        if not self._model.drop_in:
+            precision = np.float64 if stub.rows_type == TensorProto.DOUBLE else np.float32
         own = f"{self._stem}{stub.ensemble}"
         nodes, rows = [], node.input[0]
         if stub.rows_type != _element(precision):

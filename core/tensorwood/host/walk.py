@@ -86,6 +86,15 @@ def reads(node: NodeProto) -> set[str]:
     return needed - {""}
 
 
+def leading_to(nodes: Sequence[NodeProto], values: Iterable[str]) -> set[str]:
+    """These values, and all that they are computed from."""
+    needed = set(values)
+    for node in reversed(nodes):
+        if needed.intersection(node.output):
+            needed |= reads(node)
+    return needed
+
+
 def unused_stem(graph: GraphProto, stem: str) -> str:
     """The stem, lengthened until no name in any scope starts with it."""
     names = {name for node in all_nodes(graph.node) for name in (node.name, *node.output)}

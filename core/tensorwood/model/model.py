@@ -76,6 +76,10 @@ class Combining:
     """The kinds of node that compute with the scores; empty when they are only handed on."""
     columns: dict[str, tuple[Category, ...]] = field(default_factory=dict)
     """By output, what its columns stand for, where the file leaves no doubt."""
+    classes: tuple[Category, ...] = ()
+    """What the label of a generated host can be."""
+    exact: frozenset[str] = frozenset()
+    """The tensors of a generated host that stay float64, with all that leads to them."""
 
 
 @dataclass(frozen=True, eq=False)
