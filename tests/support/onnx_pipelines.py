@@ -25,9 +25,9 @@ def hot(**options):
     return pre.OneHotEncoder(sparse_output=False, **options)
 
 
-def exported(steps, trees=None, frame=FRAME):
+def exported(steps, frame=FRAME, depth=6):
     named = [(f"s{at}", *step) for at, step in enumerate(steps)]
     frame = frame[list(dict.fromkeys(name for _, names in steps for name in names))]
-    trees = trees or RandomForestRegressor(5, max_depth=6, random_state=0)
+    trees = RandomForestRegressor(5, max_depth=depth, random_state=0)
     fitted = make_pipeline(ColumnTransformer(named), trees).fit(frame, Y)
     return to_onnx(fitted, frame[:1], target_opset={"": 18, "ai.onnx.ml": 3}).SerializeToString()

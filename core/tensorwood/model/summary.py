@@ -9,6 +9,7 @@ import numpy as np
 from tensorwood.model.columns import Input
 from tensorwood.model.forest import Rule
 from tensorwood.model.model import Ensemble, Model
+from tensorwood.model.phrases import counted
 
 JSON_VERSION = 1
 
@@ -74,11 +75,18 @@ def summarise(model: Model) -> Summary:
         sha256=model.sha256,
         library=model.format.value,
         library_version=model.library_version,
-        facts=dict(model.facts),
+        facts=model.facts | _preprocessing(model),
         inputs=tuple(map(_input, model.inputs)),
         ensembles=tuple(map(_ensemble, model.ensembles)),
         warnings=model.warnings,
     )
+
+
+def _preprocessing(model: Model) -> dict[str, str]:
+    lineages = [each.lineage for each in model.ensembles if each.lineage and not each.lineage.is_plain]
+    derived = {each.name for lineage in lineages for each in lineage.derived.values()}
+    words = f"makes {counted(len(derived), 'derived column')}" if derived else "folds into the splits"
+    return {"Preprocessing": words} if lineages else {}
 
 
 def _input(given: Input) -> InputSummary:
