@@ -7,9 +7,13 @@ from pathlib import Path
 
 import catboost
 import xgboost
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer, MinMaxScaler, Normalizer, OrdinalEncoder, StandardScaler
 
 from tests.support import onnx_graphs
 from tests.support.boosters import category_frame, saved, target, train_lightgbm, train_xgboost, training_data
+from tests.support.onnx_pipelines import exported, hot
 from tests.support.onnx_trees import RandomTrees
 
 
@@ -66,3 +70,17 @@ def onnx_files():
     graphs = [RandomTrees(seed).model(kind) for seed in (0, 1) for kind in kinds]
     graphs += [onnx_graphs.loop_graph(), onnx_graphs.function_graph()]
     return [graph.SerializeToString() for graph in graphs]
+
+
+def onnx_pipelines():
+    filled = make_pipeline(SimpleImputer(missing_values="", strategy="most_frequent"), hot())
+    steps = [
+        [(make_pipeline(SimpleImputer(), StandardScaler()), ["income", "debt"]), (filled, ["region"])],
+        [(KBinsDiscretizer(3, encode="onehot-dense"), ["debt"]), (hot(), ["rooms"])],
+        [
+            (MinMaxScaler(clip=True), ["debt"]),
+            (OrdinalEncoder(), ["region"]),
+            (Normalizer(), ["age", "rooms"]),
+        ],
+    ]
+    return [exported(each, depth=1) for each in steps]

@@ -179,4 +179,5 @@ TARGETS = {
     "lightgbm-text": Target(seeds.lightgbm_files, mutate_lines),
     "catboost-json": Target(seeds.catboost_files, mutate_json),
     "onnx-attributes": Target(seeds.onnx_files, mutate_onnx),
+    "onnx-pipelines": Target(seeds.onnx_pipelines, mutate_onnx),
 }

@@ -92,14 +92,17 @@ class ColumnTrace:
         """Where the first `count` values of each row of a matrix come from."""
         row = self._rows.get(scope.key(name))
         if row is None or row.ndim != 2 or row.size < count:
-            origins = self._origins.get(scope.key(name), frozenset(range(len(self.columns))))
-            return [Derived(f"{name}[{at}]", origins) for at in range(count)]
+            return self.unknown(name, scope, count)
         return [
             value.step
             if value.step and not self.columns[value.step.column].is_free_text
             else Derived(value.name, value.origins)
             for value in row[0, :count]
         ]
+
+    def unknown(self, name: str, scope: Scope, count: int) -> list[Step | Derived]:
+        origins = self._origins.get(scope.key(name), frozenset(range(len(self.columns))))
+        return [Derived(f"{name}[{at}]", origins) for at in range(count)]
 
     def _enter(self, given: Input, stem: str) -> None:
         start, key = self._starts[given.name], (self._top, given.name)

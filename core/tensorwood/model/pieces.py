@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from tensorwood.base import limits
 from tensorwood.model.arrays import Array, Bools, Floats, Ints
 from tensorwood.model.columns import Column
 from tensorwood.model.steps import Step
@@ -54,6 +55,7 @@ class NumberLine:
     def _meetings(self, step: Step, breaks: object, test: np.ufunc) -> Ints:
         """The places where `test(step, break)` changes within a piece."""
         levels, (first, last) = np.asarray(breaks, np.float64), self.pieces(step)
+        limits.FOLDED_CELLS.check(len(first) * len(levels))
         at_first, at_last = (test(self.through(step, ends)[:, None], levels) for ends in (first, last))
         piece, level = np.nonzero(at_first != at_last)
         wanted = at_last[piece, level][:, None]

@@ -187,7 +187,13 @@ class _TreeReader:
             features = trace.of_tensor(node.input[0], scope, stored.n_features)
             every_row = scope is self._types.top and trace.follows(node.input[0], scope)
             ensemble = replace(ensemble, every_row=every_row)
-        return ensemble.behind(Lineage.of(stored, trace.columns, features))
+        try:
+            return ensemble.behind(Lineage.of(stored, trace.columns, features))
+        except (ModelError, ValueError, TypeError):
+            # Past a limit, or the nodes' types do not fit. Conversion does not need the folding.
+            return ensemble.behind(
+                Lineage.of(stored, trace.columns, trace.unknown(node.input[0], scope, len(features)))
+            )
 
     def _widened(self, content: bytes, needed: Counter[str]) -> bytes:
         """The source as onnxruntime can run it, when it declares fewer columns than its trees read."""

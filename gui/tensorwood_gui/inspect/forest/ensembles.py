@@ -112,9 +112,8 @@ class EnsemblesView(QWidget):
         if model is not None and selection is not None:
             self.table.mark(selection.index)
             self.table.refresh()
-            hint = " Load data to see when it runs." * (
-                self._inspection.rows is None and bool(selection.ensemble.location)
-            )
+            unknown = self._inspection.rows is None and selection.ensemble.location
+            hint = " Load data to see when it runs." if unknown else ""
             self.where.setText(_where(model, selection.index) + hint)
 
 

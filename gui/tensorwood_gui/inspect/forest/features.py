@@ -91,7 +91,7 @@ class FeaturesView(QWidget):
             counts("Depth", forest.depth),
             Column(
                 "Row",
-                lambda node: "here" * bool(passed(np.array([node]))[0]),
+                lambda node: "here" if passed(np.array([node]))[0] else "",
                 lambda nodes: ~passed(nodes),
                 sample="here",
                 about="Whether this row comes to the split",

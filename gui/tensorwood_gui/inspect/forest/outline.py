@@ -58,7 +58,11 @@ class OutlineView(QWidget):
         model = self._inspection.model
         self.stage.clear()
         self.stage.addItems(
-            [BEFORE] * bool(model and model.host) + [AFTER] * bool(self._inspection.conversion)
+            [
+                title
+                for title, graph in ((BEFORE, model and model.host), (AFTER, self._inspection.conversion))
+                if graph
+            ]
         )
         self.stage.setCurrentIndex(self.stage.count() - 1)
         self.stage.setVisible(self.stage.count() > 1)
@@ -134,4 +138,5 @@ def _title(node: OutlineNode) -> str:
     """A body's nodes say which body they are in."""
     body = node.location.split(" › ")[-1].split(" of ")[0].removesuffix(" branch")
     named = node.name and not node.name.startswith(node.op_type)
-    return f"{body}: " * bool(node.depth) + node.op_type + f" · {node.name}" * bool(named)
+    title = f"{node.op_type} · {node.name}" if named else node.op_type
+    return f"{body}: {title}" if node.depth else title

@@ -94,7 +94,7 @@ def _facts(summary: Summary, index: int | None) -> list[tuple[str, str]]:
             (
                 "Score",
                 f"The {part.aggregate} of the trees"
-                + f", then {part.transform}" * (part.transform != "none"),
+                + ("" if part.transform == "none" else f", then {part.transform}"),
             ),
             ("Classes", listed(part.classes or (), most=_LISTED)),
         ]

@@ -51,7 +51,7 @@ class TreesTable(Listing):
             counts("Tree", np.arange(forest.n_trees)),
             counts("Depth", forest.tree_depth),
             counts("Leaves", forest.tree_leaves),
-            *[output] * several,
+            *([output] if several else []),
             Column(
                 "This row",
                 lambda tree: signed(self._shares[tree], 3),
@@ -59,7 +59,7 @@ class TreesTable(Listing):
                 numeric=True,
                 sample="-0.0000" if several else None,
                 about="What the tree contributes to this row's score"
-                + ", for the output that the score plot shows" * (forest.width > 1),
+                + (", for the output that the score plot shows" if forest.width > 1 else ""),
                 tip=lambda tree: signed(self._shares[tree]),
                 bar=lambda tree: float(np.nan_to_num(self._shares[tree] / self._largest)),
             ),

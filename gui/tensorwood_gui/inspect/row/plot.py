@@ -30,7 +30,7 @@ class _TreeAxis(pg.AxisItem):  # type: ignore[misc]
         return [(next(step * power for step in (1, 2, 5, 10) if step * power >= least), 0)]
 
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
-        return [f"{value:,.0f}" if value >= 0 else "base" * (value == -1) for value in values]
+        return [f"{value:,.0f}" if value >= 0 else {-1.0: "base"}.get(value, "") for value in values]
 
 
 class _MarginAxis(pg.AxisItem):  # type: ignore[misc]

@@ -88,7 +88,7 @@ def _turn(selection: Selection, node: int) -> str:
 
 
 def _in_full(selection: Selection, node: int) -> str:
-    hint = "\nDouble-click to change the value." * (not selection.forest.is_leaf[node])
+    hint = "" if selection.forest.is_leaf[node] else "\nDouble-click to change the value."
     return f"{_sentence(selection, node)}\n\n{node_text(selection.ensemble, node)}{hint}"
 
 
@@ -105,4 +105,4 @@ def _parting(selection: Selection, divergence: Divergence) -> str:
         f"At {node_name(forest, divergence.split)} (node {forest.source_id[divergence.split]} in the file) "
         f"the original goes {side(left)}, to {reference}, "
         f"and the conversion goes {side(not left)}, to {converted}."
-    ) + whose * bool(selection.path[-1] != divergence.reference[-1])
+    ) + (whose if selection.path[-1] != divergence.reference[-1] else "")

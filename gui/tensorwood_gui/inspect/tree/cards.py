@@ -98,7 +98,8 @@ class Cards:
         elif selection.forest.is_leaf[node]:
             choices = self._leaf_lines(node, room, tall)
             chart = selection.forest.width > 1 and pitch >= sizes.line * 2.6
-            choices += [()] * chart
+            if chart:
+                choices.append(())
         else:
             choices = self._split_lines(node, room, tall)
             chart = pitch >= sizes.line * 4.6 and bool(selection.traffic and selection.traffic.count(node))
