@@ -8,6 +8,7 @@ import pytest
 from tensorwood.base.errors import Cancelled, DataError
 from tensorwood.data import delimited
 from tensorwood.data.match import load_rows
+from tensorwood.model.features import Feature
 from tests.support.tables import model_reading
 
 CLEAN = "id,a,b\n007,1.5,-2\nZürich,,1234.25\n"
@@ -62,6 +63,12 @@ def test_numpy_text_with_aligned_columns(load):
 def test_one_column_with_decimal_commas_is_not_split(load):
     with pytest.raises(DataError, match=r"Row 2 has more cells.*decimal comma"):
         load("a\n1,5\n2\n2,25\n", model_reading("a"))
+
+
+def test_a_stray_sign_in_one_column_is_no_separator(load):
+    towns = ("Bath", "Ely; Isle of", "York", "Hull", "Rye")
+    rows = load("\n".join(("town", *towns)), model_reading(Feature("town", towns)))
+    assert rows.feeds["features"][:, 0].tolist() == [0, 1, 2, 3, 4]
 
 
 def test_quotes_in_tab_separated_text_may_be_plain_characters(load):

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from tensorwood.base.errors import DataError
+from tensorwood.data.match import match
+from tensorwood.data.table import table_of
 from tensorwood.model.columns import Input
 from tensorwood.model.features import Feature, Unseen
 from tensorwood.model.model import Format, Model
@@ -183,3 +185,30 @@ def test_a_vector_input_beside_a_named_one(load):
 def test_a_model_of_undeclared_width_takes_the_first_columns(load):
     model = onnx_reading(("X", "float32", (None, None), (Feature(),) * 2))
     assert load("1,2,3\n", model).feeds["X"].tolist() == [[1, 2]]
+
+
+def test_an_unseen_category_may_be_neither_a_category_nor_missing(load):
+    model = model_reading("a", Feature("town", ("Bath", "York"), Unseen.OTHER))
+    rows = pickle.loads(pickle.dumps(load("a,town\n1,york\n2,Oslo\n3,\n4,NA\n", model)))
+    np.testing.assert_array_equal(rows.feeds["features"][:, 1], [1, 2, np.nan, np.nan])
+    assert {at: cells.tolist() for at, cells in rows.cells.items()} == {1: ["York", "Oslo", None, None]}
+    assert "not as missing" in rows.warnings[1]
+    typed = match(table_of({"a": [1, 2], "town": ["NA", None]}), model)
+    np.testing.assert_array_equal(typed.feeds["features"][:, 1], [2, np.nan])
+
+
+def test_a_text_input_with_categories_still_gets_text(load):
+    def reading(unseen):
+        return onnx_reading(("town", "str", (None, 1), (Feature("town", ("Bath", " York"), unseen),)))
+
+    content = "id,town\n1,bath\n2,York\n3, Oslo\n4,\n"
+    rows = load(content, reading(Unseen.OTHER))
+    assert rows.feeds["town"][:, 0].tolist() == ["Bath", " York", "Oslo", ""]
+    assert ["was read as" in rows.warnings[0], "Row 4" in rows.warnings[1]] == [True, True]
+    with pytest.raises(DataError, match="Row 4, column “town”"):
+        load(content, reading(Unseen.REFUSED))
+
+
+def test_a_category_that_could_be_two_numbers_is_not_called_unseen(load):
+    with pytest.raises(DataError, match=r"could be 1\.234 or 1234"):
+        load("a;b\n1;1,234\n", model_reading("a", Feature("b", (1234, 5), Unseen.MISSING)))

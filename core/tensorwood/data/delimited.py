@@ -252,8 +252,9 @@ def _detect_encoding(path: Path) -> str:
 def _detect_separator(lines: list[str]) -> str:
     import duckdb
 
+    filled = [line for line in lines if line.strip()] or [""]
     # DuckDB does not try spaces, and without a header it cuts 1,5;2,5 at the commas.
-    last = next((line for line in reversed(lines) if line.strip()), "")
+    last = filled[-1]
     for separator in "\t;|," if "," in last else "\t;| ":
         cells = last.split() if separator == " " else last.split(separator)
         if len(cells) > 1 and all(map(readings, cells)):
@@ -264,9 +265,13 @@ def _detect_separator(lines: list[str]) -> str:
     with tempfile.TemporaryDirectory(prefix="tensorwood-") as folder, query.connect() as connection:
         (head := Path(folder, "head")).write_bytes("".join(lines).encode())
         try:
-            return str(connection.execute(sql, {"path": query.literal(head)}).fetchall()[0][0])
+            sniffed = connection.execute(sql, {"path": query.literal(head)}).fetchall()[0][0]
         except duckdb.Error:
-            return ","  # Reading the rows will name the fault.
+            sniffed = ","  # Reading the rows will name the fault.
+    # One stray sign, or one faulty row, can mislead it.
+    later = filled[len(filled) // 2 :]
+    usual = (sign for sign in (sniffed, *",;\t|") if 2 * sum(sign in line for line in later) >= len(later))
+    return next(usual, ",")
 
 
 def _has_loose_quotes(lines: list[str]) -> bool:

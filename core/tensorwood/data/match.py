@@ -18,6 +18,7 @@ from tensorwood.data.options import DETECTED, TableOptions
 from tensorwood.data.settle import settle
 from tensorwood.data.sheet import Block, Cells, Sheet
 from tensorwood.data.sliced import Sliced
+from tensorwood.data.spacers import without_empty_rows, without_totals
 from tensorwood.data.table import Table, read_table, reading
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.columns import Input
@@ -26,7 +27,6 @@ from tensorwood.model.model import Feeds, Model
 from tensorwood.model.phrases import counted, listed, quoted
 
 _STEP = "Reading the data"
-_TOTALS = {"total", "totals", "grand total", "sum"}
 _LARGEST_EXACT = 2**53 - 1
 
 
@@ -117,9 +117,9 @@ def _read(table: Table, model: Model, slots: list[Slot], aside: Sequence[str], p
         blocks = sheet.blocks(layout.start, layout.width, reader.numeric, reader.notation.mark)
         if sheet.free_form:
             if not table.options.keep_empty_rows:
-                blocks = _without_empty_rows(blocks, reader.warnings)
+                blocks = without_empty_rows(blocks, reader.warnings)
             takes_text = 0 in layout.columns and 0 not in reader.numeric
-            blocks = blocks if takes_text else _without_totals(blocks, reader.warnings)
+            blocks = blocks if takes_text else without_totals(blocks, reader.warnings)
         for block in blocks:
             progress(block.share, _STEP)
             reader.add(block)
@@ -168,38 +168,6 @@ def _placed(cells: Cells, lines: Ints) -> Iterator[tuple[int, str]]:
     """Each distinct text, with the first row that holds it."""
     texts, index = cells.distinct()
     return zip(lines[cells.text_rows[np.unique(index, return_index=True)[1]]].tolist(), texts, strict=True)
-
-
-def _without_empty_rows(blocks: Iterator[Block], warnings: list[str]) -> Iterator[Block]:
-    """`,,,` is a spacer from a spreadsheet, but from pandas it is a row of missing values."""
-    empty, last = [], 0
-    for block in blocks:
-        blank = block.blank()
-        empty += block.lines[blank].tolist()
-        last = block.lines[~blank].max(initial=last)
-        yield block.only(~blank)
-    if skipped := [line for line in empty if line < last]:
-        warnings.append(
-            f"Left out {counted(len(skipped), 'row')} of empty cells ({listed(skipped)}), so later results "
-            "move up. To score such a row as missing values, use --keep-empty-rows."
-        )
-
-
-def _without_totals(blocks: Iterator[Block], warnings: list[str]) -> Iterator[Block]:
-    """Without a row of totals at the very end."""
-    held = None
-    for block in blocks:
-        if len(block.lines):
-            if held:
-                yield held
-            held = block
-    if held is None:
-        return
-    first = held.columns[0].all_texts()
-    if [text.strip(" :").lower() in _TOTALS for text in first[-2:]] == [False, True]:
-        warnings.append(f"Row {held.lines[-1]} is headed {quoted(first[-1])}, so it was left out.")
-        held = held.only(held.lines < held.lines[-1])
-    yield held
 
 
 class _Reader:

@@ -1,7 +1,8 @@
 """What a table shows of which columns LightGBM's category lists belong to.
 
 A new category is odd, and so is a number outside the range of training, but either happens. So one
-oddity proves nothing: a line-up is dropped only when it has two more than another.
+oddity proves nothing: a line-up is dropped only when it has two more than another, or one
+more and the model's file speaks against it too.
 """
 
 from collections.abc import Mapping
@@ -15,7 +16,6 @@ from tensorwood.model.arrays import Floats
 from tensorwood.model.features import CategoryList, Doubt, Feature
 from tensorwood.model.lineup import REMEDY, Features, open_lists, question, regrets, settled
 
-_DECISIVE = 2
 # Words cannot be a column of numbers, least of all words from the list.
 _WORDS, _LISTED_WORDS = 10, 100
 _PRESUMED = 2.0**-20
@@ -28,7 +28,7 @@ def settle(features: Features, cells: Mapping[int, list[str | None]], notation: 
         return features
     numbers = {column: _numbers(texts, notation) for column, texts in cells.items()}
     cost = np.full((len(lists), len(features)), np.inf)
-    matters = np.zeros(cost.shape, bool)
+    matters, far_fetched = np.zeros((2, *cost.shape), bool)
     for index, (each, columns) in enumerate(lists.items()):
         book = Codebook(Feature(None, each.categories), notation)
         for column in columns:
@@ -37,14 +37,17 @@ def settle(features: Features, cells: Mapping[int, list[str | None]], notation: 
             codes = _codes(book, cells[column])
             cost[index, column] = _oddness(each, doubt, codes, values, cells[column])
             cost[index, column] -= _PRESUMED if features[column].categories == each.categories else 0
+            far_fetched[index, column] = each.position in doubt.far_fetched
             same = np.array_equal(np.where(codes == UNSEEN, np.nan, codes), values, equal_nan=True)
             matters[index, column] = doubt.trained is not None and not same
     regret = regrets(cost)
     if not np.isfinite(regret).any():
         raise DataError("The model's category lists fit no columns. Convert its source again.")
+    # Oddities are whole numbers, but for the ties that were broken.
+    stands = (regret < 0.5) | ((regret < 1.5) & (regrets(cost + far_fetched) < 1.5))
     chosen, last = {}, -1
     for index, each in enumerate(lists):
-        rivals = np.flatnonzero(regret[index] < _DECISIVE - 0.5)
+        rivals = np.flatnonzero(stands[index])
         if len(rivals) > 1 and matters[index, rivals].any():
             raise DataError(
                 f"{question(features, each, rivals.tolist())}, and these rows do not show it. {REMEDY}"
@@ -82,4 +85,4 @@ def _oddness(each: CategoryList, doubt: Doubt, codes: Floats, values: Floats, te
         return -_WORDS
     low, high = doubt.trained or (-np.inf, np.inf)
     outside = ((values < low) | (values > high)).any()
-    return int((codes == UNSEEN).any()) + int(each.position in doubt.far_fetched) - int(outside)
+    return int((codes == UNSEEN).any()) - int(outside)

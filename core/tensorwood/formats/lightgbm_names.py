@@ -79,9 +79,10 @@ def _line_up(
     named = set(found[1].decode().split(",")) if (found := _DECLARED.search(tail)) else set()
     declared = np.array([str(at) in named or bool(_CODES.fullmatch(info)) for at, info in enumerate(infos)])
     # Left to itself, LightGBM splits by category just the columns that have a list.
-    usual = declared.sum() == len(lists) and possible[:, declared].diagonal().all()
+    is_usual = declared.sum() == len(lists) and possible[:, declared].diagonal().all()
+    usual = declared & (np.cumsum(declared) - 1 == np.arange(len(lists))[:, None])
     words = np.array([*map(has_words, lists)])[:, None]
-    far_fetched = usual & ~declared & (words | (highest < top))
+    far_fetched = is_usual & ~usual & (words | (highest < top))
     # A wrong guess about words shows in any table, and one about numbers may not.
     cost = np.where(words, 3 * ~declared + (highest < top) + (2 * highest < top), far_fetched)
     best = regrets(np.where(possible, cost, np.inf)) == 0
