@@ -71,13 +71,17 @@ def write(graph: onnx.ModelProto, metadata: Metadata) -> None:
 
 
 def _feature_json(feature: Feature) -> _Json:
-    plain = Feature()
-    record = {"name": feature.name, "categories": feature.categories, "unseen": feature.unseen.value}
-    stored: _Json = {key: value for key, value in vars(feature).items() if value != getattr(plain, key)}
+    plain = vars(Feature())
+    record = {key: value for key, value in vars(feature).items() if value != plain[key]}
     if doubt := feature.doubt:
-        stored["doubt"] = vars(doubt) | {"lists": [each.position for each in doubt.lists]}
-    # Programs that read format 1 look for this key.
-    return record | stored | record | {"unseen_is_missing": feature.unseen is Unseen.MISSING}
+        record["doubt"] = vars(doubt) | {"lists": [each.position for each in doubt.lists]}
+    return record | {
+        "name": feature.name,
+        "categories": feature.categories,
+        "unseen": feature.unseen.value,
+        # Programs that read format 1 look for this key.
+        "unseen_is_missing": feature.unseen is Unseen.MISSING,
+    }
 
 
 def read(graph: onnx.ModelProto) -> Metadata | None:
