@@ -41,10 +41,7 @@ def test_all_trees_goes_past_the_best_round(tensorwood, tmp_path):
     assert [summary["ensembles"][0]["trees"] for summary in counts] == [2, 5]
 
 
-def test_a_pickle_opens_only_on_consent(tensorwood, tmp_path):
+def test_a_pickle_opens_without_consent(tensorwood, tmp_path):
     path = tmp_path / "tree.pkl"
     path.write_bytes(pickle.dumps(DecisionTreeRegressor().fit(np.eye(4), np.arange(4))))
-    status, _, err = tensorwood("inspect", path)
-    assert status == 2
-    assert "--trust-pickle" in err
-    assert "DecisionTreeRegressor" in tensorwood("inspect", path, "--trust-pickle")[1]
+    assert "DecisionTreeRegressor" in tensorwood("inspect", path)[1]

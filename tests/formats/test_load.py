@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 import xgboost
 
-from tensorwood.base.errors import Cancelled, ConsentError, ModelError
+from tensorwood.base.errors import Cancelled, ModelError
 from tensorwood.formats.load import is_table, load, read
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.model import Format
@@ -164,7 +164,7 @@ def test_a_pickle_is_not_run_without_consent(tmp_path):
             return os.mkdir, (str(tmp_path / "ran"),)
 
     for content in (pickle.dumps(Trap()), pickle.dumps(Trap(), 0), gzip.compress(pickle.dumps(Trap()))):
-        with pytest.raises(ConsentError, match="--trust-pickle"):
+        with pytest.raises(ModelError, match="mkdir"):
             read(content)
     assert not (tmp_path / "ran").exists()
 

@@ -12,12 +12,9 @@ import xgboost
 from sklearn import ensemble, model_selection
 
 from tensorwood.base import limits
-from tensorwood.base.child import Child
-from tensorwood.base.errors import ConsentError, ModelError
-from tensorwood.formats import pickled
+from tensorwood.base.errors import ModelError
 from tensorwood.formats.load import read
-from tensorwood.formats.sklearn.load import estimator
-from tensorwood.formats.unpickle import unpacked
+from tensorwood.formats.unpickle import is_pickle, unpacked
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.model import Format
 from tests.support.boosters import target, train_lightgbm, train_xgboost, training_data
@@ -28,11 +25,8 @@ WORDS = np.array(["low", "mid", "high"])[target(SIGNAL, "classes")]
 FOREST = ensemble.RandomForestClassifier(3, max_depth=3, random_state=0).fit(X, WORDS)
 
 
-@pytest.fixture(scope="module")
-def opened():
-    """`pickled.read`, with one child process for all."""
-    with Child("Python") as child:
-        yield lambda thing, all_trees=False: child.call(pickled._read, pickle.dumps(thing), all_trees)
+def opened(thing, all_trees=False):
+    return read(pickle.dumps(thing), all_trees=all_trees)
 
 
 def dumped(thing, compress):
@@ -57,31 +51,25 @@ class MakesFolder:
 
 
 def test_nothing_runs_without_consent(tmp_path):
-    with pytest.raises(ConsentError):
+    with pytest.raises(ModelError, match="mkdir"):
         read(pickle.dumps(MakesFolder(tmp_path / "ran")))
     assert not (tmp_path / "ran").exists()
 
 
-def test_with_consent_a_joblib_file_opens():
-    model = read(dumped(FOREST, 3), trust_pickle=True)
-    assert_same(model, FOREST.predict_proba(X), FOREST.predict(X))
-    assert_same(model, estimator(model.content).predict_proba(X), FOREST.predict(X))
-
-
 def test_a_cut_off_pickle_is_refused():
-    with pytest.raises(ModelError, match="pickle is damaged"):
+    with pytest.raises(ModelError, match="cut off or damaged"):
         read(pickle.dumps(list(range(1000)))[:-50], trust_pickle=True)
 
 
 @pytest.mark.parametrize("compress", [0, "zlib", "gzip", "bz2", "xz", "lzma"])
 def test_every_compression_is_recognised(compress):
     content = dumped(FOREST, compress)
-    assert pickled.is_pickle(content)
-    assert estimator(content).predict(X).tolist() == FOREST.predict(X).tolist()
+    assert is_pickle(content)
+    assert_same(read(content), FOREST.predict_proba(X), FOREST.predict(X))
 
 
 def test_every_protocol_is_recognised_and_nothing_else():
-    assert all(pickled.is_pickle(pickle.dumps(FOREST, protocol)) for protocol in range(6))
+    assert all(is_pickle(pickle.dumps(FOREST, protocol)) for protocol in range(6))
     others = [
         b"",
         b"cost\nten\n",
@@ -91,7 +79,7 @@ def test_every_protocol_is_recognised_and_nothing_else():
         b"\x1f\x8b",
         b"]\0\0junk" * 9,
     ]
-    assert not any(map(pickled.is_pickle, others))
+    assert not any(map(is_pickle, others))
 
 
 @pytest.mark.parametrize("compress", ["zlib", "bz2", "xz"])
@@ -102,19 +90,12 @@ def test_the_unpacked_size_is_limited(monkeypatch, compress):
         unpacked(dumped(bytes(100_000), compress))
 
 
-def test_a_pickle_that_another_version_wrote_and_this_cannot_load(monkeypatch):
-    monkeypatch.setattr("sklearn.base.__version__", "1.5.2")
-    content = pickle.dumps(FOREST).replace(b"sklearn.tree._tree", b"sklearn.tree._gone")
-    with pytest.raises(ModelError, match=r"saved by scikit-learn 1\.5\.2.*skl2onnx"):
-        pickled._read(content, False)
-
-
-def test_a_search_opens_as_its_best_estimator(opened):
+def test_a_search_opens_as_its_best_estimator():
     search = model_selection.GridSearchCV(FOREST, {"max_depth": [1, 2]}, cv=2).fit(X, WORDS)
     assert_same(opened(search), search.predict_proba(X), search.predict(X))
 
 
-def test_an_xgboost_wrapper_stops_at_its_best_round(opened):
+def test_an_xgboost_wrapper_stops_at_its_best_round():
     fitted = xgboost.XGBRegressor(n_estimators=30, early_stopping_rounds=3, n_jobs=1)
     fitted.fit(X[:200], NOISY[:200], eval_set=[(X[200:], NOISY[200:])], verbose=False)
     model = opened(fitted)
@@ -126,17 +107,17 @@ def test_an_xgboost_wrapper_stops_at_its_best_round(opened):
 
 
 @pytest.mark.parametrize("kind", ["binary", "classes", "labels"])
-def test_xgboost_classifiers(opened, kind):
+def test_xgboost_classifiers(kind):
     fitted = xgboost.XGBClassifier(n_estimators=3, n_jobs=1).fit(X, target(SIGNAL, kind))
     assert_same(opened(fitted), fitted.predict_proba(X), fitted.predict(X))
 
 
-def test_an_xgboost_wrapper_with_its_own_missing_value_is_refused(opened):
+def test_an_xgboost_wrapper_with_its_own_missing_value_is_refused():
     with pytest.raises(ModelError, match="takes -999 for a missing value"):
         opened(xgboost.XGBRegressor(n_estimators=1, missing=-999, n_jobs=1).fit(X, SIGNAL))
 
 
-def test_plain_boosters(opened):
+def test_plain_boosters():
     booster = train_xgboost(booster="dart", rate_drop=0.5)
     assert_same(opened(booster), booster.inplace_predict(X))
     booster = train_lightgbm()
@@ -144,19 +125,19 @@ def test_plain_boosters(opened):
 
 
 @pytest.mark.parametrize("y", [WORDS, np.where(SIGNAL > 1, 3, 8)])
-def test_a_lightgbm_classifier_keeps_its_classes(opened, y):
+def test_a_lightgbm_classifier_keeps_its_classes(y):
     fitted = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1, n_jobs=1).fit(X, y)
     assert_same(opened(fitted), fitted.predict_proba(X), fitted.predict(X))
 
 
-def test_a_lightgbm_booster_stops_at_its_best_round(opened):
+def test_a_lightgbm_booster_stops_at_its_best_round():
     booster = train_lightgbm(rounds=6)
     booster.best_iteration = 2
     assert_same(opened(booster), booster.predict(X))
     assert_same(opened(booster, all_trees=True), booster.predict(X, num_iteration=6))
 
 
-def test_a_catboost_classifier_keeps_its_classes_and_threshold(opened):
+def test_a_catboost_classifier_keeps_its_classes_and_threshold():
     fitted = catboost.CatBoostClassifier(iterations=3, verbose=0, thread_count=1, allow_writing_files=False)
     fitted.fit(X, np.where(SIGNAL > 1, "good", "bad")).set_probability_threshold(0.7)
     assert_same(opened(fitted), fitted.predict_proba(X), fitted.predict(X))
@@ -165,12 +146,12 @@ def test_a_catboost_classifier_keeps_its_classes_and_threshold(opened):
 @pytest.mark.parametrize(
     ("thing", "message"),
     [
-        ({"model": FOREST}, "holds a builtins dict"),
-        (xgboost.XGBClassifier(), "no fitted model"),
-        (lightgbm.LGBMRegressor(), "no fitted model"),
-        (catboost.CatBoostRegressor(), "no fitted model"),
+        ({"model": FOREST}, "holds a dict"),
+        (xgboost.XGBClassifier(), "not been fitted"),
+        (lightgbm.LGBMRegressor(), "not been fitted"),
+        (catboost.CatBoostRegressor(), "not been fitted"),
     ],
 )
-def test_other_things_are_refused(opened, thing, message):
+def test_other_things_are_refused(thing, message):
     with pytest.raises(ModelError, match=message):
         opened(thing)

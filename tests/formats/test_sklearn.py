@@ -1,4 +1,5 @@
 import io
+import pickle
 import zipfile
 
 import numpy as np
@@ -6,15 +7,15 @@ import pandas as pd
 import pytest
 import sklearn
 import skops.io
-from sklearn import dummy, ensemble, linear_model, pipeline, preprocessing, tree
+from sklearn import dummy, ensemble, linear_model, tree
 
-from tensorwood.base.errors import ModelError
+from tensorwood.base.errors import ConsentError, ModelError
 from tensorwood.data.match import match
 from tensorwood.data.table import table_of
 from tensorwood.formats.load import read
-from tensorwood.formats.sklearn.load import estimator, library_rows
-from tensorwood.formats.sklearn.read import read_estimator, with_version
 from tensorwood.model.evaluate import evaluate
+from tensorwood.runtime.references.sklearn import library_rows
+from tensorwood.runtime.references.unpickling import live_estimator
 from tests.support.boosters import category_frame, target, training_data
 from tests.support.estimators import assert_predicts
 from tests.support.forests import edge_rows
@@ -32,7 +33,11 @@ HISTOGRAM = {"max_iter": 4, "max_leaf_nodes": 8, "min_samples_leaf": 5}
 
 
 def read_fitted(fitted):
-    return read_estimator(fitted, None, b"")
+    return read(pickle.dumps(fitted))
+
+
+def estimator(content):
+    return live_estimator(content, False, sklearn.__version__)
 
 
 def check(fitted, model=None, dtype=np.float32):
@@ -41,7 +46,7 @@ def check(fitted, model=None, dtype=np.float32):
     rows = edge_rows(model.ensembles[0].forest, 200, dtype=dtype, infinities=name.startswith("Hist"))
     if name.startswith("Gradient"):
         rows = np.nan_to_num(rows)
-    given = library_rows(fitted, rows)
+    given = library_rows(fitted, model.inputs[0].features, rows)
     if hasattr(fitted, "feature_names_in_"):
         given = pd.DataFrame(given, columns=fitted.feature_names_in_, dtype=given.dtype)
     leaves = fitted.apply(given) if hasattr(fitted, "apply") else None
@@ -196,6 +201,7 @@ def test_a_skops_file_with_categories_scores_a_table_of_names_as_the_estimator_d
 )
 def test_the_trusted_list_covers_every_family(unfitted):
     fitted = unfitted.fit(FULL, TARGETS["binary"])
+    check(fitted, read(skops.io.dumps(fitted)))
     np.testing.assert_array_equal(estimator(skops.io.dumps(fitted)).predict(FULL), fitted.predict(FULL))
 
 
@@ -203,21 +209,14 @@ def test_another_version_is_recorded(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("sklearn.base.__version__", "1.5.2")
         content = skops.io.dumps(tree.DecisionTreeRegressor(max_depth=1).fit(X, SIGNAL))
-    model = read_estimator(*with_version(estimator, content), content)
-    assert model.library_version == "1.5.2"
-    assert "saved by scikit-learn 1.5.2" in model.warnings[0]
+    assert read(content).library_version == "1.5.2"
 
 
-def test_a_pipeline_is_sent_to_skl2onnx():
-    steps = pipeline.make_pipeline(preprocessing.StandardScaler(), tree.DecisionTreeRegressor(max_depth=1))
-    with pytest.raises(ModelError, match=r"Pipeline.*skl2onnx\.to_onnx"):
-        read(skops.io.dumps(steps.fit(FULL, SIGNAL)))
-
-
-def test_an_untrusted_type_is_refused():
+def test_an_untrusted_type_is_read_past_and_never_loaded():
     fitted = tree.DecisionTreeRegressor(max_depth=1).fit(X, SIGNAL)
     fitted.hook = training_data
-    with pytest.raises(ModelError, match=r"could run code: tests\.support\.boosters\.training_data"):
+    check(fitted, read(skops.io.dumps(fitted)))
+    with pytest.raises(ConsentError, match=r"could run code.*: tests\.support\.boosters\.training_data"):
         estimator(skops.io.dumps(fitted))
 
 
@@ -272,7 +271,11 @@ class Clipped(ensemble.RandomForestRegressor):
 @pytest.mark.parametrize(
     ("unfitted", "y", "message"),
     [
-        (ensemble.GradientBoostingRegressor(**FEW, init=linear_model.Ridge()), SIGNAL, "starts from a Ridge"),
+        (
+            ensemble.GradientBoostingRegressor(**FEW, init=linear_model.Ridge()),
+            SIGNAL,
+            "starts from a sklearn Ridge",
+        ),
         (
             ensemble.GradientBoostingClassifier(**FEW, init=dummy.DummyClassifier(strategy="stratified")),
             TARGETS["binary"],
@@ -283,7 +286,6 @@ class Clipped(ensemble.RandomForestRegressor):
             np.column_stack([SIGNAL > 0, X[:, 1] // 2]),
             "one classifier for each",
         ),
-        (ensemble.AdaBoostRegressor(n_estimators=2), SIGNAL, "AdaBoostRegressor.*skl2onnx"),
         (Clipped(**FEW), SIGNAL, "Clipped"),
     ],
 )

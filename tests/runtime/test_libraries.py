@@ -11,7 +11,6 @@ from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingReg
 
 from tensorwood.formats import catboost as catboost_reader
 from tensorwood.formats.load import read
-from tensorwood.formats.sklearn.read import read_estimator
 from tensorwood.model.evaluate import reach
 from tensorwood.runtime.references import library as libraries
 from tensorwood.runtime.references.library import LibraryPredictor, LibraryUnavailable
@@ -28,7 +27,7 @@ def from_xgboost(fitted, **options):
 
 
 def from_sklearn(fitted):
-    return read_estimator(fitted, None, pickle.dumps(fitted))
+    return read(pickle.dumps(fitted), trust_pickle=True)
 
 
 def answers(model, rows=ROWS):

@@ -33,14 +33,14 @@ def load(
 ) -> Model:
     """Open a model of any supported format.
 
-    An early-stopped model ends at its best round unless `all_trees`. A pickle raises `ConsentError`
-    unless `trust_pickle`. Every other refusal is a `ModelError`. `category_columns` are those that had
+    An early-stopped model ends at its best round unless `all_trees`. A pickle is read as data;
+    `trust_pickle` only lets scikit-learn run it later, as a reference. `category_columns` are those that had
     pandas' type `category` in training, for a LightGBM model whose file leaves that open.
     """
     path = Path(path)
     try:
         progress(0.0, "Reading the file")
-        content = _read_file(path, trust_pickle)
+        content = _read_file(path)
         progress(0.1, "Reading the model")
         model = read(
             content,
@@ -67,7 +67,7 @@ def read(
 ) -> Model:
     """As `load`, from the file's bytes. ONNX external data is looked for in `folder`."""
     kind = recognise(io.BytesIO(content))
-    refusals.check(kind, trust_pickle)
+    refusals.check(kind)
     match kind:
         case Kind.UBJSON:
             return read_xgboost(content, all_trees)
@@ -83,15 +83,11 @@ def read(
             from tensorwood.formats.catboost import read_cbm
 
             return read_cbm(content, progress)
-        case Kind.SKOPS:
-            from tensorwood.formats.sklearn.read import read_skops
-
-            return read_skops(content, progress)
         case _:
-            assert kind is Kind.PICKLE
-            from tensorwood.formats import pickled
+            assert kind in (Kind.PICKLE, Kind.SKOPS)
+            from tensorwood.formats import saved
 
-            return pickled.read(content, all_trees, progress)
+            return dataclasses.replace(saved.read(content, all_trees, progress), trusted=trust_pickle)
 
 
 def is_table(path: Path) -> bool:
@@ -103,7 +99,7 @@ def is_table(path: Path) -> bool:
     return False
 
 
-def _read_file(path: Path, trust_pickle: bool) -> bytes:
+def _read_file(path: Path) -> bytes:
     try:
         # Looked at before it is opened, because opening a pipe waits for a writer.
         status = path.stat()
@@ -115,7 +111,7 @@ def _read_file(path: Path, trust_pickle: bool) -> bytes:
             raise ModelError(f"{path} is empty. Save or download the model again.")
         with path.open("rb") as stream:
             # A huge file that is no model is turned away by its start, before it takes any memory.
-            refusals.check(recognise(stream), trust_pickle)
+            refusals.check(recognise(stream))
             limits.FILE_BYTES.check(status.st_size)
             stream.seek(0)
             return stream.read(status.st_size)

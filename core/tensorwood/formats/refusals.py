@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tensorwood.base.errors import ConsentError, ModelError
+from tensorwood.base.errors import ModelError
 from tensorwood.formats.recognise import Kind
 
 XGBOOST_EXPORT = 'booster.save_model("model.json")'
@@ -48,16 +48,10 @@ def damaged(library: str, fault: str, export: str) -> ModelError:
     )
 
 
-def check(kind: Kind, trust_pickle: bool) -> None:
+def check(kind: Kind) -> None:
     """Refuse every kind of file that no reader should be given."""
     if kind in _MESSAGES:
         raise ModelError(_MESSAGES[kind])
-    if kind is Kind.PICKLE and not trust_pickle:
-        raise ConsentError(
-            "This is a pickle, and opening a pickle runs whatever code its author put in it. If you trust "
-            "where it came from, open it with --trust-pickle. Otherwise ask for a safe file: "
-            f"{SKLEARN_EXPORT}, or the booster's own save_model()."
-        )
 
 
 def unknown_json(document: Any) -> ModelError:

@@ -1,10 +1,7 @@
 """Pickle and joblib files. Loading one runs code: only with consent, and only in a child process."""
 
 import bz2
-import importlib.util
-import io
 import lzma
-import pickle
 import re
 import zlib
 from collections.abc import Callable
@@ -30,15 +27,6 @@ def is_pickle(content: bytes) -> bool:
     except (zlib.error, lzma.LZMAError, OSError):
         return False
     return bool(_PICKLE.match(start)) or content.startswith(_LZ4)
-
-
-def unpickle(content: bytes) -> Any:
-    content = unpacked(content)
-    if importlib.util.find_spec("joblib") is None:
-        return pickle.loads(content)
-    import joblib
-
-    return joblib.load(io.BytesIO(content))
 
 
 def unpacked(content: bytes) -> bytes:

@@ -109,6 +109,8 @@ class Model:
     """Of the float64 source, when this is its float32 conversion."""
     content: bytes = field(default=b"", repr=False)
     """The model as its own library loads it, for use as a reference."""
+    trusted: bool = False
+    """The user lets the library run `content` even if it is a pickle."""
     category_columns: tuple[str, ...] = ()
     """What the user named, to settle which columns LightGBM's category lists belong to."""
     path: Path | None = None

@@ -147,6 +147,12 @@ def _moment(data: bytes) -> datetime.datetime:
     return datetime.datetime.combine(_date(data), time)
 
 
+def _interval(left: Any, right: Any, closed: str) -> str:
+    """As pandas writes it in a table, which is how a column from `pandas.cut` is matched."""
+    ends = ", ".join(str(_checked(end, int | float | np.number | datetime.date)) for end in (left, right))
+    return {"right": f"({ends}]", "left": f"[{ends})", "both": f"[{ends}]", "neither": f"({ends})"}[closed]
+
+
 def _timestamp(count: int, _: Any, zone: Any, unit: int = 10) -> np.datetime64:
     _checked(zone, type(None))
     moment: np.datetime64 = np.int64(_checked(count, int)).view(f"M8[{_TIME_UNITS[_checked(unit, int)]}]")
@@ -228,6 +234,8 @@ _CALLS: dict[tuple[str, str], Callable[..., Any]] = {
     ("pandas", "_new_Index"): _index,
     ("pandas", "_new_DatetimeIndex"): _index,
     ("pandas", "_unpickle_timestamp"): _timestamp,
+    ("pandas", "Interval"): _interval,
+    ("decimal", "Decimal"): lambda digits: _checked(digits, str),
     ("pandas", "_nat_unpickle"): lambda _: np.datetime64("NaT", "ns"),
 }
 _STATES: dict[tuple[str, str], Callable[[Record], Any]] = {

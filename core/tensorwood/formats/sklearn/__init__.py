@@ -1,1 +1,1 @@
-"""scikit-learn estimators. They are only ever loaded in a child process."""
+"""scikit-learn estimators of any version from 0.24, read from their records."""

@@ -1,6 +1,7 @@
 """What the readers of scikit-learn's two kinds of tree share."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.formats import refusals
 from tensorwood.formats.foreign import class_labels
+from tensorwood.formats.pickles.records import Record, Reference, described
 from tensorwood.model.arrays import Array, Bools, Ints, offsets
 from tensorwood.model.forest import NONE
 from tensorwood.model.head import MIRROR, Decision, Head, Labels, Link, Mix
@@ -20,6 +22,43 @@ _LINKS: dict[str, tuple[Link | Mix, ...]] = {
     "HalfLogitLink": (Mix((0, 0), (-2.0, 2.0), (0.0, 0.0)), Link.SIGMOID),
     "MultinomialLogit": (Link.SOFTMAX,),
 }
+_OLD_LOSSES = {
+    loss: link
+    for link, losses in {
+        "IdentityLink": "LeastSquaresError LeastAbsoluteError HuberLossFunction QuantileLossFunction "
+        "LeastSquares LeastAbsoluteDeviation",
+        "LogLink": "Poisson",
+        "LogitLink": "BinomialDeviance BinaryCrossEntropy",
+        "HalfLogitLink": "ExponentialLoss",
+        "MultinomialLogit": "MultinomialDeviance CategoricalCrossEntropy",
+    }.items()
+    for loss in losses.split()
+}
+"""A loss had no link object before 1.1 in histogram boosting, and before 1.4 in the classic kind."""
+
+
+def release(model: Record) -> tuple[int, ...]:
+    """The major and minor version of scikit-learn that saved it."""
+    return tuple(map(int, re.findall(r"\d{1,4}", model.text("_sklearn_version", ""))[:2]))
+
+
+def plain_labels(model: Record, name: str, labels: Iterable[Any]) -> tuple[Any, ...]:
+    """Classes or categories, from the field `name`, as plain values of one type."""
+    labels = list(labels)
+    for label in labels:
+        if isinstance(label, Record | Reference | list | tuple | dict | set | np.ndarray):
+            raise model.fault(name, f"holds {described(label)}")
+    return class_labels(labels)
+
+
+def classes_of(model: Record, name: str = "classes_") -> tuple[Any, ...]:
+    return plain_labels(model, name, model.sequence(name))
+
+
+def feature_count(model: Record) -> int:
+    count = model.integer("n_features_in_" if "n_features_in_" in model else "n_features_")
+    limits.FEATURES.check(count)
+    return count
 
 
 def damaged(fault: str) -> ModelError:
@@ -32,6 +71,8 @@ def joined(trees: Sequence[Array]) -> tuple[Array, Ints]:
     limits.NODES.check(int(starts[-1]))
     if not len(trees) or not np.diff(starts).all():
         raise damaged("it has no trees, or a tree has no nodes")
+    if len({tree.dtype.names for tree in trees}) > 1:
+        raise damaged("its trees are of different kinds")
     return np.concatenate(trees), starts
 
 
@@ -45,12 +86,25 @@ def children(own: Array, is_split: Bools, starts: Ints) -> Ints:
     return np.where(is_split, own + np.repeat(starts[:-1], sizes), NONE)
 
 
-def boosting_head(model: Any, binary: Decision) -> Head:
-    """The two boosting classifiers break a tie at margin 0 differently, hence `binary`."""
-    if (steps := _LINKS.get(type(model._loss.link).__name__)) is None:
-        raise ModelError("The model was trained with a custom loss, whose link Tensorwood does not know.")
-    if not hasattr(model, "classes_"):
+def link_of(model: Record) -> str:
+    """The name of the class that scikit-learn has for this booster's link."""
+    loss = model.record("loss_" if "loss_" in model else "_loss")
+    link = loss.record("link") if loss.library == "sklearn" and "link" in loss else None
+    if link is not None and link.is_a("sklearn", *_LINKS):
+        return link.name
+    if link is None and loss.is_a("sklearn", *_OLD_LOSSES):
+        return _OLD_LOSSES[loss.name]
+    raise ModelError(
+        f"The {model.name} turns its scores into predictions with {described(link or loss)}, which is not "
+        "scikit-learn's own, so Tensorwood cannot tell what it does. Train it with a built-in loss."
+    )
+
+
+def boosting_head(model: Record, binary: Decision) -> Head:
+    """The boosting classifiers break a tie at margin 0 differently, hence `binary`."""
+    steps = _LINKS[link_of(model)]
+    if model.name.endswith("Regressor"):
         return Head(steps)
-    if len(classes := class_labels(model.classes_)) < 2:
+    if len(classes := classes_of(model)) < 2:
         raise ModelError("The classifier was trained on one class only. Train it on at least two.")
     return Head(steps, Labels(classes, Decision.LARGEST if Link.SOFTMAX in steps else binary))

@@ -1,106 +1,87 @@
-"""A fitted scikit-learn estimator as a `Model`."""
+"""One fitted scikit-learn tree model, from its record."""
 
-import warnings
 from collections.abc import Callable
-from typing import Any
+
+import numpy as np
 
 from tensorwood.base.errors import ModelError
-from tensorwood.base.progress import Progress, silent
-from tensorwood.formats.foreign import MALFORMED, run_library
+from tensorwood.formats.foreign import MALFORMED
+from tensorwood.formats.pickles.records import Record
 from tensorwood.formats.sklearn.histogram import date_columns, named_categories, read_histogram
-from tensorwood.formats.sklearn.load import SUPPORTED, estimator, other_version, refuse_other
-from tensorwood.formats.sklearn.nodes import damaged
+from tensorwood.formats.sklearn.nodes import classes_of, damaged, release
 from tensorwood.formats.sklearn.trees import read_boosting, read_forest
 from tensorwood.model.features import Feature, Unseen
 from tensorwood.model.forest import Forest
 from tensorwood.model.head import Decision
 from tensorwood.model.model import Format, Model, single_forest
 
-_INSTALL_OR_EXPORT = (
-    "Install Tensorwood's `reference` extra, or export the model with skl2onnx and open that."
-)
-
-_READERS: dict[str, Callable[[Any], Forest]] = {
-    "tree": lambda model: read_forest(model, [model]),
-    "forest": lambda model: read_forest(model, model.estimators_),
-    "boosting": read_boosting,
-    "histogram": read_histogram,
+_OLDEST, _NEWEST = (0, 24), (1, 9)
+_FAMILIES: dict[str, tuple[Callable[[Record], Forest], tuple[int, int] | None]] = {
+    "DecisionTree": (read_forest, (1, 3)),
+    "ExtraTree": (read_forest, (1, 6)),
+    "RandomForest": (read_forest, (1, 4)),
+    "ExtraTrees": (read_forest, (1, 6)),
+    "GradientBoosting": (read_boosting, None),
+    "HistGradientBoosting": (read_histogram, (0, 0)),
+}
+"""The reader, and the first release in which the family takes missing values."""
+_ESTIMATORS = {
+    name + task: family for name, family in _FAMILIES.items() for task in ("Classifier", "Regressor")
 }
 
 
-def read_skops(content: bytes, progress: Progress = silent) -> Model:
-    return run_library(
-        "scikit-learn",
-        _read_skops,
-        content,
-        absent=_INSTALL_OR_EXPORT,
-        failed=lambda fault: damaged(f"skops cannot load it ({fault})"),
-        progress=progress,
-    )
+def is_tree_model(model: Record) -> bool:
+    return model.is_a("sklearn", *_ESTIMATORS)
 
 
-def _read_skops(content: bytes) -> Model:
-    loaded, version = with_version(estimator, content)
-    return read_estimator(loaded, version, content)
+def takes_missing(model: Record) -> bool:
+    """Whether the version that saved this tree model scores a row with NaN, rather than rejecting it."""
+    since = _ESTIMATORS[model.name][1]
+    return since is not None and release(model) >= since
 
 
-def with_version(load: Callable[[bytes], Any], content: bytes) -> tuple[Any, str | None]:
-    """The loaded object and, if another version of scikit-learn saved it, that version."""
-    # Loading drops the version from the estimator, and only this warning keeps it.
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        loaded = load(content)
-    versions = (getattr(warning.message, "original_sklearn_version", None) for warning in caught)
-    return loaded, next(filter(None, versions), None)
-
-
-def read_estimator(model: Any, version: str | None, content: bytes) -> Model:
-    module, name = type(model).__module__, type(model).__name__
-    # A subclass may predict in its own way, so only the classes themselves will do.
-    if name not in SUPPORTED or not module.startswith("sklearn."):
-        refuse_other(module, name)
-    if not hasattr(model, "n_features_in_"):
+def read_estimator(model: Record) -> Model:
+    """One forest, with its features and classes, from a record for which `is_tree_model` holds."""
+    name, version = model.name, model.text("_sklearn_version", "")[:40]
+    if not any(part in model for part in ("tree_", "estimators_", "_predictors")):
         raise ModelError(f"This {name} has not been fitted. Call fit() before saving it.")
-
-    import sklearn
-
     try:
-        forest = _READERS[SUPPORTED[name]](model)
+        # A damaged file's numbers may overflow on their way to `assemble`, which refuses them.
+        with np.errstate(all="ignore"):
+            forest = _ESTIMATORS[name][0](model)
         features = _features(model, forest.n_features)
     except MALFORMED as error:
-        if version is None:
-            raise damaged(f"its parts do not fit together ({error})") from error
-        raise other_version(version) from error
+        raise damaged(f"the parts of its {name} do not fit together") from error
     facts, notes = {"Estimator": name}, []
-    if isinstance(loss := getattr(model, "loss", getattr(model, "criterion", None)), str):
-        facts["Objective"] = loss
-    if version:
+    if isinstance(loss := model.get("loss", model.get("criterion")), str):
+        facts["Objective"] = loss[:80]
+    if not _OLDEST <= release(model) <= _NEWEST:
+        known = "{}.{} to {}.{}".format(*_OLDEST, *_NEWEST)
         notes.append(
-            f"The file was saved by scikit-learn {version} and loaded by {sklearn.__version__}. "
-            "Check the result against a column of the original's own predictions."
+            f"The file was saved by scikit-learn {version or 'of an unknown version'}, and Tensorwood knows "
+            f"{known}. Check the result against a column of the original's own predictions."
         )
-    if SUPPORTED[name] == "boosting":
+    if not takes_missing(model):
         notes.append(
-            f"{name} rejects rows with missing values. The converted model scores them all the same."
+            f"This {name} rejects rows with missing values. The converted model scores them all the same."
         )
     labels = forest.head.labels
     by_class = labels.classes if labels and labels.decision is Decision.LARGEST else ()
     return Model(
         Format.SKLEARN,
         *single_forest(forest, features, tuple(map(str, by_class))),
-        library_version=version or sklearn.__version__,
+        library_version=version,
         facts=facts,
         warnings=tuple(notes),
-        content=content,
     )
 
 
-def _features(model: Any, count: int) -> tuple[Feature, ...]:
-    names = [str(name) for name in getattr(model, "feature_names_in_", [""] * count)]
+def _features(model: Record, count: int) -> tuple[Feature, ...]:
+    names = classes_of(model, "feature_names_in_") if "feature_names_in_" in model else [""] * count
     categories, dates = named_categories(model), date_columns(model)
     return tuple(
         Feature(
-            name or None,
+            str(name) or None,
             categories.get(column),
             Unseen.MISSING if column in categories else Unseen.REFUSED,
             dates=column in dates,

@@ -1,35 +1,46 @@
 """Estimators made of scikit-learn's `Tree`: single trees, forests and classic gradient boosting."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
-from tensorwood.formats.foreign import class_labels
-from tensorwood.formats.sklearn.nodes import boosting_head, children, joined
-from tensorwood.model.arrays import Floats, Ints
+from tensorwood.formats.pickles.records import Record, described
+from tensorwood.formats.sklearn.nodes import (
+    boosting_head,
+    children,
+    classes_of,
+    damaged,
+    feature_count,
+    joined,
+    link_of,
+    plain_labels,
+    release,
+)
+from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.assemble import Nodes, assemble
 from tensorwood.model.forest import Aggregate, Forest, Rule
 from tensorwood.model.head import Decision, Head, Labels
 
 _LEAF = -1
-_CONSTANT_STRATEGIES = {"prior", "most_frequent", "constant", "mean", "median", "quantile"}
+TREES = ("DecisionTreeClassifier", "DecisionTreeRegressor", "ExtraTreeClassifier", "ExtraTreeRegressor")
+_CONSTANT_STRATEGIES = ("prior", "most_frequent", "constant", "mean", "median", "quantile")
 
 
-def read_forest(model: Any, trees: Sequence[Any]) -> Forest:
-    """`trees` are the model's estimators, or the model itself if it is one tree."""
+def read_forest(model: Record) -> Forest:
+    """A forest, or a single tree."""
+    trees = _inner([model] if model.name in TREES else model.records("estimators_"))
     values = _values(trees)  # [nodes, targets, classes]
-    if not hasattr(model, "classes_"):
+    if model.name.endswith("Regressor"):
         value, head = values[:, :, 0], Head()
     elif values.shape[1] == 1:
-        value, head = _shares(values)[:, 0], Head((), Labels(class_labels(model.classes_)))
+        value, head = _shares(values)[:, 0], Head((), Labels(classes_of(model)))
     else:
         value, head = _shares(values)[:, :, -1], Head((), _multilabel(model))
     return assemble(
         *_nodes(trees, value),
-        n_features=int(model.n_features_in_),
+        n_features=feature_count(model),
         base=np.zeros(value.shape[1]),
         precision=np.float32,
         aggregate=Aggregate.AVERAGE if len(trees) > 1 else Aggregate.SUM,
@@ -37,32 +48,71 @@ def read_forest(model: Any, trees: Sequence[Any]) -> Forest:
     )
 
 
-def read_boosting(model: Any) -> Forest:
-    n_features, (rounds, outputs) = int(model.n_features_in_), model.estimators_.shape
-    limits.FEATURES.check(n_features)
-    start = model.init_
-    is_dummy = type(start).__module__ == "sklearn.dummy" and start.strategy in _CONSTANT_STRATEGIES
-    if not (is_dummy or start == "zero"):
-        raise ModelError(
-            f"This gradient boosting model starts from a {type(start).__name__}, whose prediction is not one "
-            'constant, so its trees are not the whole model. Train it with init=None or init="zero".'
-        )
-    trees = model.estimators_.ravel()
+def read_boosting(model: Record) -> Forest:
+    stages = model.array("estimators_", (None, None), "O")  # [rounds, outputs]
+    trees, (rounds, outputs) = _inner(list(stages.flat)), stages.shape
+    # Before 1.4 the label was the first of the largest probabilities, except under the exponential loss.
+    first_on_ties = release(model) < (1, 4) and link_of(model) == "LogitLink"
     return assemble(
-        *_nodes(trees, _values(trees)[:, 0] * float(model.learning_rate)),
-        n_features=n_features,
-        base=model._raw_predict_init(np.zeros((1, n_features), np.float32))[0],
+        *_nodes(trees, _values(trees)[:, 0] * model.number("learning_rate")),
+        n_features=feature_count(model),
+        base=_start(model, outputs),
         precision=np.float32,
         tree_output=np.tile(np.arange(outputs), rounds),
-        head=boosting_head(model, Decision.AT_LEAST),
+        head=boosting_head(model, Decision.ABOVE if first_on_ties else Decision.AT_LEAST),
     )
 
 
-def _values(trees: Sequence[Any]) -> Floats:
-    limits.TREES.check(len(trees))
-    values = [tree.tree_.value for tree in trees]
+def _start(model: Record, outputs: int) -> Floats:
+    """[outputs] the margins before the first tree."""
+    if model.value("init_", str | Record) == "zero":
+        return np.zeros(outputs)
+    start = model.record("init_")
+    is_dummy = start.is_a("sklearn", "DummyClassifier", "DummyRegressor")
+    if not (is_dummy and start.text("strategy") in _CONSTANT_STRATEGIES):
+        raise ModelError(
+            f"This gradient boosting model starts from {described(start)}, whose prediction is not one "
+            'constant, so its trees are not the whole model. Train it with init=None or init="zero".'
+        )
+    if start.name == "DummyRegressor":
+        return start.floats("constant_").reshape(outputs)
+    shares = start.floats("class_prior_", (max(2, outputs),))
+    if start.text("strategy") == "most_frequent":
+        shares = (np.arange(len(shares)) == shares.argmax()).astype(np.float64)
+    elif start.text("strategy") == "constant":
+        shares = (start.floats("classes_", shares.shape) == start.floats("constant")).astype(np.float64)
+    margin = np.finfo(np.float32).eps if release(model) < (1, 8) else np.finfo(np.float64).eps
+    shares = np.clip(shares, margin, 1 - margin)
+    if outputs == 1:
+        odds: Floats = np.log(shares[1:] / (1 - shares[1:]))
+        return odds * (0.5 if link_of(model) == "HalfLogitLink" else 1)
+    logs: Floats = np.log(shares)
+    return logs if release(model) < (1, 4) else logs - logs.mean()
+
+
+def _inner(estimators: Sequence[object]) -> list[Record]:
+    """Each estimator's `Tree`."""
+    limits.TREES.check(len(estimators))
+    trees = []
+    for estimator in estimators:
+        if not (isinstance(estimator, Record) and estimator.is_a("sklearn", *TREES)):
+            raise ModelError(f"One of the model's trees is {described(estimator)}, not scikit-learn's own.")
+        if not (tree := estimator.record("tree_")).is_a("sklearn", "Tree"):
+            raise estimator.fault("tree_", f"is {described(tree)}")
+        trees.append(tree)
+    return trees
+
+
+def _values(trees: Sequence[Record]) -> Floats:
+    values = [tree.array("values", (len(_records(tree)), None, None), "f") for tree in trees]
     limits.LEAF_VALUES.check(sum(value.size for value in values))
-    return np.concatenate(values)
+    if len({value.shape[1:] for value in values}) != 1 or not values[0].size:
+        raise damaged("it has no trees, or its trees have different outputs")
+    return np.concatenate(values, dtype=np.float64)
+
+
+def _records(tree: Record) -> Array:
+    return tree.array("nodes", (None,), "V")
 
 
 def _shares(values: Floats) -> Floats:
@@ -72,8 +122,8 @@ def _shares(values: Floats) -> Floats:
     return shares
 
 
-def _multilabel(model: Any) -> Labels:
-    pairs = {class_labels(classes) for classes in model.classes_}
+def _multilabel(model: Record) -> Labels:
+    pairs = {plain_labels(model, "classes_", classes) for classes in model.sequence("classes_")}
     if len(pairs) != 1 or len(classes := pairs.pop()) != 2:
         raise ModelError(
             "This classifier has several targets that do not share the same two classes, and the converted "
@@ -82,9 +132,10 @@ def _multilabel(model: Any) -> Labels:
     return Labels(classes, Decision.EACH, cut=0.5)
 
 
-def _nodes(trees: Sequence[Any], value: Floats) -> tuple[Nodes, Ints]:
-    records, starts = joined([tree.tree_.__getstate__()["nodes"] for tree in trees])
+def _nodes(trees: Sequence[Record], value: Floats) -> tuple[Nodes, Ints]:
+    records, starts = joined(list(map(_records, trees)))
     is_split = records["left_child"] != _LEAF
+    routes_missing = "missing_go_to_left" in (records.dtype.names or ())
     nodes = Nodes(
         left=children(records["left_child"], is_split, starts),
         right=children(records["right_child"], is_split, starts),
@@ -92,6 +143,6 @@ def _nodes(trees: Sequence[Any], value: Floats) -> tuple[Nodes, Ints]:
         threshold=records["threshold"],
         value=value,
         rule=Rule.LE,
-        missing_left=records["missing_go_to_left"] != 0,
+        missing_left=records["missing_go_to_left"] != 0 if routes_missing else False,
     )
     return nodes, starts[:-1]

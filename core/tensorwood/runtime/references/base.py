@@ -30,6 +30,7 @@ class Source:
     """What an adapter needs of a `Model`. Our own reading of the trees stays out of the reference."""
 
     content: bytes
+    trusted: bool
     version: str
     facts: dict[str, str]
     rounds: int | None
@@ -47,6 +48,7 @@ class Source:
         forest = ensemble.forest
         return cls(
             model.content,
+            model.trusted,
             model.library_version,
             model.facts,
             model.rounds,

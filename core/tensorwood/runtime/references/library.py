@@ -17,6 +17,7 @@ from tensorwood.runtime.references.base import LibraryUnavailable as LibraryUnav
 from tensorwood.runtime.references.catboost import CatBoost
 from tensorwood.runtime.references.lightgbm import LightGBM
 from tensorwood.runtime.references.sklearn import ScikitLearn
+from tensorwood.runtime.references.unpickling import check_consent
 from tensorwood.runtime.references.xgboost import XGBoost
 
 _ADAPTERS: dict[Format, type[Adapter]] = {
@@ -80,4 +81,6 @@ def _opening(model: Model) -> tuple[Any, Source | bytes | Path]:
             raise LibraryUnavailable(f"{adapter.title} is not part of this build of Tensorwood.")
         extra = "catboost" if adapter is CatBoost else "reference"
         raise LibraryUnavailable(f'{adapter.title} is not installed; Tensorwood\'s extra "{extra}" adds it.')
+    if adapter is ScikitLearn:
+        check_consent(model.content, model.trusted)
     return adapter, Source.of(model)

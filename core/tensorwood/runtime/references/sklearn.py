@@ -1,11 +1,31 @@
 """scikit-learn's own predictions."""
 
 import copy
+from typing import Any
 
 import numpy as np
 
 from tensorwood.model.arrays import Array, Bools
+from tensorwood.model.features import Feature
 from tensorwood.runtime.references.base import Adapter, none_in_row
+from tensorwood.runtime.references.unpickling import live_estimator
+
+
+def library_rows(model: Any, features: tuple[Feature, ...], rows: Array) -> Array:
+    """[rows, features] as `model.predict` takes them: category codes become the categories themselves."""
+    if (categorical := getattr(model, "is_categorical_", None)) is None:
+        return rows
+    # The encoder rejects infinity, which to the forest is one more unseen category.
+    given = rows = np.where(categorical & np.isinf(rows), np.nan, rows)
+    lists = model._preprocessor.named_transformers_["encoder"].categories_
+    for column, categories in zip(np.flatnonzero(categorical), lists, strict=True):
+        names = features[column].categories or ()
+        if names != tuple(range(len(names))):
+            given = given.astype(object, copy=False)
+            known = np.isin(rows[:, column], np.arange(len(names)))
+            given[:, column] = np.nan
+            given[known, column] = np.array(list(categories), object)[rows[known, column].astype(np.intp)]
+    return given
 
 
 class ScikitLearn(Adapter):
@@ -14,18 +34,14 @@ class ScikitLearn(Adapter):
     def load(self) -> None:
         from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-        from tensorwood.formats.sklearn.load import estimator
-
-        self._model = estimator(self.source.content)
+        self._model = live_estimator(self.source.content, self.source.trusted, self.source.version)
         self._histogram = hasattr(self._model, "_predictors")
         if hasattr(self._model, "n_jobs"):
             self._model.n_jobs = self.threads
         threadpool_limits(self.threads)
 
     def prepared(self, rows: Array) -> Array:
-        from tensorwood.formats.sklearn.load import library_rows
-
-        return library_rows(self._model, rows)
+        return library_rows(self._model, self.source.features, rows)
 
     def acceptable(self, rows: Array) -> Bools:
         from sklearn.utils import get_tags

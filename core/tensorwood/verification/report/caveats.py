@@ -1,11 +1,8 @@
 """What a report says about its own limits: what was not tested, and the command that repeats it."""
 
-import contextlib
-
 import numpy as np
 
 from tensorwood.data.match import Rows
-from tensorwood.formats.pickled import is_pickle
 from tensorwood.model.model import Format, Model
 from tensorwood.model.phrases import counted
 from tensorwood.runtime.devices import Device
@@ -102,13 +99,6 @@ def command(
             # Joined by `=` where the value could be taken for a flag.
             words += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
     all_trees = "Early stopping" in model.facts and model.rounds is None
-    flags = {"--exhaustive": exhaustive, "--all-trees": all_trees, "--trust-pickle": _is_pickled(model)}
+    flags = {"--exhaustive": exhaustive, "--all-trees": all_trees, "--trust-pickle": model.trusted}
     words += [flag for flag, given in flags.items() if given]
     return command_line(words)
-
-
-def _is_pickled(model: Model) -> bool:
-    with contextlib.suppress(OSError):
-        if model.path and model.format is not Format.ONNX:
-            return is_pickle(model.path.read_bytes())
-    return False

@@ -1,0 +1,74 @@
+"""Handing a saved estimator to scikit-learn. This is the only place where a pickle is run."""
+
+import io
+from typing import Any
+
+from tensorwood.base.errors import ConsentError
+from tensorwood.formats.unpickle import unpacked
+from tensorwood.model.phrases import listed
+from tensorwood.runtime.references.base import LibraryUnavailable, release
+
+_SAME_TREES_SINCE = (1, 4)
+"""Before, a classifier's nodes held counts, which later versions give out as probabilities."""
+_PLAIN_MODULES = tuple(
+    f"sklearn.{name}" for name in ("tree", "ensemble._forest", "ensemble._gb", "ensemble._hist")
+)
+_TRUSTED = [
+    "sklearn.tree._tree.Tree",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "functools.partial",
+    "sklearn.utils.validation.check_array",
+    "numpy.dtype",
+]
+"""Beyond what skops trusts by itself. The indices in the first two were checked when the file was read."""
+
+
+class NoConsent(LibraryUnavailable, ConsentError):
+    """To verification an absent reference, and to whoever asked for the library a refusal."""
+
+
+def check_consent(content: bytes, trusted: bool) -> None:
+    if not trusted and not _is_skops(content):
+        raise NoConsent(
+            "scikit-learn would have to run the pickle, and with it any code that its author put there. "
+            "If you trust the file, allow that with --trust-pickle."
+        )
+
+
+def live_estimator(content: bytes, trusted: bool, version: str) -> Any:
+    """In a child process only. `version` is the scikit-learn that saved `content`."""
+    import joblib
+    import sklearn
+
+    check_consent(content, trusted)
+    same = release(version) == release(sklearn.__version__)
+    if same or release(version) >= _SAME_TREES_SINCE:
+        model = (
+            _load_skops(content, trusted)
+            if _is_skops(content)
+            else joblib.load(io.BytesIO(unpacked(content)))
+        )
+        while type(model).__module__.startswith("sklearn.model_selection"):
+            model = model.best_estimator_
+        if same or type(model).__module__.startswith(_PLAIN_MODULES):
+            return model
+    raise LibraryUnavailable(
+        f"The file was written by scikit-learn {version or 'of an unknown version'}, and the installed "
+        f"{sklearn.__version__} may misread it."
+    )
+
+
+def _is_skops(content: bytes) -> bool:
+    return content.startswith(b"PK")
+
+
+def _load_skops(content: bytes, trusted: bool) -> Any:
+    import skops.io
+
+    others = sorted(set(skops.io.get_untrusted_types(data=content)) - set(_TRUSTED))
+    if others and not trusted:
+        raise NoConsent(
+            f"The skops file holds types that could run code if scikit-learn loaded it: {listed(others)}. "
+            "If you trust the file, allow that with --trust-pickle."
+        )
+    return skops.io.loads(content, trusted=[*_TRUSTED, *others])
