@@ -25,9 +25,9 @@ def hot(**options):
     return pre.OneHotEncoder(sparse_output=False, **options)
 
 
-def exported(steps, frame=FRAME, depth=6):
+def exported(steps, frame=FRAME, depth=6, trees=None):
     named = [(f"s{at}", *step) for at, step in enumerate(steps)]
     frame = frame[list(dict.fromkeys(name for _, names in steps for name in names))]
-    trees = RandomForestRegressor(5, max_depth=depth, random_state=0)
+    trees = RandomForestRegressor(5, max_depth=depth, random_state=0) if trees is None else trees
     fitted = make_pipeline(ColumnTransformer(named), trees).fit(frame, Y)
     return to_onnx(fitted, frame[:1], target_opset={"": 18, "ai.onnx.ml": 3}).SerializeToString()

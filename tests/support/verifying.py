@@ -36,7 +36,7 @@ class SameProcess:
 @pytest.fixture(autouse=True)
 def libraries_in_process(monkeypatch):
     monkeypatch.setattr("tensorwood.runtime.references.library.Child", SameProcess)
-    for module in ("reference", "run"):
+    for module in ("reference", "runner"):
         monkeypatch.setattr(
             f"tensorwood.verification.compare.{module}.Session",
             lambda *args, isolated, **options: Session(*args, **options),
@@ -44,10 +44,11 @@ def libraries_in_process(monkeypatch):
 
 
 def with_forest(model, index=0, **changes):
-    """The model with some of one forest's fields replaced."""
-    ensembles = list(model.ensembles)
-    ensembles[index] = replace(
-        ensembles[index], forest=replace(ensembles[index].stored, **changes), lineage=None
+    """The model with some fields of one stored forest replaced."""
+    ensembles, ensemble = list(model.ensembles), model.ensembles[index]
+    stored, lineage = replace(ensemble.stored, **changes), ensemble.lineage
+    ensembles[index] = (
+        ensemble.behind(replace(lineage, stored=stored)) if lineage else replace(ensemble, forest=stored)
     )
     return replace(model, ensembles=tuple(ensembles))
 

@@ -15,7 +15,7 @@ from sklearn.ensemble import RandomForestClassifier
 from tensorwood import convert
 from tensorwood.formats.load import read
 from tensorwood.verification.compare.causes import Cause
-from tensorwood.verification.probes.edges import rounded
+from tensorwood.verification.probes.floats import rounded
 from tensorwood.verification.verify import verify
 from tests.support.boosters import saved, target, train_lightgbm, train_xgboost, training_data
 from tests.support.verifying import faults, libraries_in_process, with_forest  # noqa: F401

@@ -6,6 +6,7 @@ from onnx import helper
 
 from tensorwood import convert
 from tensorwood.verification.compare.causes import Cause
+from tensorwood.verification.compare.runner import RowSet
 from tensorwood.verification.verify import verify
 from tests.support import onnx_graphs
 from tests.support.onnx_exports import exported
@@ -24,7 +25,7 @@ GRAPHS = {
 
 
 @pytest.mark.parametrize("name", GRAPHS)
-def test_each_ensemble_is_probed_at_its_own_input_and_the_whole_graph_is_run(name):
+def test_each_ensemble_is_probed_and_the_whole_graph_is_run(name):
     model = opened(GRAPHS[name]())
     report = verify(model, convert(model, portable=name in ("if", "adaboost")), device="cpu")
 
@@ -32,12 +33,15 @@ def test_each_ensemble_is_probed_at_its_own_input_and_the_whole_graph_is_run(nam
     assert report.independent
     assert report.coverage.complete
     assert report.coverage.leaves == sum(each.forest.is_leaf.sum() for each in model.ensembles)
-    probes, whole = report.checks
-    assert probes.leaf_rows == probes.rows > 0
-    assert whole.rows >= 1500
+    checks = {RowSet(check.title): check for check in report.checks}
+    whole = checks.pop(RowSet.SAMPLES, None)
+    assert sum(check.leaf_rows for check in checks.values()) == report.coverage.rows > 0
+    in_a_body = not all(each.every_row for each in model.ensembles)
+    assert (RowSet.TREES_ALONE in checks) == (report.coverage.leaves_alone > 0) == in_a_body
+    assert len(model.ensembles) == 1 or whole.rows >= 1500
 
 
-@pytest.mark.parametrize("name", ["pipeline with text", "loop"])
+@pytest.mark.parametrize("name", ["adaboost", "loop"])
 def test_a_fault_in_one_ensemble_is_named_with_that_ensemble(name):
     model = opened(GRAPHS[name]())
     index = len(model.ensembles) - 1
@@ -52,15 +56,15 @@ def test_a_fault_in_one_ensemble_is_named_with_that_ensemble(name):
 
 def test_a_row_of_the_whole_graph_is_followed_into_the_ensemble_that_fails():
     model = opened(onnx_graphs.loop_graph())
-    wrong = with_forest(model, 1, threshold=changed(model.ensembles[1].forest.threshold, 0, 1.0))
+    wrong = with_forest(model, 1, threshold=changed(model.ensembles[1].stored.threshold, 0, 1.0))
 
-    whole = verify(model, convert(wrong), device="cpu").checks[1]
+    whole = verify(model, convert(wrong), device="cpu").checks[-1]
 
     why = whole.worst[0].diagnosis
     assert whole.findings[0].cause is Cause.THRESHOLD
     assert all(found.example.ensemble == 1 for found in whole.findings)
     assert (why.ensemble, why.split_node, why.reference_left) == (1, 0, True)
-    assert 1 < why.row[0] == why.value <= 1.5
+    assert 1 < why.row[model.ensembles[1].forest.feature[0]] == why.value <= 1.5
 
 
 def test_a_fault_in_the_preprocessing_is_not_blamed_on_the_trees():
@@ -71,8 +75,7 @@ def test_a_fault_in_the_preprocessing_is_not_blamed_on_the_trees():
 
     report = verify(model, conversion, device="cpu")
 
-    assert report.checks[0].faulty_rows == 0
-    assert [found.cause for found in faults(report)] == [Cause.SURROUNDINGS]
+    assert [found.cause for found in faults(report)] == [Cause.PREPROCESSING]
 
 
 def test_the_bound_is_stretched_by_the_nodes_after_the_trees_and_by_no_more():

@@ -167,16 +167,40 @@ def test_a_base_score_that_was_left_out_is_found():
     assert [found.cause for found in faults(verify(model, wrong, device="cpu"))] == [Cause.BASE_SCORE]
 
 
-def test_another_transform_or_label_rule_is_named():
+def test_another_transform_or_order_of_classes_is_named():
     model = trained("lightgbm")
     head = model.ensembles[0].forest.head
     heads = {
         Cause.TRANSFORM: Head((Link.SIGMOID,), head.labels),
-        Cause.LABEL_RULE: replace(head, labels=Labels((0, 2, 1))),
+        Cause.CLASS_NAMES: replace(head, labels=Labels((0, 2, 1))),
     }
     for cause, wrong in heads.items():
         report = verify(model, convert(with_forest(model, head=wrong)), device="cpu")
         assert [found.cause for found in faults(report)] == [cause]
+
+
+def test_another_label_rule_is_named():
+    model = trained("xgboost")
+    head = model.ensembles[0].forest.head
+    wrong = with_forest(model, head=replace(head, labels=replace(head.labels, cut=0.5)))
+    assert [found.cause for found in faults(verify(model, convert(wrong), device="cpu"))] == [
+        Cause.LABEL_RULE
+    ]
+
+
+def test_the_verdict_says_whether_valid_inputs_are_affected():
+    model = trained("lightgbm")
+    forest = model.ensembles[0].forest
+    exact = np.where(forest.rule == Rule.IN_TRUNC, Rule.IN, forest.rule).astype(forest.rule.dtype)
+
+    report = verify(model, convert(with_forest(model, rule=exact)), device="cpu")
+    assert not report.equivalent
+    assert "only for impossible inputs" in report.verdict
+    assert report.checks[0].impossible_rows == report.checks[0].faulty_rows
+
+    dropped = category_dropped(forest, picked(forest, 0, by_set=True))
+    report = verify(model, convert(with_forest(model, rule=exact, **dropped)), device="cpu")
+    assert "valid inputs are affected" in report.verdict
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ from tensorwood.base.errors import TensorwoodError
 from tensorwood.data.match import Rows
 from tensorwood.model.features import Feature
 from tensorwood.model.head import MIRROR, Decision, Head, Labels, Link
-from tensorwood.verification.compare.candidate import file_hash
 from tensorwood.verification.compare.causes import Cause
+from tensorwood.verification.compare.converted import file_hash
 from tensorwood.verification.report.record import Report
 from tensorwood.verification.verify import verify
 from tests.support.forests import model_of, random_forest

@@ -12,45 +12,71 @@ from tensorwood.host import walk
 from tensorwood.model.arrays import Array
 
 ROWS = "rows"
+SEEN = "seen"
+_RESULT = "tensorwood.isolated."
+"""Keeps the outputs apart from the values of the user's own graph, which may well have a `scores`."""
 
 
-def isolate(graph: onnx.ModelProto, index: int, leaf_values: bool = False) -> onnx.ModelProto | None:
+def isolate(
+    graph: onnx.ModelProto, index: int, leaf_values: bool = False, fed: bool = False
+) -> onnx.ModelProto | None:
     """A graph of the file's own nodes and tables; None when the file has no such ensemble of ours.
 
-    It reads `rows`, [n, features]. It gives `margins`, `scores`, `labels` (in a classifier), `leaf_ids`,
-    [n, trees], and on request `leaf_values`, [n, trees, width].
+    It reads `rows`, [n, features], or with `fed` the file's own inputs, through the file's own preprocessing.
+    It gives `margins`, `scores`, `labels` (in a classifier), `leaf_ids`, [n, trees], `seen`, which is what
+    reached the trees, and on request `leaf_values`, [n, trees, width]. Read them through `by_role`.
     """
     if (found := _find(graph, index)) is None:
         return None
     home, taps = found
-    opset = walk.opsets(graph)[""]
-    b = Builder(f"{taps.prefix}tap/", opset)
+    b = Builder(f"{taps.prefix}tap/", walk.opsets(graph)[""])
     try:
         results = _results(b, taps, leaf_values)
-        own = list(walk.all_nodes(node for node in home.node if node.name.startswith(taps.prefix)))
-        nodes, needed = _needed(own + b.nodes, set(results.values()), taps.tensors.get("block"))
-        tables = [table for table in [*home.initializer, *b.initializers] if table.name in needed]
-        (source,) = (
-            needed - {table.name for table in tables} - {name for node in nodes for name in node.output}
+        outer = [node for node in home.node if node.name.startswith(taps.prefix)]
+        nodes, needed = _needed(
+            [*walk.all_nodes(outer), *b.nodes], set(results.values()), taps.tensors.get("block")
         )
+        known = {table.name for table in [*home.initializer, *b.initializers]}
+        (source,) = needed.difference(known, *(node.output for node in nodes))
+        # In a chunked graph `source` is a block of these.
+        (rows,) = set().union(*map(walk.reads, outer)).difference(known, *(node.output for node in outer))
     except (KeyError, ValueError, IndexError):
         return None  # Another tool has rewritten the graph since.
 
-    cut = onnx.ModelProto(ir_version=graph.ir_version, opset_import=[helper.make_opsetid("", opset)])
+    cut = onnx.ModelProto(ir_version=graph.ir_version, opset_import=graph.opset_import)
     cut.graph.name = taps.prefix
-    cut.graph.input.append(helper.make_tensor_value_info(ROWS, taps.element_type, ["n", "features"]))
-    if source != ROWS:
-        cut.graph.node.append(helper.make_node("Identity", [ROWS], [source]))
+    if not fed:
+        rows = ROWS
+        cut.graph.input.append(helper.make_tensor_value_info(ROWS, taps.element_type, ["n", "features"]))
+    elif home is graph.graph:
+        before, read = _needed(list(home.node), {rows}, None)
+        needed |= read
+        cut.graph.input.extend(value for value in home.input if value.name in read - known)
+        cut.graph.node.extend(before)
+        cut.graph.sparse_initializer.extend(home.sparse_initializer)
+        cut.functions.extend(graph.functions)
+    else:
+        return None
+    if source != rows:
+        cut.graph.node.append(helper.make_node("Identity", [rows], [source]))
     cut.graph.node.extend(nodes)
-    for table in tables:
-        cut.graph.initializer.add().CopyFrom(table)
-    for name, tensor in results.items():
+    for table in [*home.initializer, *b.initializers]:
+        if table.name in needed:
+            cut.graph.initializer.add().CopyFrom(table)
+    for role, tensor in (results | {SEEN: rows}).items():
+        name = _RESULT + role if fed else role
         cut.graph.node.append(helper.make_node("Identity", [tensor], [name]))
         cut.graph.output.add(name=name)
+    walk.drop_unused_opsets(cut)
     if record := metadata.read(graph):
         extra = len(taps.line) * (16 + 16 * taps.width * leaf_values)
         metadata.write(cut, replace(record, chunk_rows=None, row_bytes=record.row_bytes + extra, features=()))
     return cut
+
+
+def by_role(outputs: dict[str, Array]) -> dict[str, Array]:
+    """The outputs of an isolated graph, under the names that `isolate` lists."""
+    return {name.removeprefix(_RESULT): values for name, values in outputs.items()}
 
 
 def tables(graph: onnx.ModelProto, index: int) -> dict[str, Array]:
@@ -96,5 +122,5 @@ def _needed(
     for node in reversed(nodes):
         if needed.intersection(node.output) and block not in node.output:
             kept.append(node)
-            needed.update(node.input)
+            needed.update(walk.reads(node))
     return kept[::-1], needed

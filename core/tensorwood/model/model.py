@@ -49,7 +49,6 @@ class Ensemble:
     """A name for each margin, where the file has them."""
     lineage: Lineage | None = None
     """None when the file's trees read the raw columns themselves."""
-    direct_input: str | None = FEATURES
 
     @property
     def stored(self) -> Forest:
@@ -124,22 +123,6 @@ class Model:
     def columns_of(self, ensemble: Ensemble) -> tuple[Column, ...]:
         """What an ensemble's `forest` reads: the raw columns, then its derived ones."""
         return self.columns if ensemble.lineage is None else ensemble.lineage.columns
-
-    def as_stored(self) -> "Model":
-        """For verification, until it works on the folded forests."""
-        ensembles = tuple(
-            each
-            if each.lineage is None
-            else replace(
-                each,
-                forest=each.stored,
-                features=(Feature(),) * each.stored.n_features,
-                every_row=False,
-                lineage=None,
-            )
-            for each in self.ensembles
-        )
-        return replace(self, ensembles=ensembles)
 
 
 def raw_columns(inputs: Sequence[Input], domains: dict[int, Domain]) -> tuple[Column, ...]:

@@ -1,5 +1,6 @@
 """`verify`: is a converted graph equivalent to its model, and if not, why?"""
 
+import itertools
 import math
 import platform
 from collections import Counter
@@ -16,10 +17,10 @@ from tensorwood.data.match import Rows
 from tensorwood.model.model import Model
 from tensorwood.model.phrases import counted
 from tensorwood.runtime.devices import Device, choose
-from tensorwood.verification.compare.candidate import Candidate, Mismatch, file_hash
-from tensorwood.verification.compare.causes import Problem
+from tensorwood.verification.compare.causes import Mismatch, Problem
 from tensorwood.verification.compare.column import ReferenceColumn
-from tensorwood.verification.compare.run import Run
+from tensorwood.verification.compare.converted import ConvertedFile, file_hash
+from tensorwood.verification.compare.runner import CheckRunner, RowSet
 from tensorwood.verification.probes.coverage import total_coverage
 from tensorwood.verification.probes.prober import default_budget
 from tensorwood.verification.report import caveats
@@ -45,59 +46,55 @@ def verify(
     `converted` may be any ONNX file. `reference_column` names a column of `rows` that holds the user's own
     predictions. `exhaustive` lifts the budget on the rows made from a very large model.
     """
-    model = model.as_stored()
     _check_request(model, rows, reference_column, cutoff)
     column = ReferenceColumn(rows, reference_column, model) if rows is not None and reference_column else None
     steps = Repeater(progress)
     steps(0, "Opening the converted graph")
-    candidate = Candidate(
+    file = ConvertedFile(
         model, converted if isinstance(converted, Conversion) else Path(converted).absolute()
     )
     chosen = device if isinstance(device, Device) else choose(device)
     budget = None if exhaustive else default_budget([ensemble.forest for ensemble in model.ensembles])
-    data, probes, samples = (
-        Tally(model, "Your data", cutoff, is_data=True),
-        Tally(model, "Rows made from the model", cutoff),
-        Tally(model, "Sample rows through the whole graph", cutoff),
-    )
-    placement, problems = None, []
+    tallies = {row_set: Tally(model, row_set, cutoff) for row_set in RowSet}
+    placement, mismatches = None, []
     with ExitStack() as held:
-        run = Run(model, candidate, chosen, held, steps.repeat)
+        run = CheckRunner(model, file, chosen, held, steps.repeat)
+        # Probe rows take about as long as 30,000 rows of data.
+        probed = 0.05 + 0.9 * 30_000 / (30_000 + (0 if rows is None else len(rows)))
         try:
             placement = run.begin(rows)
-            # Probe rows take about as long as 30,000 rows of data.
-            probed = 0.05 + 0.9 * 30_000 / (30_000 + (0 if rows is None else len(rows)))
-            run.probe(probes, budget, span(steps, 0.05, 0.9 * probed))
-            if run.needs_samples:
-                run.sample(samples, span(steps, 0.9 * probed, probed))
-            if rows is not None:
-                run.data(data, rows, column, span(steps, probed, 0.99))
+            for compared in itertools.chain(
+                run.probes(budget, span(steps, 0.05, 0.9 * probed)),
+                run.samples(span(steps, 0.9 * probed, probed)),
+                () if rows is None else run.data(rows, column, span(steps, probed, 0.99)),
+            ):
+                tallies[compared.row_set].add(compared)
         except Mismatch as mismatch:
-            problems.append(str(mismatch))
-    problems += run.problems
-    if not (problems or samples.rows or data.rows or (probes.rows and not run.needs_samples)):
+            mismatches.append(Problem(str(mismatch)))
+    problems = (*mismatches, *run.problems, *file.name_problems)
+    if not problems and not run.ran_whole:
         raise TensorwoodError(
             "The model rejects made-up rows, so the whole graph was not checked. Give real rows (--data)."
         )
 
-    checks = tuple(tally.check() for tally in (data, probes, samples) if tally.rows)
+    checks = tuple(tally.check() for tally in tallies.values() if tally.rows)
     coverage = total_coverage(run.coverages)
     reference = run.reference.name
     if column:
         reference = f"the column “{reference_column}” for your data, and {reference} for the other rows"
-    if not candidate.same_source:
+    if not file.same_source:
         checks = as_another_model(checks)
     verdict = Verdict(
         checks,
-        tuple(map(Problem, problems)),
+        problems,
         coverage,
         run.reference.name,
-        run.reference.independent,
+        run.reference.unchecked,
         reference_column,
         cutoff,
         len(model.ensembles) > 1,
     )
-    limits = caveats.not_tested(model, candidate, run, chosen, checks, coverage, placement is not None)
+    limits = caveats.not_tested(model, file, run, chosen, checks, coverage, placement is not None)
     return Report(
         equivalent=verdict.equivalent,
         verdict=verdict.sentence,
@@ -106,9 +103,9 @@ def verify(
         needs_float64=verdict.needs_float64,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         source=FileFacts(str(model.path or ""), model.sha256, _describe(model)),
-        converted=candidate.facts(),
+        converted=FileFacts(str(file.path or ""), file.sha256(), file.description),
         data=None if rows is None else _data_facts(rows),
-        inputs=specification(model.inputs),
+        inputs=specification(file.inputs),
         reference=reference,
         independent=run.reference.independent,
         device=chosen.description,
@@ -119,11 +116,11 @@ def verify(
         cutoff=cutoff,
         coverage=coverage,
         checks=checks,
-        problems=tuple(problems),
-        warnings=(*candidate.warnings(), *model.warnings, *(() if rows is None else rows.warnings)),
+        problems=tuple(problem.text for problem in problems),
+        warnings=(*file.warnings(), *model.warnings, *(() if rows is None else rows.warnings)),
         not_tested=(*limits, *(column.caveats if column else ())),
-        command=caveats.command(model, candidate, rows, chosen, reference_column, cutoff, exhaustive),
-        private=() if rows is None else (rows.note, *rows.warnings, *problems, run.reference.failure),
+        command=caveats.command(model, file, rows, chosen, reference_column, cutoff, exhaustive),
+        private=() if rows is None else _private(rows, run, mismatches),
     )
 
 
@@ -141,6 +138,12 @@ def _check_request(
         raise TensorwoodError("The data has no rows. Give a table with rows, or none.")
     if cutoff is not None and not math.isfinite(cutoff):
         raise TensorwoodError(f"The cut-off cannot be {cutoff}. Give a score, such as 0.5.")
+
+
+def _private(rows: Rows, run: CheckRunner, mismatches: list[Problem]) -> tuple[str, ...]:
+    """The texts that may quote a cell: what was said about the table, and any library's complaint."""
+    complaints = (run.reference.failure, run.reference.names.unchecked, run.reference.names.denial)
+    return tuple(filter(None, (rows.note, *rows.warnings, *complaints, *(each.text for each in mismatches))))
 
 
 def _describe(model: Model) -> str:

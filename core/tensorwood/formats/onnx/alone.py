@@ -10,13 +10,13 @@ from tensorwood.model.model import Model
 
 
 def tree_nodes(model: Model) -> list[bytes]:
-    """One model for each ensemble: from `rows`, in the forest's precision, to `scores` and any `labels`."""
+    """For each ensemble, a model from `rows`, in its stored precision, to `scores` and any `labels`."""
     source = normalise.expanded(files.parse(model.content))
     models = []
     for node, ensemble in zip(
         filter(walk.is_tree, walk.all_nodes(source.graph.node)), model.ensembles, strict=True
     ):
-        element = helper.np_dtype_to_tensor_dtype(np.dtype(ensemble.forest.precision))
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(ensemble.stored.precision))
         is_new = node.op_type == walk.ENSEMBLE
         outputs = {"scores": element if is_new else TensorProto.FLOAT}
         if labels := ensemble.forest.head.labels:

@@ -174,9 +174,6 @@ class _TreeReader:
                 and scope is self._types.top
                 and self._declared[source or ""].rank != 1,
                 output_names=_output_names(forest),
-                direct_input=source
-                if source and scope is self._types.top and self._declared[source].rank != 1
-                else None,
             )
 
     def _folded(self, index: int, ensemble: Ensemble, trace: ColumnTrace) -> Ensemble:

@@ -1,11 +1,12 @@
 """What the adapters share: blocks of rows, rows that a library rejects, and the converted graph's outputs."""
 
 import abc
+import importlib.util
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -16,9 +17,15 @@ from tensorwood.model.features import Feature
 from tensorwood.model.forest import NONE
 from tensorwood.model.head import Decision, Head
 from tensorwood.model.model import FEATURES, LABEL, PREDICTION, PROBABILITIES, Feeds, Model
+from tensorwood.runtime.reasons import reason
+from tensorwood.runtime.references.tables import Cells, cells_of, fits_a_frame, frame
 from tensorwood.runtime.timing import Timing, measure, memory_gauge
 
 _BLOCK_VALUES = 1 << 22
+
+Table = Any
+"""A `prepared` array, or a pandas frame."""
+T = TypeVar("T")
 
 
 class LibraryUnavailable(TensorwoodError):
@@ -32,7 +39,6 @@ class Source:
     content: bytes
     trusted: bool
     version: str
-    facts: dict[str, str]
     rounds: int | None
     features: tuple[Feature, ...]
     head: Head
@@ -50,7 +56,6 @@ class Source:
             model.content,
             model.trusted,
             model.library_version,
-            model.facts,
             model.rounds,
             ensemble.features,
             forest.head,
@@ -61,17 +66,32 @@ class Source:
         )
 
 
+@dataclass(frozen=True)
+class NameCheck:
+    """How far the library has checked our reading of the names of columns and categories."""
+
+    unchecked: str = ""
+    """Why it was given positions and codes instead, as a clause; empty if it was given the names."""
+    borrowed: str = ""
+    """What it took from our reading all the same, in a sentence."""
+    denial: str = ""
+    """Its own words, if it does not know a category that we read from the file."""
+
+
 class Adapter(abc.ABC):
     """A model loaded in its own library."""
 
     module: ClassVar[str]
     title: ClassVar[str]
     needless: ClassVar[tuple[str, ...]] = ()
-    """What the library imports if it can, at a second's cost, and does not need for arrays."""
+    """What the library imports if it can, at a second's cost, and does not need."""
 
     def __init__(self, source: Source, threads: int | None) -> None:
         self.source, self.threads = source, threads
-        sys.modules.update(dict.fromkeys(self.needless))  # type: ignore[arg-type]
+        self._named = any(feature.name or feature.categories for feature in source.features)
+        self._unchecked, self._denial = self.obstacle() if self._named else "", ""
+        needless = [name for name in self.needless if name != "pandas" or not self._takes_frames]
+        sys.modules.update(dict.fromkeys(needless))  # type: ignore[arg-type]
         self.memory = memory_gauge(self.module)
         self.version: str = sys.modules[self.module].__version__
         if release(source.version) > release(self.version):
@@ -89,11 +109,11 @@ class Adapter(abc.ABC):
         """The call that the library's users make, on `prepared` rows. This is what gets timed."""
 
     @abc.abstractmethod
-    def answer(self, rows: Array) -> tuple[Array, Array | None]:
-        """Scores and, for a classifier, labels, for `prepared` rows."""
+    def answer(self, rows: Table) -> tuple[Array, Array | None]:
+        """Scores and, for a classifier, labels."""
 
     @abc.abstractmethod
-    def reached(self, rows: Array) -> Array | None:
+    def reached(self, rows: Table) -> Array | None:
         """[rows, trees] the library's own leaf numbers."""
 
     def prepared(self, rows: Array) -> Array:
@@ -103,13 +123,33 @@ class Adapter(abc.ABC):
     def acceptable(self, rows: Array) -> Bools:
         return np.ones(len(rows), bool)
 
+    def for_leaves(self, rows: Array) -> Array:
+        """Rows that `reached` accepts, and that go the same way."""
+        return rows
+
+    def column_names(self) -> list[str | int]:
+        return [feature.name or at for at, feature in enumerate(self.source.features)]
+
+    def obstacle(self) -> str:
+        """Why the library cannot be given a frame, if it cannot."""
+        return "" if importlib.util.find_spec("pandas") else "pandas is not installed"
+
+    def borrowed(self) -> str:
+        return ""
+
+    def denies_a_category(self, error: Exception) -> bool:
+        return False
+
+    def name_check(self) -> NameCheck:
+        return NameCheck(self._unchecked, self.borrowed() if self._takes_frames else "", self._denial)
+
     def name(self) -> str:
         return f"{self.title} {self.version}"
 
     def accepts(self, feeds: Feeds) -> Bools:
         return self.acceptable(self._rows(feeds))
 
-    def predict(self, feeds: Feeds, progress: Progress) -> dict[str, Array]:
+    def predict(self, feeds: Feeds, cells: Cells | None, progress: Progress) -> dict[str, Array]:
         rows, head, outputs = self._rows(feeds), self.source.head, self.source.n_outputs
         scores = np.full((len(rows), head.width(outputs)), np.nan)
         labels = None
@@ -117,8 +157,7 @@ class Adapter(abc.ABC):
         if head.labels:
             shape = (len(rows), outputs) if head.labels.decision is Decision.EACH else (len(rows),)
             labels = head.labels.table[np.zeros(shape, int)]
-        for block in self._blocks(rows, progress):
-            block_scores, block_labels = self.answer(self.prepared(rows[block]))
+        for block, (block_scores, block_labels) in self._ask(self.answer, rows, cells, progress):
             scores[block] = block_scores.reshape(len(block), scores.shape[1])
             if labels is not None and block_labels is not None:
                 if not np.isin(np.unique(block_labels).astype(object), known).all():
@@ -126,11 +165,10 @@ class Adapter(abc.ABC):
                 labels[block] = block_labels.reshape(len(block), *labels.shape[1:])
         return {PREDICTION: scores} if labels is None else {LABEL: labels, PROBABILITIES: scores}
 
-    def leaves(self, feeds: Feeds, progress: Progress) -> Ints | None:
+    def leaves(self, feeds: Feeds, cells: Cells | None, progress: Progress) -> Ints | None:
         rows = self._rows(feeds)
         leaves = np.full((len(rows), self.source.n_trees), NONE, np.int32)
-        for block in self._blocks(rows, progress):
-            found = self.reached(self.prepared(rows[block]))
+        for block, found in self._ask(self.reached, rows, cells, progress, self.for_leaves):
             if found is None or found.size != len(block) * self.source.n_trees:
                 return None
             leaves[block] = found.reshape(len(block), -1)
@@ -152,12 +190,38 @@ class Adapter(abc.ABC):
             raise DataError(f"The model needs rows of {width} values, and got the shape {rows.shape}.")
         return np.ascontiguousarray(rows[:, :width], np.float32 if rows.dtype == np.float32 else np.float64)
 
-    def _blocks(self, rows: Array, progress: Progress) -> Iterator[Ints]:
-        accepted = np.flatnonzero(self.acceptable(rows))
-        step = max(256, _BLOCK_VALUES // max(self.source.n_trees, rows.shape[1]))
-        for start in range(0, len(accepted), step):
-            progress(start / len(accepted), "Scoring rows")
-            yield accepted[start : start + step]
+    @property
+    def _takes_frames(self) -> bool:
+        return self._named and not self._unchecked
+
+    def _ask(
+        self,
+        question: Callable[[Table], T],
+        rows: Array,
+        cells: Cells | None,
+        progress: Progress,
+        adjusted: Callable[[Array], Array] = np.asarray,
+    ) -> Iterator[tuple[Ints, T]]:
+        """Blocks of the acceptable rows, each with its answer. Those that a frame can hold go as one."""
+        features, accepted = self.source.features, self.acceptable(rows)
+        cells = cells_of(features, rows) if cells is None else cells
+        framed = fits_a_frame(rows, cells) & self._takes_frames
+        step, done = max(256, _BLOCK_VALUES // max(self.source.n_trees, rows.shape[1])), 0
+        for group in (np.flatnonzero(accepted & framed), np.flatnonzero(accepted & ~framed)):
+            for block in (group[start : start + step] for start in range(0, len(group), step)):
+                progress(done / len(rows), "Scoring rows")
+                done, numbers = done + len(block), adjusted(rows[block])
+                if framed[block[0]] and self._takes_frames:
+                    own = {at: values[block] for at, values in cells.items()}
+                    try:
+                        answer = question(frame(features, self.column_names(), numbers, own))
+                    except Exception as error:  # The libraries' errors share no other base.
+                        self._unchecked = f"it refused a table with the names ({reason(error)})"
+                        self._denial = reason(error) if self.denies_a_category(error) else ""
+                    else:
+                        yield block, answer
+                        continue
+                yield block, question(self.prepared(numbers))
 
 
 def release(version: str) -> tuple[int, ...]:

@@ -29,6 +29,9 @@ class CatBoost(Adapter):
     def prepared(self, rows: Array) -> Array:
         return rows.astype(np.float32, copy=False)
 
+    def obstacle(self) -> str:
+        return "its own check of names is not used"
+
     def native(self, rows: Array) -> Array:
         call = self._model.predict_proba if self.source.head.labels else self._model.predict
         scores: Array = call(rows, thread_count=self._threads)

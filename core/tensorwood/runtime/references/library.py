@@ -12,11 +12,12 @@ from tensorwood.model.arrays import Array, Bools, Ints
 from tensorwood.model.model import Feeds, Format, Model
 from tensorwood.runtime.proxy import Proxy
 from tensorwood.runtime.reasons import reason
-from tensorwood.runtime.references.base import Adapter, Source
+from tensorwood.runtime.references.base import Adapter, NameCheck, Source
 from tensorwood.runtime.references.base import LibraryUnavailable as LibraryUnavailable
 from tensorwood.runtime.references.catboost import CatBoost
 from tensorwood.runtime.references.lightgbm import LightGBM
 from tensorwood.runtime.references.sklearn import ScikitLearn
+from tensorwood.runtime.references.tables import Cells
 from tensorwood.runtime.references.unpickling import check_consent
 from tensorwood.runtime.references.xgboost import XGBoost
 
@@ -52,15 +53,25 @@ class LibraryPredictor(Proxy):
         accepted: Bools = self._invoke("accepts", feeds)
         return accepted
 
-    def predict(self, feeds: Feeds, progress: Progress = silent) -> dict[str, Array]:
-        """The outputs, with the names and shapes that the converted graph gives them."""
-        outputs: dict[str, Array] = self._invoke("predict", feeds, progress=progress)
+    def predict(
+        self, feeds: Feeds, progress: Progress = silent, cells: Cells | None = None
+    ) -> dict[str, Array]:
+        """The outputs, with the names and shapes that the converted graph gives them.
+
+        The library codes categories itself, from `cells` or else from the names that the codes stand for.
+        """
+        outputs: dict[str, Array] = self._invoke("predict", feeds, cells, progress=progress)
         return outputs
 
-    def leaves(self, feeds: Feeds, progress: Progress = silent) -> Ints | None:
+    def leaves(self, feeds: Feeds, progress: Progress = silent, cells: Cells | None = None) -> Ints | None:
         """[rows, trees] the `Forest.source_id` of each reached leaf; None where the library does not tell."""
-        leaves: Ints | None = self._invoke("leaves", feeds, progress=progress)
+        leaves: Ints | None = self._invoke("leaves", feeds, cells, progress=progress)
         return leaves
+
+    def name_check(self) -> NameCheck:
+        """So far: a refused table shows only once rows have been scored."""
+        check: NameCheck = self._invoke("name_check")
+        return check
 
     def _refusal(self, task: str, error: Exception) -> TensorwoodError:
         return LibraryUnavailable(f"{self.name} could not {task}: {reason(error)}.")

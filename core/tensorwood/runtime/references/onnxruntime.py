@@ -6,8 +6,10 @@ import numpy as np
 
 from tensorwood.base.progress import Progress
 from tensorwood.model.arrays import Array, Bools
-from tensorwood.model.model import Feeds
+from tensorwood.model.columns import Feeds, row_count
 from tensorwood.runtime.devices import CPU
+from tensorwood.runtime.references.base import NameCheck
+from tensorwood.runtime.references.tables import Cells
 from tensorwood.runtime.scorer import Scorer
 
 
@@ -22,11 +24,15 @@ class OnnxRuntime(Scorer):
 
         return f"onnxruntime {onnxruntime.__version__}"
 
-    def accepts(self, feeds: Feeds) -> Bools:
-        return np.ones(max(len(values) if values.ndim else 1 for values in feeds.values()), bool)
+    def name_check(self) -> NameCheck:
+        """The graph is fed by name, and does its own coding."""
+        return NameCheck()
 
-    def predict(self, feeds: Feeds, progress: Progress) -> dict[str, Array]:
+    def accepts(self, feeds: Feeds) -> Bools:
+        return np.ones(row_count(feeds), bool)
+
+    def predict(self, feeds: Feeds, cells: Cells | None, progress: Progress) -> dict[str, Array]:
         return self.run(feeds, None, progress)
 
-    def leaves(self, feeds: Feeds, progress: Progress) -> None:
+    def leaves(self, feeds: Feeds, cells: Cells | None, progress: Progress) -> None:
         """The tree operators do not tell."""

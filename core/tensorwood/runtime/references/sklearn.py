@@ -7,7 +7,7 @@ import numpy as np
 
 from tensorwood.model.arrays import Array, Bools
 from tensorwood.model.features import Feature
-from tensorwood.runtime.references.base import Adapter, none_in_row
+from tensorwood.runtime.references.base import Adapter, Table, none_in_row
 from tensorwood.runtime.references.unpickling import live_estimator
 
 
@@ -53,19 +53,19 @@ class ScikitLearn(Adapter):
         refused = np.isinf(rounded) if get_tags(self._model).input_tags.allow_nan else ~np.isfinite(rounded)
         return none_in_row(refused)
 
-    def native(self, rows: Array) -> Array:
+    def native(self, rows: Table) -> Array:
         scores: Array = (
             self._model.predict_proba(rows) if self.source.head.labels else self._model.predict(rows)
         )
         return scores
 
-    def answer(self, rows: Array) -> tuple[Array, Array | None]:
+    def answer(self, rows: Table) -> tuple[Array, Array | None]:
         scores = self.native(rows)
         if isinstance(scores, list):  # One [rows, 2] for each label of a multi-label model.
             scores = np.stack([both[:, 1] for both in scores], axis=1)
         return scores, self._model.predict(rows) if self.source.head.labels else None
 
-    def reached(self, rows: Array) -> Array:
+    def reached(self, rows: Table) -> Array:
         if not self._histogram:
             leaves: Array = self._model.apply(rows)
             return leaves

@@ -1,10 +1,20 @@
 """XGBoost's own predictions, read as its scikit-learn wrapper reads them."""
 
+import json
+from typing import Any
+
 import numpy as np
 
 from tensorwood.model.arrays import Array, Bools
 from tensorwood.model.head import Decision, Link, apply_step
-from tensorwood.runtime.references.base import Adapter, LibraryUnavailable, both_classes, none_in_row, release
+from tensorwood.runtime.references.base import (
+    Adapter,
+    LibraryUnavailable,
+    Table,
+    both_classes,
+    none_in_row,
+    release,
+)
 
 _LARGEST = np.finfo(np.float32).max
 
@@ -23,8 +33,8 @@ class XGBoost(Adapter):
             )
         self._booster = xgboost.Booster(model_file=bytearray(source.content))
         self._booster.set_param({"nthread": self.threads or 0})
-        self._options = {"iteration_range": (0, source.rounds or 0), "validate_features": False}
-        self._objective = source.facts.get("Objective")
+        self._rounds = (0, source.rounds or 0)
+        self._objective = json.loads(self._booster.save_config())["learner"]["objective"]["name"]
 
     def prepared(self, rows: Array) -> Array:
         return rows.astype(np.float32, copy=False)
@@ -33,11 +43,26 @@ class XGBoost(Adapter):
         # `reached` must stand the largest float in for infinity, which an extreme threshold would notice.
         return none_in_row(np.isinf(self.prepared(rows)) & self.source.extreme_thresholds)
 
-    def native(self, rows: Array, kind: str = "value") -> Array:
-        scores: Array = self._booster.inplace_predict(rows, predict_type=kind, **self._options)
+    def for_leaves(self, rows: Array) -> Array:
+        """Only a DMatrix gives leaves, and it rejects infinity."""
+        finite: Array = np.clip(rows, -_LARGEST, _LARGEST)
+        return finite
+
+    def column_names(self) -> list[str | int]:
+        return [feature.name or f"f{at}" for at, feature in enumerate(self.source.features)]
+
+    def obstacle(self) -> str:
+        cut = any(feature.cut for feature in self.source.features)
+        return "the file holds some category names only in part" if cut else super().obstacle()
+
+    def denies_a_category(self, error: Exception) -> bool:
+        return "not in the training set" in str(error)
+
+    def native(self, rows: Table, kind: str = "value") -> Array:
+        scores: Array = self._booster.inplace_predict(rows, predict_type=kind, **self._options(rows))
         return scores
 
-    def answer(self, rows: Array) -> tuple[Array, Array | None]:
+    def answer(self, rows: Table) -> tuple[Array, Array | None]:
         labels = self.source.head.labels
         if self._objective == "reg:quantileerror" and release(self.source.version) < (3, 4):
             return self.native(rows, "margin"), None  # From 3.4 it sorts them, which the writer did not.
@@ -50,10 +75,12 @@ class XGBoost(Adapter):
             return scores, self.named(scores.reshape(len(rows), -1).argmax(axis=1))
         return scores if labels.decision is Decision.EACH else both_classes(scores), self.named(scores > 0.5)
 
-    def reached(self, rows: Array) -> Array:
+    def reached(self, rows: Table) -> Array:
         import xgboost
 
-        # Only a DMatrix gives leaves, and it rejects infinity.
-        matrix = xgboost.DMatrix(np.clip(rows, -_LARGEST, _LARGEST), nthread=self.threads or -1)
-        leaves: Array = self._booster.predict(matrix, pred_leaf=True, **self._options)
+        matrix = xgboost.DMatrix(rows, enable_categorical=True, nthread=self.threads or -1)
+        leaves: Array = self._booster.predict(matrix, pred_leaf=True, **self._options(rows))
         return leaves
+
+    def _options(self, rows: Table) -> dict[str, Any]:
+        return {"iteration_range": self._rounds, "validate_features": not isinstance(rows, np.ndarray)}

@@ -47,3 +47,7 @@ class Problem:
 
     text: str
     cause: Cause | None = None
+
+
+class Mismatch(Exception):
+    """The converted graph does not fit the model at all. This is a verdict, not a refusal."""

@@ -10,8 +10,8 @@ from tensorwood.model.arrays import Array, Floats
 from tensorwood.model.model import Model
 from tensorwood.verification.compare.bound import beyond
 from tensorwood.verification.compare.causes import Cause
-from tensorwood.verification.compare.judged import Judged, code
-from tensorwood.verification.compare.outputs import Pairing, Results
+from tensorwood.verification.compare.comparison import Comparison, code
+from tensorwood.verification.compare.pairing import Pairing, Results
 
 _MOST_DIGITS = 17
 
@@ -45,15 +45,15 @@ class ReferenceColumn:
         coarsest = self._allowance.max()
         return [f"The column “{self._text}” is rounded, so it cannot show a difference below {coarsest:.0e}."]
 
-    def apply(self, judged: Judged, pairing: Pairing, batch: slice) -> Judged:
+    def apply(self, compared: Comparison, pairing: Pairing, batch: slice) -> Comparison:
         """The batch with this column in place of the library's results. The library's findings stay."""
-        library, got, bound = judged.reference, judged.converted, judged.bound.copy()
+        library, got, bound = compared.reference, compared.converted, compared.bound.copy()
         scores, labels = library.scores.copy(), library.labels.copy()
         if self._labels is not None and pairing.has_labels:
             labels[:, 0] = self._labels[batch]
             off_graph, off_library = (labels[:, 0] != side.labels[:, 0] for side in (got, library))
-            judged.blame(off_graph & (judged.cause == code(Cause.SUM_ROUNDING)), Cause.TIE)
-            wrong, outside = off_graph & off_library & ~judged.ties, judged.outside
+            compared.blame(off_graph & (compared.cause == code(Cause.SUM_ROUNDING)), Cause.TIE)
+            wrong, outside = off_graph & off_library & ~compared.ties, compared.outside
         else:
             columns = self._columns(pairing)
             scores[:, columns] = self._scores[batch]
@@ -62,11 +62,11 @@ class ReferenceColumn:
                 beyond(scores, side.scores, bound, np.float32)[:, columns].any(axis=1)
                 for side in (got, library)
             )
-            excused = judged.cause != code(Cause.SUM_ROUNDING)
+            excused = compared.cause != code(Cause.SUM_ROUNDING)
             wrong = off_graph & (off_library | ~excused)
-            outside = judged.outside | wrong
-        judged.blame(wrong & ~judged.altered, Cause.COLUMN)
-        return replace(judged, reference=Results(scores, labels), bound=bound, outside=outside)
+            outside = compared.outside | wrong
+        compared.blame(wrong & ~compared.altered, Cause.COLUMN)
+        return replace(compared, reference=Results(scores, labels), bound=bound, outside=outside)
 
     def _columns(self, pairing: Pairing) -> Array:
         given = self._scores.shape[1]

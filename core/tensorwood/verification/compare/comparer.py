@@ -8,17 +8,19 @@ import numpy as np
 from tensorwood.model.arrays import Array, Bools, Floats, Ints
 from tensorwood.model.evaluate import reach
 from tensorwood.model.forest import NONE, Forest
-from tensorwood.model.model import Feeds
+from tensorwood.model.model import Ensemble
+from tensorwood.verification.compare.batch import Batch, is_real
 from tensorwood.verification.compare.bound import Arithmetic, Expectation, any_column, beyond, expect
 from tensorwood.verification.compare.causes import Cause
+from tensorwood.verification.compare.comparison import Comparison, code, no_places
 from tensorwood.verification.compare.guess import guess_places
-from tensorwood.verification.compare.host import HostBound
-from tensorwood.verification.compare.judged import Judged, code, no_places
-from tensorwood.verification.compare.locate import locate, wrong_leaf
-from tensorwood.verification.compare.outputs import Pairing, Results, row_count, some_rows
-from tensorwood.verification.compare.reference import Outputs, Reference
+from tensorwood.verification.compare.host_bound import HostBound
+from tensorwood.verification.compare.locate import given_otherwise, locate, wrong_leaf
+from tensorwood.verification.compare.pairing import Outputs, Pairing, Results
+from tensorwood.verification.compare.reference import Reference
 from tensorwood.verification.compare.trace import Trace, Tracer
-from tensorwood.verification.probes.edges import is_subnormal, rounded
+from tensorwood.verification.probes.floats import is_subnormal, rounded
+from tensorwood.verification.probes.space import ValueSpace
 
 _MOSTLY = 0.9
 
@@ -30,99 +32,112 @@ _EXCUSES: dict[Cause, Callable[[Array], Array]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
-    """The ensemble whose rows are known, so that its bound can be derived row by row."""
+class FollowedEnsemble:
+    """The ensemble that a batch's `rows` belong to, so that its bound can be derived row by row."""
 
     index: int
-    forest: Forest
-    rows_of: Callable[[Feeds], Array | None]
+    ensemble: Ensemble
+    space: ValueSpace
     tracer: Tracer | None
+    recoded: dict[int, Cause]
+    """By stored feature: why the converted trees get another value, where the file's names are the reason."""
 
 
 @dataclass(eq=False)
 class Comparer:
+    """Inside the trees it works on the stored forest, which is the one that the converted graph encodes."""
+
     reference: Reference
-    converted: Callable[[Feeds, Trace | None], Outputs]
+    converted: Callable[[Batch], Outputs] | None
+    """None to take the outputs of the followed ensemble alone."""
     pairing: Pairing
     arithmetic: Arithmetic
-    subject: Subject | None
+    followed: FollowedEnsemble | None
     excuses: tuple[Cause, ...]
     host: HostBound | None = None
     """None when the outputs are the ensemble's own."""
     leaf_output: str | None = None
     _own_scores: list[bool] | None = None
 
-    def judge(self, feeds: Feeds, reached: Ints | None = None) -> Judged:
-        """`reached` is our evaluator's, where it is known already."""
-        subject = self.subject
-        rows = subject.rows_of(feeds) if subject else None
-        trace = subject.tracer.run(rows) if subject and subject.tracer and rows is not None else None
-        outputs = self.converted(feeds, trace)
-        got = self.pairing.converted(outputs, row_count(feeds))
-        judged = self._compare(feeds, rows, reached, got, trace)
-        self._excuse(judged, feeds, trace)
+    def compare(self, batch: Batch) -> Comparison:
+        """The reference goes first, so that rows which the model rejects never count against the graph."""
+        wanted = self.reference.outputs(batch)
+        outputs = self.converted(batch) if self.converted else {}
+        trace = self._tracer.run(batch) if self._tracer and batch.rows is not None else None
+        outputs = outputs if self.converted or trace is None else trace.outputs
+        compared = self._judge(batch, wanted, self.pairing.converted(outputs, len(batch)), trace)
+        self._excuse(compared, batch, trace)
         if trace and self.leaf_output and self._decisive:
             shown = outputs[self.leaf_output]
             wrong = (
-                shown != trace.leaf_ids
-                if shown.shape == trace.leaf_ids.shape
-                else np.ones(len(judged.place), bool)
+                shown != trace.leaf_ids if shown.shape == trace.leaf_ids.shape else np.ones(len(batch), bool)
             )
-            judged.blame(any_column(wrong), Cause.SURROUNDINGS)
-        return judged
+            compared.blame(any_column(wrong), Cause.SURROUNDINGS)
+        if self.followed and batch.rows is not None and compared.faulty.any():
+            compared.impossible[:] = _impossible(self.followed, batch.rows, compared.place)
+        return compared
+
+    @property
+    def _tracer(self) -> Tracer | None:
+        return self.followed.tracer if self.followed else None
 
     @property
     def _decisive(self) -> bool:
-        return bool(self.subject and self.subject.tracer and self.subject.tracer.decisive)
+        return bool(self._tracer and self._tracer.decisive)
 
-    def _excuse(self, judged: Judged, feeds: Feeds, trace: Trace | None) -> None:
+    def _excuse(self, compared: Comparison, batch: Batch, trace: Trace | None) -> None:
         """Ask the reference again about faulty rows, as the converted graph is bound to see them."""
-        at, rows = np.arange(len(judged.place)), judged.rows
+        at = np.arange(len(batch))
         for cause in self.excuses:
-            still = judged.faulty[at]
-            if not still.any():
+            if not (still := compared.faulty[at]).any():
                 return
-            at, feeds, rows = at[still], some_rows(feeds, still), None if rows is None else rows[still]
+            at, batch, change = at[still], batch[still], _EXCUSES[cause]
             moved = np.zeros(len(at), bool)
-            for values in filter(_is_real, [*feeds.values(), *([] if rows is None else [rows])]):
-                moved |= any_column((_changed(cause, values) != values) & ~np.isnan(values))
-            feeds = {name: _changed(cause, values) for name, values in feeds.items()}
-            rows = None if rows is None else _changed(cause, rows)
+            for values in filter(
+                is_real, [*batch.feeds.values(), *([] if batch.rows is None else [batch.rows])]
+            ):
+                moved |= any_column((change(values) != values) & ~np.isnan(values))
+            batch = batch.altered(change)
             if len(tried := at[moved]):
-                part, got = None if rows is None else rows[moved], judged.converted[tried]
-                again = self._compare(some_rows(feeds, moved), part, None, got, trace and trace[tried])
-                judged.place[tried[again.faulty]] = again.place[again.faulty]
-                judged.place["cause"][tried[~again.faulty]] = code(cause)
+                wanted = self.reference.outputs(batch[moved])
+                again = self._judge(batch[moved], wanted, compared.converted[tried], trace and trace[tried])
+                compared.place[tried[again.faulty]] = again.place[again.faulty]
+                compared.place["cause"][tried[~again.faulty]] = code(cause)
 
-    def _compare(
-        self, feeds: Feeds, rows: Array | None, own: Ints | None, got: Results, trace: Trace | None
-    ) -> Judged:
-        count, subject, dtype = row_count(feeds), self.subject, self.arithmetic.narrowest
-        wanted = self.pairing.reference(self.reference.outputs(feeds), count)
+    def _judge(self, batch: Batch, outputs: Outputs, got: Results, trace: Trace | None) -> Comparison:
+        count, dtype = len(batch), self.arithmetic.narrowest
+        wanted, followed = (
+            self.pairing.reference(outputs, count),
+            None if batch.rows is None else self.followed,
+        )
         place, ties, expected = no_places(count), np.zeros(count, bool), None
-        if subject and rows is not None:
-            reached = self._reached(subject.forest, feeds, rows, own)
-            expected = expect(subject.forest, rows, reached, self.arithmetic)
+        if followed:
+            forest, rows = followed.ensemble.stored, batch.stored(followed.ensemble)
+            reached = self._reached(forest, rows, batch)
+            expected = expect(forest, rows, reached, self.arithmetic)
             ties = expected.label_ties.copy()
-            if subject.tracer and trace:
-                place = locate(
-                    subject.forest, rows, reached, expected, subject.tracer, trace, self.arithmetic
-                )
+            if followed.tracer and trace:
+                place = locate(forest, rows, reached, expected, followed.tracer, trace, self.arithmetic)
+                at = given_otherwise(forest, rows, trace.seen, place)
+                features = forest.feature[place["split"][at]].tolist()
+                place["cause"][at] = [
+                    code(followed.recoded.get(each, Cause.PREPROCESSING)) for each in features
+                ]
 
         bound, derived = self._bound(wanted, expected)
         outside = beyond(wanted.scores, got.scores, bound, dtype)
         changed = (wanted.labels != got.labels).any(axis=1)
         own_labels = expected is not None and expected.labels is not None and derived.any()
         if self.host and (outside[:, ~derived].any() or ((changed & ~ties).any() and not own_labels)):
-            stretch, moves = self.host.stretch(feeds, self.pairing)
+            stretch, moves = self.host.stretch(batch.feeds, self.pairing)
             bound[:, ~derived] += stretch[:, ~derived]
             outside, ties = beyond(wanted.scores, got.scores, bound, dtype), ties | moves
         differs = outside.any(axis=1) | (changed & ~ties)
 
         if not self._decisive:
             place[~differs] = no_places(1)
-        index = subject.index if subject and rows is not None else None
-        judged = Judged(
+        index, impossible = followed.index if followed else None, np.zeros(count, bool)
+        compared = Comparison(
             wanted,
             got,
             bound,
@@ -130,25 +145,25 @@ class Comparer:
             ties,
             place,
             index,
-            rows,
+            batch.rows,
             trace is not None,
-            np.zeros(count, bool),
+            impossible,
         )
-        if subject and rows is not None and expected:
-            self._blame_reading(subject, rows, judged, expected, derived, trace)
-            if not trace and len(lost := np.flatnonzero(differs & ~judged.faulty)):
-                place[lost] = self._guess(subject.forest, rows[lost], got[lost], bound[lost])
+        if followed and expected:
+            self._blame_reading(forest, rows, compared, expected, derived)
+            if not trace and len(lost := np.flatnonzero(differs & ~compared.faulty)):
+                place[lost] = self._guess(forest, rows[lost], got[lost], bound[lost])
             jumped = expected.jumps & beyond(wanted.scores, got.scores, 0.5, dtype).any(axis=1)
-            judged.blame(jumped, Cause.TIE)
-        judged.blame(differs, Cause.SURROUNDINGS if trace and self._decisive else Cause.UNKNOWN)
-        judged.blame(changed, Cause.TIE)
-        return judged
+            compared.blame(jumped, Cause.TIE)
+        compared.blame(differs, Cause.SURROUNDINGS if trace and self._decisive else Cause.UNKNOWN)
+        compared.blame(changed, Cause.TIE)
+        return compared
 
-    def _reached(self, forest: Forest, feeds: Feeds, rows: Array, own: Ints | None) -> Ints:
+    def _reached(self, forest: Forest, rows: Array, batch: Batch) -> Ints:
         """By the library wherever it says, else by our evaluator."""
-        told = self.reference.reached(feeds)
+        told = self.reference.reached(batch)
         if told is None:
-            return reach(forest, rows) if own is None else own
+            return reach(forest, rows) if batch.reached is None else batch.reached
         untold = (told == NONE).any(axis=1)
         told[untold] = reach(forest, rows[untold])
         return told
@@ -178,26 +193,27 @@ class Comparer:
 
     def _blame_reading(
         self,
-        subject: Subject,
+        forest: Forest,
         rows: Array,
-        judged: Judged,
+        compared: Comparison,
         expected: Expectation,
         derived: Bools,
-        trace: Trace | None,
     ) -> None:
         """Where the graph follows our evaluator and the library does not, our reader is at fault."""
-        at = np.flatnonzero(wrong_leaf(judged.place))
-        if trace and len(at):
-            own = reach(subject.forest, rows[at])[np.arange(len(at)), judged.place["tree"][at]]
-            judged.place["cause"][at[own == judged.place["converted_leaf"][at]]] = code(Cause.READING)
+        at = np.flatnonzero(wrong_leaf(compared.place))
+        if len(at):
+            own = reach(forest, rows[at])[np.arange(len(at)), compared.place["tree"][at]]
+            compared.place["cause"][at[own == compared.place["converted_leaf"][at]]] = code(Cause.READING)
         for columns in self.pairing.columns:
             if derived[columns].all():
-                judged.blame(
-                    judged.outside & self._misread(judged.reference, expected, columns), Cause.READING
-                )
+                misread = self._misread(compared.reference, expected, columns)
+                compared.blame(misread & compared.outside, Cause.READING)
+                # The graph follows the library here, so it is our idea of the preprocessing that is off.
+                agrees = misread & ~compared.outside & (compared.cause == code(Cause.PREPROCESSING))
+                compared.cause[agrees] = code(Cause.READING)
         if self.host is None and expected.labels is not None and self.pairing.has_labels:
-            misread = any_column(judged.reference.labels != expected.labels.reshape(len(rows), -1))
-            judged.blame(misread & judged.label_changed & ~judged.ties, Cause.READING)
+            misread = any_column(compared.reference.labels != expected.labels.reshape(len(rows), -1))
+            compared.blame(misread & compared.label_changed & ~compared.ties, Cause.READING)
 
     def _guess(self, forest: Forest, rows: Array, got: Results, bound: Floats) -> Array:
         own = [
@@ -212,9 +228,10 @@ class Comparer:
         )
 
 
-def _is_real(values: Array) -> bool:
-    return values.dtype.kind == "f" and values.ndim > 0
-
-
-def _changed(cause: Cause, values: Array) -> Array:
-    return _EXCUSES[cause](values) if _is_real(values) else values
+def _impossible(followed: FollowedEnsemble, rows: Array, place: Array) -> Bools:
+    """[rows] by the value at the split where the two part or, with no such split, by the whole row."""
+    forest = followed.ensemble.forest
+    valid = followed.space.is_valid(np.arange(forest.n_features), rows[:, : forest.n_features])
+    at_split = valid[np.arange(len(rows)), forest.feature[place["split"]]]
+    impossible: Bools = ~np.where(place["split"] != NONE, at_split, valid.all(axis=1))
+    return impossible

@@ -7,9 +7,9 @@ from tensorwood.model.evaluate import as_seen, is_missing
 from tensorwood.model.forest import NONE, Forest, Rule
 from tensorwood.verification.compare.bound import Arithmetic, Expectation, any_column, beyond, unit
 from tensorwood.verification.compare.causes import Cause
-from tensorwood.verification.compare.judged import code, no_places
+from tensorwood.verification.compare.comparison import code, no_places
 from tensorwood.verification.compare.trace import Trace, Tracer
-from tensorwood.verification.probes.edges import neighbour, rounded
+from tensorwood.verification.probes.floats import neighbour, rounded
 
 _REWRITTEN = 8
 """Units by which a value may be off once another tool has read and written it."""
@@ -94,13 +94,22 @@ def partings(forest: Forest, rows: Array, reference_leaf: Ints, converted_leaf_i
     return place
 
 
+def given_otherwise(forest: Forest, rows: Array, seen: Array, place: Array) -> Ints:
+    """The rows that part at a split whose feature reached the converted trees with another value."""
+    at = np.flatnonzero((place["split"] != NONE) & (seen.shape[1] == rows.shape[1]))
+    feature = forest.feature[place["split"][at]]
+    wanted, found = rounded(rows[at, feature], seen.dtype.type), seen[at, feature]
+    other: Ints = at[(wanted != found) & ~(np.isnan(wanted) & np.isnan(found))]
+    return other
+
+
 def _split_causes(forest: Forest, splits: Ints, values: Floats) -> Ints:
     on = rounded(forest.threshold[splits], np.float32)
     near = (neighbour(on, np.float32, -1) <= values) & (values <= neighbour(on, np.float32, 1))
     missing = is_missing(forest, splits, values)
     causes = {
         Cause.MISSING_RULE: missing,
-        Cause.CATEGORY: forest.rule[splits] >= Rule.EQ,
+        Cause.CATEGORY: (forest.rule[splits] >= Rule.EQ) & (forest.rule[splits] != Rule.IN_RANGES),
         # A threshold that is far off also misroutes the values next to the right one.
         Cause.THRESHOLD: np.isin(splits, splits[~near & ~missing]),
         Cause.STRICTNESS: values == forest.threshold[splits],

@@ -14,24 +14,27 @@ from tensorwood.conversion.isolate import ROWS
 from tensorwood.formats.onnx.alone import tree_nodes
 from tensorwood.model.arrays import Array, Ints, offsets
 from tensorwood.model.evaluate import evaluate
-from tensorwood.model.forest import NONE, Forest
-from tensorwood.model.model import FEATURES, Feeds, Format, Model
+from tensorwood.model.forest import NONE
+from tensorwood.model.model import Ensemble, Model
 from tensorwood.model.phrases import counted
 from tensorwood.runtime.devices import CPU
 from tensorwood.runtime.interpreter import interpret
+from tensorwood.runtime.references.base import NameCheck
 from tensorwood.runtime.references.library import LibraryPredictor, LibraryUnavailable
 from tensorwood.runtime.session import Session
+from tensorwood.verification.compare.batch import Batch
+from tensorwood.verification.compare.causes import Cause, Problem
+from tensorwood.verification.compare.pairing import Outputs
 
 OWN_EVALUATOR = f"Tensorwood {VERSION}'s own evaluator"
 _UNCHECKED = "That checks the conversion, but not Tensorwood's reading of the model file."
 
-Outputs = dict[str, Array]
-
 
 class Reference(Protocol):
-    def outputs(self, feeds: Feeds) -> Outputs: ...
+    def outputs(self, batch: Batch) -> Outputs:
+        """Raises `ModelError` for rows that the model itself rejects."""
 
-    def reached(self, feeds: Feeds) -> Ints | None:
+    def reached(self, batch: Batch) -> Ints | None:
         """[rows, trees] node ids, with NONE where it does not say; None if it never does."""
 
 
@@ -41,11 +44,11 @@ class ModelReference:
     def __init__(self, model: Model, held: ExitStack, progress: Progress) -> None:
         self._model, self._held, self._progress = model, held, progress
         self._library: LibraryPredictor | None = None
-        self.failure = self.library_name = ""
-        self._refused = self._answered = 0
+        self._refused = self._answered = self._evaluated_alone = 0
         self._nodes: Session | None = None
-        self._unloadable_nodes = 0
-        self.tells_leaves = False
+        self.failure = self.library_name = ""
+        self.tells_leaves = len(model.ensembles) == 1
+        self.names = NameCheck()
         try:
             self._library = held.enter_context(LibraryPredictor(model, progress=progress))
             self.library_name = self._library.name
@@ -57,60 +60,67 @@ class ModelReference:
         return not self.failure and self._answered > 0
 
     @property
+    def unchecked(self) -> str:
+        if not self.independent:
+            return "the model file"
+        return "its names for columns and categories" if self.names.unchecked else ""
+
+    @property
     def name(self) -> str:
-        where = " on the CPU" if self._model.format is Format.ONNX else ""
+        where = " on the CPU" if self._model.drop_in else ""
         return self.library_name + where if self.independent else OWN_EVALUATOR
+
+    @property
+    def problems(self) -> list[Problem]:
+        text = f"{self.library_name} does not know a category that Tensorwood read from the model's file."
+        return [Problem(f"{text} It says: {self.names.denial}.", Cause.READING)] if self.names.denial else []
 
     @property
     def caveats(self) -> list[str]:
         if self.failure:
             return [f"{self.failure} Tensorwood's own evaluator was the reference instead. {_UNCHECKED}"]
-        caveats = []
+        caveats = [self.names.borrowed] if self.names.borrowed else []
+        if self.names.unchecked:
+            caveats.append(
+                f"{self.library_name} was given columns by position and categories by code, since "
+                f"{self.names.unchecked}. So Tensorwood's reading of their names was not checked."
+            )
         if self._refused:
             caveats.append(
                 f"{self.library_name} refuses rows with infinite or, for some models, missing values, so "
                 f"Tensorwood's own evaluator was the reference for {counted(self._refused, 'such row')}."
             )
-        if self._unloadable_nodes:
+        if self._evaluated_alone:
             caveats.append(
-                f"onnxruntime could not run {counted(self._unloadable_nodes, 'tree operator')} alone, "
+                f"{self.library_name} could not run {counted(self._evaluated_alone, 'ensemble')} alone, "
                 f"so Tensorwood's own evaluator was the reference there. {_UNCHECKED}"
             )
         return caveats
 
-    def can_score(self, feeds: Feeds) -> bool:
-        """Made-up rows may be ones that the nodes around the trees reject."""
+    def outputs(self, batch: Batch) -> Outputs:
+        if self._library is None:
+            return interpret(self._model, batch.feeds, self._progress)
         try:
-            if self._library is None:
-                interpret(self._model, feeds, self._progress)
-            else:
-                self._library.predict(feeds, self._progress)
-        except (LibraryUnavailable, ModelError):
-            return False
-        return True
+            outputs = self._library.predict(batch.feeds, self._progress, batch.cells)
+            accepted, self.names = self._library.accepts(batch.feeds), self._library.name_check()
+        except LibraryUnavailable as error:
+            # If this fails as well, it is the rows that are at fault, and the library stays.
+            outputs = interpret(self._model, batch.feeds, self._progress)
+            self._give_up(error)
+            return outputs
+        self._answered += int(accepted.sum())
+        if not accepted.all():
+            self._refused += int((~accepted).sum())
+            own = interpret(self._model, batch[~accepted].feeds, self._progress)
+            for name, values in outputs.items():
+                values[~accepted] = own[name]
+        return outputs
 
-    def outputs(self, feeds: Feeds) -> Outputs:
-        if self._library is not None:
-            try:
-                outputs = self._library.predict(feeds, self._progress)
-                accepted = self._library.accepts(feeds)
-            except LibraryUnavailable as error:
-                self._give_up(error)
-            else:
-                self._answered += int(accepted.sum())
-                if not accepted.all():
-                    self._refused += int((~accepted).sum())
-                    own = interpret(self._model, {FEATURES: feeds[FEATURES][~accepted]}, self._progress)
-                    for name, values in outputs.items():
-                        values[~accepted] = own[name]
-                return outputs
-        return interpret(self._model, feeds, self._progress)
-
-    def reached(self, feeds: Feeds) -> Ints | None:
-        if self._library is None or self._model.format is Format.ONNX:
+    def reached(self, batch: Batch) -> Ints | None:
+        if self._library is None or not self.tells_leaves:
             return None
         try:
-            source_ids = self._library.leaves(feeds, self._progress)
+            source_ids = self._library.leaves(batch.feeds, self._progress, batch.cells)
         except LibraryUnavailable as error:
             self._give_up(error)
             return None
@@ -118,32 +128,33 @@ class ModelReference:
         return None if source_ids is None else self._leaf_of(source_ids)
 
     def alone(self, index: int) -> Reference:
-        """One ensemble of an ONNX model, from `rows` to `scores` and `labels`. It replaces the one before."""
+        """One ensemble, from a batch's `rows` to `scores` and `labels`. It replaces the one before."""
         if self._library is not None:
             try:
-                if self._nodes is None:
+                if not self._model.drop_in:
+                    self._lose_node()
+                elif self._nodes is None:
                     session = Session(self._tree_nodes[index], CPU, isolated=True, progress=self._progress)
                     self._nodes = self._held.enter_context(session)
                 else:
                     self._nodes.load(self._tree_nodes[index], self._progress)
-                return _Alone(self._model.ensembles[index].forest, self._run_node)
             except ModelError:
                 self._lose_node()
-        return _Alone(self._model.ensembles[index].forest, lambda feeds: None)
+        return _Alone(self._model.ensembles[index], self._run_node)
 
-    def _run_node(self, feeds: Feeds) -> Outputs | None:
+    def _run_node(self, rows: Array) -> Outputs | None:
         try:
-            return self._nodes.run(feeds, progress=self._progress) if self._nodes else None
+            return self._nodes.run({ROWS: rows}, progress=self._progress) if self._nodes else None
         except ModelError:
             self._lose_node()
             return None
 
     def _lose_node(self) -> None:
         self._nodes = None
-        self._unloadable_nodes += 1
+        self._evaluated_alone += 1
 
     def _give_up(self, error: LibraryUnavailable) -> None:
-        self._library, self.failure, self.tells_leaves = None, str(error), False
+        self._library, self.failure = None, str(error)
 
     @cached_property
     def _tree_nodes(self) -> list[bytes]:
@@ -163,14 +174,15 @@ class ModelReference:
 
 
 class _Alone:
-    def __init__(self, forest: Forest, run: Callable[[Feeds], Outputs | None]) -> None:
-        self._forest, self._run = forest, run
+    def __init__(self, ensemble: Ensemble, run: Callable[[Array], Outputs | None]) -> None:
+        self._ensemble, self._run = ensemble, run
 
-    def outputs(self, feeds: Feeds) -> Outputs:
-        if outputs := self._run(feeds):
+    def outputs(self, batch: Batch) -> Outputs:
+        rows = batch.stored(self._ensemble)
+        if outputs := self._run(rows):
             return outputs
-        own = evaluate(self._forest, feeds[ROWS])
+        own = evaluate(self._ensemble.stored, rows)
         return {"scores": own.scores} | ({} if own.labels is None else {"labels": own.labels})
 
-    def reached(self, feeds: Feeds) -> None:
+    def reached(self, batch: Batch) -> None:
         return None

@@ -10,9 +10,11 @@ from tensorwood.model.arrays import Array, Bools, Floats, Ints
 from tensorwood.model.evaluate import reach
 from tensorwood.model.forest import NONE, Forest
 from tensorwood.verification.probes.coverage import LISTED_LEAVES, Coverage, UnreachableLeaf
-from tensorwood.verification.probes.edges import FloatType, Tier, edge_values, is_subnormal, narrower
+from tensorwood.verification.probes.edges import Tier, edge_values
+from tensorwood.verification.probes.floats import is_subnormal
 from tensorwood.verification.probes.packing import Boxes, demands, pack
 from tensorwood.verification.probes.regions import Regions
+from tensorwood.verification.probes.space import ValueSpace
 
 _BUDGET_STEPS = 100_000_000
 """The default budget, counted in splits passed and values held."""
@@ -29,7 +31,7 @@ _FEWEST_ROWS = 48
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class ProbeBatch:
     rows: Floats  # [rows, features]
     reached: Ints  # [rows, trees] by our evaluator
 
@@ -53,9 +55,9 @@ def default_budget(forests: list[Forest]) -> int:
 class Prober:
     """Makes rows batch by batch. Coverage counts what the rows really hit, never what they aimed at."""
 
-    def __init__(self, forest: Forest, dtype: FloatType = np.float32, budget: int | None = None) -> None:
-        self._forest, self._dtype, self._budget = forest, dtype, budget
-        self._regions = Regions(forest, dtype, edge_values(forest, dtype))
+    def __init__(self, forest: Forest, space: ValueSpace, budget: int | None = None) -> None:
+        self._forest, self._space, self._budget = forest, space, budget
+        self._regions = Regions(forest, space, edge_values(forest, space))
         self._edges = edges = self._regions.edges
         self._rng = np.random.default_rng(0)
         self._leaves = np.flatnonzero(forest.is_leaf & self._regions.reachable)
@@ -63,14 +65,15 @@ class Prober:
         self._hit = np.zeros(len(edges.key), bool)
         self._rows = 0
         # Features that no target needs are drawn from the thresholds and categories of the model.
-        usual = np.flatnonzero((edges.tier == Tier.THRESHOLDS) & ~is_subnormal(edges.value(), dtype))
+        usual = np.flatnonzero((edges.tier == Tier.THRESHOLDS) & ~is_subnormal(edges.value(), np.float32))
         feature = forest.feature[edges.split(usual)]
         self._usual = np.append(edges.value(usual[np.argsort(feature, kind="stable")]), 0.0)
         self._usual_count = np.bincount(feature, minlength=forest.n_features)
+        self._plain = space.nearest(np.arange(forest.n_features), 0.0)
 
-    def batches(self, progress: Progress = silent) -> Iterator[Batch]:
+    def batches(self, progress: Progress = silent) -> Iterator[ProbeBatch]:
         """Small batches are joined, since each costs its reader a round trip to other processes."""
-        waiting: list[Batch] = []
+        waiting: list[ProbeBatch] = []
         for batch in self._rounds(progress):
             if sum(len(part.rows) for part in waiting) + len(batch.rows) > batch_rows(self._forest):
                 yield _joined(waiting)
@@ -98,7 +101,7 @@ class Prober:
             ),
         )
 
-    def _rounds(self, progress: Progress) -> Iterator[Batch]:
+    def _rounds(self, progress: Progress) -> Iterator[ProbeBatch]:
         budget = self._budget or np.inf
         for first_pass in (True, False):
             for tier in Tier:
@@ -110,7 +113,7 @@ class Prober:
                     progress(max(done, self._rows / budget), "Checking rows made from the model")
                     yield batch
 
-    def _aim_at(self, tier: Tier, last_row: float) -> Iterator[Batch]:
+    def _aim_at(self, tier: Tier, last_row: float) -> Iterator[ProbeBatch]:
         forest, edges = self._forest, self._edges
         at_leaves = tier is Tier.LEAVES
         done = self._reached if at_leaves else self._hit
@@ -126,7 +129,7 @@ class Prober:
             nodes, pins = (offered, None) if at_leaves else (edges.split(offered), edges.value(offered))
             features, wanted = demands(forest, self._regions, nodes, pins, tier is Tier.MISSING)
             rows = self._fill(pack(forest, features, wanted, count))
-            batch = Batch(rows, reach(forest, rows))
+            batch = ProbeBatch(rows, reach(forest, rows))
             self._record(batch)
             yield batch
             # The first `count` leave the list in any case, so that the loop is sure to end.
@@ -135,19 +138,20 @@ class Prober:
 
     def _fill(self, boxes: Boxes) -> Floats:
         """One row from each box. The end of a range lies at a threshold, so it is the best choice."""
-        low, high, grid = boxes.low, boxes.high, narrower(self._forest, self._dtype)
+        low, high, tiny = boxes.low, boxes.high, np.finfo(np.float32).tiny
         count = self._usual_count
         drawn = np.cumsum(count) - count + (self._rng.random(low.shape) * count).astype(np.int64)
-        usual = np.where(count > 0, self._usual[drawn], 0.0)
+        usual = np.where(count > 0, self._usual[drawn], self._plain)
         ends = np.where(self._rng.random(low.shape) < 0.5, [low, high], [high, low])
         rows = np.where(low <= high, low, np.nan)
-        for choice in (np.sign(low) * np.finfo(grid).tiny, np.sign(high) * np.finfo(grid).tiny, usual, *ends):
+        for choice in (np.sign(low) * tiny, np.sign(high) * tiny, usual, *ends):
             fits: Bools = (low <= choice) & (choice <= high) & np.isfinite(choice)
-            rows = np.where(fits & ~is_subnormal(choice, grid), choice, rows)
+            rows = np.where(fits & ~is_subnormal(choice, np.float32), choice, rows)
+        rows = self._space.codes_near(rows, low, high)
         rows[(rows == 0) & (self._rng.random(low.shape) < 0.25)] = -0.0
-        return rows.astype(self._dtype)
+        return rows.astype(self._space.dtype)
 
-    def _record(self, batch: Batch) -> None:
+    def _record(self, batch: ProbeBatch) -> None:
         """Strike off every target that the rows met, by design or by chance."""
         forest, edges = self._forest, self._edges
         self._rows += len(batch.rows)
@@ -188,16 +192,16 @@ def _bit(places: Ints) -> Array:
 
 
 def probe_rows(
-    forest: Forest, dtype: FloatType = np.float32, budget: int | None = None, progress: Progress = silent
+    forest: Forest, space: ValueSpace | None = None, budget: int | None = None, progress: Progress = silent
 ) -> tuple[Floats, Coverage]:
     """All the rows at once, [rows, features], and what they cover."""
-    prober = Prober(forest, dtype, budget)
+    prober = Prober(forest, space or ValueSpace(forest), budget)
     rows = np.concatenate([batch.rows for batch in prober.batches(progress)])
     return rows, prober.coverage()
 
 
-def _joined(batches: list[Batch]) -> Batch:
-    return Batch(
+def _joined(batches: list[ProbeBatch]) -> ProbeBatch:
+    return ProbeBatch(
         np.concatenate([batch.rows for batch in batches]),
         np.concatenate([batch.reached for batch in batches]),
     )

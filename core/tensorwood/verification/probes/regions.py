@@ -5,7 +5,9 @@ import numpy as np
 from tensorwood.model.arrays import Bools, Floats, Ints, runs
 from tensorwood.model.evaluate import goes_left
 from tensorwood.model.forest import NONE, Forest, Rule
-from tensorwood.verification.probes.edges import Edges, FloatType, is_subnormal, narrower, neighbour, rounded
+from tensorwood.verification.probes.edges import Edges
+from tensorwood.verification.probes.floats import is_subnormal, rounded
+from tensorwood.verification.probes.space import ValueSpace
 
 
 class Regions:
@@ -16,8 +18,8 @@ class Regions:
     Each array ends with one more entry, for NONE, which allows everything.
     """
 
-    def __init__(self, forest: Forest, dtype: FloatType, edges: Edges) -> None:
-        self._forest, self._grid = forest, narrower(forest, dtype)
+    def __init__(self, forest: Forest, space: ValueSpace, edges: Edges) -> None:
+        self._forest, self._space = forest, space
         self._earlier = _earlier_tests(forest)
         self.low = np.full(forest.n_nodes + 1, -np.inf)
         self.high = np.full(forest.n_nodes + 1, np.inf)
@@ -27,7 +29,7 @@ class Regions:
         for splits in levels:
             self._narrow(splits)
 
-        splits, values = edges.split(), rounded(edges.value(), self._grid)
+        splits, values = edges.split(), rounded(edges.value(), space.grid)
         arrives = self._arrives(splits, values)
         pooled = arrives & self._holed[forest.left[splits]] & ~np.isnan(values)
         self._find_witnesses(levels, splits[pooled], values[pooled])
@@ -39,19 +41,22 @@ class Regions:
         """The edge values that some row can bring to their split."""
 
     def _narrow(self, splits: Ints) -> None:
-        forest, grid, earlier = self._forest, self._grid, self._earlier[splits]
+        forest, space, earlier = self._forest, self._space, self._earlier[splits]
+        features = forest.feature[splits]
         rule, threshold, left = forest.rule[splits], forest.threshold[splits], forest.left[splits]
-        on = rounded(threshold, grid)
+        on = space.nearest(features, threshold)
         on_is_low = np.where((rule == Rule.LE) | (rule == Rule.GT), on <= threshold, on < threshold)
-        last_low = np.where(on_is_low, on, neighbour(on, grid, -1))
-        first_high = np.where(on_is_low, neighbour(on, grid, 1), on)
+        last_low = np.where(on_is_low, on, space.beside(features, on, -1))
+        first_high = np.where(on_is_low, space.beside(features, on, 1), on)
         lower, upper = left + (rule >= Rule.GE), left + (rule < Rule.GE)
         self.low[lower], self.high[lower] = self.low[earlier], np.minimum(self.high[earlier], last_low)
         self.low[upper], self.high[upper] = np.maximum(self.low[earlier], first_high), self.high[earlier]
-        # Nothing lies beyond an infinity.
-        self._empty(np.where(on_is_low, upper, lower)[last_low == first_high])
+        # Nothing lies beyond an infinity, or beyond the last value that the feature takes.
+        beyond = ~space.holds(features, np.where(on_is_low, first_high, last_low)) | (last_low == first_high)
+        self._empty(np.where(on_is_low, upper, lower)[beyond])
+        may_miss = self.missing[earlier] & space.takes_missing[features]
         for child, goes in ((left, True), (left + 1, False)):
-            self.missing[child] = self.missing[earlier] & (forest.missing_left[splits] == goes)
+            self.missing[child] = may_miss & (forest.missing_left[splits] == goes)
             self._holed[child] = self._holed[earlier] | (rule >= Rule.EQ) | forest.zero_missing[splits]
 
     def _empty(self, nodes: Ints) -> None:
@@ -92,10 +97,11 @@ class Regions:
                 [np.repeat(splits, end - begin), np.repeat(splits, count[earlier]), *[splits[whole]] * 2]
             )
             inherited = pool[runs(first[earlier], count[earlier])]
-            ends = self.low[earlier[whole]], self.high[earlier[whole]]
+            features = forest.feature[splits[whole]]
+            ends = [self._space.nearest(features, end[earlier[whole]]) for end in (self.low, self.high)]
             values = np.concatenate([own[runs(begin, end - begin)], inherited, *ends])
             child = forest.left[at] + ~goes_left(forest, at, values)
-            awkward = np.isinf(values) | is_subnormal(values, self._grid)
+            awkward = ~self._space.is_valid(forest.feature[at], values) | is_subnormal(values, np.float32)
             order = np.lexsort((rng.random(len(values)) + awkward, child))
             children, start, size = np.unique(child[order], return_index=True, return_counts=True)
             self._empty(np.concatenate([forest.left[splits], forest.right[splits]]))

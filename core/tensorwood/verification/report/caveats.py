@@ -1,13 +1,12 @@
 """What a report says about its own limits: what was not tested, and the command that repeats it."""
 
-import numpy as np
-
 from tensorwood.data.match import Rows
-from tensorwood.model.model import Format, Model
+from tensorwood.data.options import DETECTED
+from tensorwood.model.model import Model
 from tensorwood.model.phrases import counted
 from tensorwood.runtime.devices import Device
-from tensorwood.verification.compare.candidate import Candidate
-from tensorwood.verification.compare.run import Run
+from tensorwood.verification.compare.converted import ConvertedFile
+from tensorwood.verification.compare.runner import CheckRunner
 from tensorwood.verification.probes.coverage import Coverage
 from tensorwood.verification.report.checks import Check
 from tensorwood.verification.report.record import UNSAVED, command_line
@@ -15,8 +14,8 @@ from tensorwood.verification.report.record import UNSAVED, command_line
 
 def not_tested(
     model: Model,
-    candidate: Candidate,
-    run: Run,
+    file: ConvertedFile,
+    run: CheckRunner,
     device: Device,
     checks: tuple[Check, ...],
     coverage: Coverage,
@@ -24,7 +23,7 @@ def not_tested(
 ) -> tuple[str, ...]:
     if not ran:
         return ("No row was compared.",)
-    notes = [*run.reference.caveats, *run.pairing.skipped]
+    notes = [*run.reference.caveats, *(file.coding.caveats() if file.coding else ()), *run.pairing.skipped]
     if not device.is_gpu:
         where = "the CPU" if device.name == "cpu" else device.description
         notes.append(
@@ -35,12 +34,15 @@ def not_tested(
         notes.append(
             "No data of yours was used, so nothing here shows that your tables fit the model's inputs."
         )
-        wide = any(ensemble.forest.precision is np.float64 for ensemble in model.ensembles)
-        if wide and candidate.row_type(0) is np.float32 and model.format is not Format.ONNX:
+        if any(map(file.rounds_input, range(len(model.ensembles)))):
             notes.append(
                 "The model reads float64 and the converted graph float32. Only your data can show how many "
                 "rows that rounding changes; converting with --input-type float64 avoids it."
             )
+    if run.rejected_samples:
+        notes.append(
+            f"The model itself rejects a set of sample rows, so {run.rejected_samples:,} were left out."
+        )
     if any(part.rows == part.budget and not part.complete for part in run.coverages):
         leaves = counted(coverage.reachable_leaves - coverage.reached_leaves, "leaf", "leaves")
         notes.append(
@@ -51,7 +53,7 @@ def not_tested(
     return (*notes, *_leaf_notes(model, run, checks))
 
 
-def _leaf_notes(model: Model, run: Run, checks: tuple[Check, ...]) -> list[str]:
+def _leaf_notes(model: Model, run: CheckRunner, checks: tuple[Check, ...]) -> list[str]:
     notes, tracers = [], [tracer for tracer in run.tracers if tracer]
     if len(tracers) < len(run.tracers):
         notes.append(
@@ -69,6 +71,12 @@ def _leaf_notes(model: Model, run: Run, checks: tuple[Check, ...]) -> list[str]:
             f"{run.reference.library_name} does not say which leaves it reaches. Its outputs were compared "
             "directly, and the leaves with those of Tensorwood's own evaluator."
         )
+    if alone := sum(part.leaves_alone > 0 for part in run.coverages):
+        notes.append(
+            f"Rows could not be aimed from the model's columns at {counted(alone, 'ensemble')}, as happens "
+            "behind a step that reads several columns, or in a branch or loop. Those trees were probed "
+            "alone, and their preprocessing only with sample rows."
+        )
     if unprobed := sum(not part.rows for part in run.coverages):
         notes.append(
             f"{counted(unprobed, 'ensemble')} behind other nodes could not be given rows made from the model."
@@ -80,16 +88,20 @@ def _leaf_notes(model: Model, run: Run, checks: tuple[Check, ...]) -> list[str]:
 
 def command(
     model: Model,
-    candidate: Candidate,
+    file: ConvertedFile,
     rows: Rows | None,
     device: Device,
     column: str | None,
     cutoff: float | None,
     exhaustive: bool,
 ) -> str:
-    words = ["tensorwood", "verify", str(model.path or "MODEL"), str(candidate.path or UNSAVED)]
+    words = ["tensorwood", "verify", str(model.path or "MODEL"), str(file.path or UNSAVED)]
+    table = DETECTED if rows is None else rows.options
     values = {
         "--data": None if rows is None else (rows.path and rows.path.absolute()) or "DATA",
+        "--category-columns": ",".join(model.category_columns) or None,
+        "--encoding": table.encoding,
+        "--separator": "tab" if table.separator == "\t" else table.separator,
         "--reference-column": column,
         "--cutoff": cutoff,
         "--device": device.name,
@@ -99,6 +111,11 @@ def command(
             # Joined by `=` where the value could be taken for a flag.
             words += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
     all_trees = "Early stopping" in model.facts and model.rounds is None
-    flags = {"--exhaustive": exhaustive, "--all-trees": all_trees, "--trust-pickle": model.trusted}
+    flags = {
+        "--keep-empty-rows": table.keep_empty_rows,
+        "--exhaustive": exhaustive,
+        "--all-trees": all_trees,
+        "--trust-pickle": model.trusted,
+    }
     words += [flag for flag, given in flags.items() if given]
     return command_line(words)

@@ -3,13 +3,13 @@
 import numpy as np
 
 from tensorwood.model.arrays import Array
-from tensorwood.model.evaluate import path_to
+from tensorwood.model.evaluate import as_seen, path_to
 from tensorwood.model.features import feature_name
 from tensorwood.model.forest import NONE, Forest, Rule
 from tensorwood.model.model import Ensemble, Model
 from tensorwood.model.phrases import number, split_text, value_text
 from tensorwood.verification.compare.causes import Cause
-from tensorwood.verification.compare.judged import CAUSES
+from tensorwood.verification.compare.comparison import CAUSES
 from tensorwood.verification.report.checks import Diagnosis
 
 _LONGEST_CONDITION = 200
@@ -60,7 +60,7 @@ WHY = {
 
 
 def diagnose(model: Model, index: int | None, place: Array, row: Array | None) -> Diagnosis:
-    """`place` is one PLACE, and `row` is the row as ensemble `index` sees it."""
+    """`place` is one PLACE, and `row` is in the folded features of ensemble `index`."""
     cause = CAUSES[place["cause"]]
     if index is None or row is None or (cause is Cause.UNKNOWN and np.isnan(row).all()):
         return Diagnosis(cause, WHY[cause])
@@ -81,10 +81,11 @@ def diagnose(model: Model, index: int | None, place: Array, row: Array | None) -
         text = f"{where}, leaf {forest.leaf_id[reference_leaf]}. {why}"
         return Diagnosis(cause, text, index, tree, None, reference_leaf, converted_leaf, row=values)
 
-    feature, value = int(forest.feature[split]), float(place["found"])
+    feature = int(forest.feature[split])
+    value = float(as_seen(forest, row[None])[0, feature])
     name, condition = feature_name(ensemble.features, feature), _condition(ensemble, split)
     left = bool(forest.left[split] in path_to(forest, reference_leaf))
-    if cause is Cause.THRESHOLD_ROUNDING and _is_double(forest, split):
+    if cause is Cause.THRESHOLD_ROUNDING and _is_double(ensemble.stored, split):
         why += " No float32 equals this threshold, and rounding it to the nearest is a common mistake."
     ways = ("left", "right") if left else ("right", "left")
     return Diagnosis(
@@ -116,7 +117,7 @@ def _condition(ensemble: Ensemble, split: int) -> str:
 
 def _value(ensemble: Ensemble, split: int, value: float) -> str:
     forest = ensemble.forest
-    if forest.rule[split] >= Rule.EQ:
+    if forest.rule[split] >= Rule.EQ or ensemble.features[forest.feature[split]].categories:
         return value_text(ensemble.features, int(forest.feature[split]), value, exact=True)
     # A float32's short form, such as 0.1, would look the same as the float64 threshold beside it.
     return repr(value) if np.isfinite(value) and _is_double(forest, split) else number(value, exact=True)

@@ -1,17 +1,18 @@
-"""From judged batches to one `Check`, in memory that does not grow with the rows."""
+"""From compared batches to one `Check`, in memory that does not grow with the rows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
 import numpy as np
 
-from tensorwood.model.arrays import Array, Bools, Floats, Ints
+from tensorwood.model.arrays import Array, Bools, Floats
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import Model
 from tensorwood.verification.compare.causes import Cause
-from tensorwood.verification.compare.judged import CAUSES, Judged, code
+from tensorwood.verification.compare.comparison import CAUSES, Comparison, code
 from tensorwood.verification.compare.locate import wrong_leaf
-from tensorwood.verification.compare.outputs import Pairing
+from tensorwood.verification.compare.pairing import Pairing
+from tensorwood.verification.compare.runner import ComparedRows, RowSet
 from tensorwood.verification.report.checks import Check, DifferenceHistogram, Finding, Scatter, WorstRow
 from tensorwood.verification.report.diagnose import diagnose
 
@@ -24,14 +25,20 @@ _EXPONENTS = (-12, 12)
 
 
 class Tally:
-    def __init__(self, model: Model, title: str, cutoff: float | None = None, is_data: bool = False) -> None:
-        self._model, self._title, self._cutoff, self._is_data = model, title, cutoff, is_data
+    def __init__(self, model: Model, row_set: RowSet, cutoff: float | None = None) -> None:
+        self._model, self._title, self._cutoff, self._is_data = (
+            model,
+            row_set.value,
+            cutoff,
+            row_set is RowSet.DATA,
+        )
         widest = max(ensemble.forest.n_features for ensemble in model.ensembles)
         self._kept = int(np.clip(_WORST_VALUES // widest, 5, _WORST_ROWS))
         self._counts: Counter[str] = Counter()
         self._causes = np.zeros(len(CAUSES), np.int64)
         self._places: defaultdict[Cause, set[tuple[int | None, int]]] = defaultdict(set)
         self._examples: dict[Cause, WorstRow] = {}
+        self._merits: dict[Cause, tuple[bool, float]] = {}
         self._worst: list[WorstRow] = []
         self._largest = (-1.0, 0.0, "")  # difference, bound, output
         self._main: list[str] = []
@@ -43,20 +50,14 @@ class Tally:
     def rows(self) -> int:
         return self._counts["rows"]
 
-    def add(
-        self,
-        judged: Judged,
-        pairing: Pairing,
-        numbers: Ints | None = None,
-        extra: dict[str, Array] | None = None,
-    ) -> None:
-        """`numbers` and `extra` say what the user calls each row of the batch."""
-        count = len(judged.place)
-        numbers = self.rows + 1 + np.arange(count) if numbers is None else numbers
+    def add(self, rows: ComparedRows) -> None:
+        compared, pairing = rows.comparison, rows.pairing
+        count = len(compared.place)
+        numbers = self.rows + 1 + np.arange(count) if rows.numbers is None else rows.numbers
         # One more column stands in for a model whose only outputs are labels.
         reference, converted, bound = (
             np.pad(table, [(0, 0), (0, 1)])
-            for table in (judged.reference.scores, judged.converted.scores, judged.bound)
+            for table in (compared.reference.scores, compared.converted.scores, compared.bound)
         )
         differences = _differences(reference, converted, pairing.narrow)
         # The first of two classes is shown only where it alone is wrong.
@@ -64,23 +65,23 @@ class Tally:
         differences[:, pairing.mirror] *= wrong[:, pairing.mirror] & ~wrong[:, pairing.mirror + 1]
         first = pairing.main[0] if len(pairing.main) else 0
         column = np.where(differences.any(axis=1), differences.argmax(axis=1), first)
-        names, failing = [*pairing.names, "label"], judged.faulty | (judged.altered & self._is_data)
+        names, failing = [*pairing.names, "label"], compared.faulty | (compared.altered & self._is_data)
         self._main = [names[at] for at in pairing.main]
         difference = differences[np.arange(count), column]
-        self._count(judged, pairing, failing, difference)
+        self._count(compared, pairing, failing, difference)
         top = int(difference.argmax())
         self._largest = max(
             self._largest, (float(difference[top]), float(bound[top, column[top]]), names[column[top]])
         )
-        self._sample(judged, pairing, failing)
+        self._sample(compared, pairing, failing)
 
         def describe(row: int) -> WorstRow:
             at = row, column[row]
             labels = [
                 ", ".join(map(str, side.labels[row])) if pairing.has_labels else None
-                for side in (judged.reference, judged.converted)
+                for side in (compared.reference, compared.converted)
             ]
-            seen = None if judged.rows is None else judged.rows[row]
+            seen = None if compared.rows is None else compared.rows[row]
             return WorstRow(
                 int(numbers[row]),
                 names[column[row]],
@@ -90,11 +91,11 @@ class Tally:
                 float(bound[at]),
                 labels[0],
                 labels[1],
-                diagnose(self._model, judged.ensemble, judged.place[row], seen),
-                {name: str(cells[row]) for name, cells in (extra or {}).items()},
+                diagnose(self._model, compared.ensemble, compared.place[row], seen),
+                {name: str(cells[row]) for name, cells in rows.extra.items()},
             )
 
-        self._keep_worst(judged, failing, difference, describe)
+        self._keep_worst(compared, failing, difference, describe)
 
     def check(self) -> Check:
         counts, causes = self._counts, dict(zip(CAUSES, self._causes.tolist(), strict=True))
@@ -133,33 +134,34 @@ class Tally:
     def _rank(self, row: WorstRow) -> tuple[bool, bool, float]:
         return self._fails(row.diagnosis.cause), row.diagnosis.cause is not Cause.SUM_ROUNDING, row.difference
 
-    def _count(self, judged: Judged, pairing: Pairing, faulty: Bools, difference: Floats) -> None:
+    def _count(self, compared: Comparison, pairing: Pairing, faulty: Bools, difference: Floats) -> None:
         count = len(difference)
-        self._causes += np.bincount(judged.cause, minlength=len(CAUSES))
+        self._causes += np.bincount(compared.cause, minlength=len(CAUSES))
         masks = {
-            "wrong leaf": faulty & wrong_leaf(judged.place),
-            "outside": faulty & judged.outside,
-            "impossible": judged.faulty & judged.impossible & (not self._is_data),
+            "wrong leaf": faulty & wrong_leaf(compared.place),
+            "outside": faulty & compared.outside,
+            "impossible": compared.faulty & compared.impossible & (not self._is_data),
             "identical": difference == 0,
             "not finite": np.isinf(difference),
         }
         if pairing.has_labels:
-            masks["labels"] = judged.label_changed
+            masks["labels"] = compared.label_changed
         if self._cutoff is not None and len(pairing.main):
             one, other = (
-                side.scores[:, pairing.main] >= self._cutoff for side in (judged.reference, judged.converted)
+                side.scores[:, pairing.main] >= self._cutoff
+                for side in (compared.reference, compared.converted)
             )
             masks["flipped"] = (one != other).any(axis=1)
         self._counts.update({name: int(mask.sum()) for name, mask in masks.items()})
-        self._counts.update(rows=count, traced=count * judged.traced)
+        self._counts.update(rows=count, traced=count * compared.traced)
         drawn = ~masks["identical"] & ~masks["not finite"]
         bar = np.clip(np.floor(np.log10(difference[drawn])), *_EXPONENTS).astype(int) - _EXPONENTS[0]
         for bars, chosen in zip(self._bars, (bar, bar[faulty[drawn]]), strict=True):
             bars += np.bincount(chosen, minlength=len(bars))
 
-    def _sample(self, judged: Judged, pairing: Pairing, failing: Bools) -> None:
+    def _sample(self, compared: Comparison, pairing: Pairing, failing: Bools) -> None:
         """Every row draws a lot and the lowest stay, which keeps the sample even over all batches."""
-        sides = (side.scores[:, pairing.main] for side in (judged.reference, judged.converted))
+        sides = (side.scores[:, pairing.main] for side in (compared.reference, compared.converted))
         points = [self._rng.random(len(failing)), failing, *sides]
         # Ensembles that are checked alone may have other outputs than the one before.
         if self._points and self._points[-1].shape[1] == len(pairing.main):
@@ -168,9 +170,9 @@ class Tally:
         self._points = [part[kept] for part in points]
 
     def _keep_worst(
-        self, judged: Judged, failing: Bools, difference: Floats, describe: Callable[[int], WorstRow]
+        self, compared: Comparison, failing: Bools, difference: Floats, describe: Callable[[int], WorstRow]
     ) -> None:
-        noted = judged.cause != code(Cause.SUM_ROUNDING)
+        noted = compared.cause != code(Cause.SUM_ROUNDING)
         order = np.lexsort((-difference, ~noted, ~failing))
         for row in order[: self._kept]:
             rank = (bool(failing[row]), bool(noted[row]), float(difference[row]))
@@ -179,13 +181,16 @@ class Tally:
             ):
                 break
             self._worst = sorted([*self._worst, describe(row)], key=self._rank, reverse=True)[: self._kept]
-        for index in np.unique(judged.cause[noted]):
-            cause, rows = CAUSES[index], order[judged.cause[order] == index]
-            place = judged.place[rows]
+        for index in np.unique(compared.cause[noted]):
+            cause, rows = CAUSES[index], order[compared.cause[order] == index]
+            place = compared.place[rows]
             nodes = np.unique(np.where(place["split"] != NONE, place["split"], place["reference_leaf"]))
-            self._places[cause].update((judged.ensemble, node) for node in nodes[nodes != NONE].tolist())
-            if cause not in self._examples or difference[rows[0]] > self._examples[cause].difference:
-                self._examples[cause] = describe(rows[0])
+            self._places[cause].update((compared.ensemble, node) for node in nodes[nodes != NONE].tolist())
+            # A value that a table can hold makes the better example.
+            row = rows[compared.impossible[rows].argmin()]
+            merit = (not compared.impossible[row], float(difference[row]))
+            if merit > self._merits.get(cause, (False, -1.0)):
+                self._examples[cause], self._merits[cause] = describe(row), merit
 
     def _histogram(self) -> DifferenceHistogram:
         used = np.flatnonzero(self._bars[0])

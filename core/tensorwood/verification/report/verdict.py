@@ -33,7 +33,8 @@ class Verdict:
     problems: tuple[Problem, ...]
     coverage: Coverage
     reference: str
-    independent: bool
+    unchecked: str
+    """What of Tensorwood's own reading the reference has taken on trust; empty for nothing."""
     column: str | None
     cutoff: float | None
     several_ensembles: bool
@@ -56,7 +57,8 @@ class Verdict:
             return self.problems[0].cause
         if self.conversion_holds:
             return None if self.equivalent else Cause.COLUMN
-        causes = self._causes
+        # Among several ensembles, rows of the whole graph are followed into one only, so most stay unplaced.
+        causes = _faults(tuple(check for check in self.checks if check.leaf_rows)) or self._causes
         if Cause.STRICTNESS in causes and Cause.THRESHOLD_ROUNDING in causes:
             # One threshold that is a float off shows as both.
             causes[Cause.THRESHOLD_ROUNDING] += causes.pop(Cause.STRICTNESS)
@@ -131,8 +133,8 @@ class Verdict:
         # Against a column that differs, the flipped decisions are not the conversion's.
         if exceptions := _exceptions(checks, self.cutoff if self.equivalent else None):
             text += f", except for {' and '.join(exceptions)}"
-        if not self.independent:
-            text += "; this does not check Tensorwood's reading of the model file"
+        if self.unchecked:
+            text += f"; this does not check Tensorwood's reading of {self.unchecked}"
         return text
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tensorwood.model.arrays import Array, Bools, Floats, Ints
 from tensorwood.model.forest import NONE
 from tensorwood.verification.compare.causes import Cause
-from tensorwood.verification.compare.outputs import Results
+from tensorwood.verification.compare.pairing import Results
 
 CAUSES = tuple(Cause)
 _IS_FAULT = np.array([cause.is_fault for cause in CAUSES])
@@ -29,7 +29,7 @@ def no_places(count: int) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Judged:
+class Comparison:
     reference: Results
     converted: Results
     bound: Floats  # [rows, score columns]
@@ -37,7 +37,7 @@ class Judged:
     ties: Bools  # [rows] a label may fall either way
     place: Array  # [rows] PLACE
     ensemble: int | None
-    rows: Array | None  # [rows, features] as that ensemble sees them
+    rows: Array | None  # [rows, features] of that ensemble's folded forest
     traced: bool
     impossible: Bools  # [rows] it differs, if it does, at a value that no table holds
 

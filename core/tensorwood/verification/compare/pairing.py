@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from tensorwood.model.arrays import Array, Floats
-from tensorwood.model.model import LABEL, LEAF_IDS, Feeds, Model
+from tensorwood.model.columns import Feeds, row_count
+from tensorwood.model.model import LABEL, LEAF_IDS, Model
 from tensorwood.runtime.predict import as_columns
-from tensorwood.verification.compare.candidate import Mismatch
-from tensorwood.verification.compare.reference import Outputs
+from tensorwood.verification.compare.causes import Mismatch
+
+Outputs = dict[str, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,14 +142,6 @@ class Pairing:
                 [np.zeros((count, 0), object), *(tables[pair].astype(object) for pair in self._labels)]
             ),
         )
-
-
-def row_count(feeds: Feeds) -> int:
-    return max(len(values) if values.ndim else 1 for values in feeds.values())
-
-
-def some_rows(feeds: Feeds, rows: Array | slice) -> Feeds:
-    return {name: values[rows] if values.ndim else values for name, values in feeds.items()}
 
 
 def _is_label(name: str, values: Array) -> bool:

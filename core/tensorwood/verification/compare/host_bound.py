@@ -1,4 +1,4 @@
-"""The bound for outputs that an ONNX graph computes from the trees' scores with nodes of its own."""
+"""The bound for outputs that a host graph computes from the trees' scores with nodes of its own."""
 
 from contextlib import ExitStack
 from dataclasses import replace
@@ -12,11 +12,12 @@ from tensorwood.conversion.options import ConversionOptions
 from tensorwood.graph import files
 from tensorwood.host import walk
 from tensorwood.model.arrays import Bools, Floats
-from tensorwood.model.model import Feeds, Model
+from tensorwood.model.columns import row_count
+from tensorwood.model.model import Ensemble, Feeds, Model
 from tensorwood.runtime.devices import CPU
 from tensorwood.runtime.session import Session
 from tensorwood.verification.compare.bound import Arithmetic, unit, worst_margin_bound
-from tensorwood.verification.compare.outputs import Pairing, row_count
+from tensorwood.verification.compare.pairing import Pairing
 
 _SPARE_ROUNDINGS = 8
 
@@ -57,7 +58,7 @@ class HostBound:
     @cached_property
     def _nudged(self) -> list[tuple[Session, Session]]:
         """All margins move together, then by each bit of their number, so any two also move apart."""
-        forests = [ensemble.forest for ensemble in self._model.ensembles]
+        forests = [ensemble.stored for ensemble in self._model.ensembles]
         bounds = np.concatenate(
             [worst_margin_bound(each, Arithmetic(each.precision, np.float32, np.float32)) for each in forests]
         )
@@ -71,11 +72,14 @@ class HostBound:
     def _moved(self, shifts: Floats) -> Session:
         ensembles = self._model.ensembles
         parts = np.split(shifts, np.cumsum([ensemble.forest.n_outputs for ensemble in ensembles]))
-        moved = tuple(
-            replace(ensemble, forest=replace(ensemble.forest, base=ensemble.forest.base + shift))
-            for ensemble, shift in zip(ensembles, parts, strict=False)
-        )
+        moved = tuple(_shifted(ensemble, shift) for ensemble, shift in zip(ensembles, parts, strict=False))
         conversion = build(
             replace(self._model, ensembles=moved), ConversionOptions(target="cpu"), self._progress
         )
         return self._held.enter_context(Session(conversion.graph, CPU))
+
+
+def _shifted(ensemble: Ensemble, shift: Floats) -> Ensemble:
+    base, lineage = ensemble.forest.base + shift, ensemble.lineage
+    lineage = lineage and replace(lineage, stored=replace(lineage.stored, base=base))
+    return replace(ensemble, forest=replace(ensemble.forest, base=base), lineage=lineage)

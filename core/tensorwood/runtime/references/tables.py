@@ -1,0 +1,51 @@
+"""Rows as a library's own users give them: a pandas frame with column names and category values."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from tensorwood.model.arrays import Array, Bools
+from tensorwood.model.features import Category, Feature
+
+Cells = dict[int, Array]
+"""For each column with categories: [rows] its values before coding, as objects, with None for no value."""
+
+
+def category_values(feature: Feature, codes: Array) -> Array:
+    """[rows] the category that each code stands for, or None."""
+    values = np.array([*_values(feature), None], object)
+    found: Array = values[np.where(np.isin(codes, np.arange(len(values))), codes, -1).astype(np.intp)]
+    return found
+
+
+def cells_of(features: Sequence[Feature], rows: Array) -> Cells:
+    return {at: category_values(each, rows[:, at]) for at, each in enumerate(features) if each.categories}
+
+
+def has_value(cells: Array) -> Bools:
+    return np.array([cell is not None for cell in cells.tolist()], bool)
+
+
+def fits_a_frame(rows: Array, cells: Cells) -> Bools:
+    """[rows] False where a code, such as 2.5, stands for no value."""
+    fits = np.ones(len(rows), bool)
+    for at, values in cells.items():
+        fits &= np.isnan(rows[:, at]) | has_value(values)
+    return fits
+
+
+def frame(features: Sequence[Feature], names: Sequence[str | int], rows: Array, cells: Cells) -> Any:
+    import pandas as pd
+
+    table = pd.DataFrame(rows, columns=list(names), copy=True)
+    for at, values in cells.items():
+        # In order of appearance, so the frame's own codes are not the model's.
+        listed = dict.fromkeys(values[has_value(values)].tolist() or _values(features[at])[:1])
+        table[names[at]] = pd.Categorical(values, list(listed))
+    return table
+
+
+def _values(feature: Feature) -> list[Category | datetime]:
+    return [datetime.fromisoformat(str(each)) if feature.dates else each for each in feature.categories or ()]
