@@ -14,6 +14,7 @@ import numpy as np
 
 from tensorwood.base.errors import DataError
 from tensorwood.data import query
+from tensorwood.data.dialect import detect_encoding, detect_separator, has_loose_quotes
 from tensorwood.data.numbers import readings
 from tensorwood.data.options import TableOptions
 from tensorwood.data.sheet import HEAD_ROWS, Block, Sheet
@@ -23,7 +24,6 @@ from tensorwood.model.phrases import counted
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_SAMPLE_BYTES = 1 << 23
 _FIRST_PIECE, _PIECE = 1 << 16, 1 << 24
 _LONGEST_LINE = 1 << 24
 _BLANK = "\x1f"
@@ -56,14 +56,14 @@ class DelimitedSheet(Sheet):
 
     def __init__(self, path: Path, options: TableOptions) -> None:
         self._path = path
-        self._encoding = options.encoding or _detect_encoding(path)
+        self._encoding = options.encoding or detect_encoding(path)
         if not options.encoding and not self._encoding.startswith("utf"):
             self.guessed_encoding = self._encoding
         with self._open() as stream:
             lines = list(itertools.islice(iter(lambda: self._line(stream), ""), 2 * HEAD_ROWS))
-        self._separator = options.separator or _detect_separator(lines)
+        self._separator = options.separator or detect_separator(lines)
         # In tab-separated text a quote is often just a character, as in: "Big" Joe
-        self._quote = "" if self._separator == "\t" and _has_loose_quotes(lines) else '"'
+        self._quote = "" if self._separator == "\t" and has_loose_quotes(lines) else '"'
         records = _records(lines, self._separator, self._quote)
         self.head = [row for row, _ in records]
         self._first_line = [0, *(end for _, end in records)]
@@ -230,49 +230,3 @@ def _records(lines: list[str], separator: str, quote: str) -> list[tuple[list[st
         quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
     )
     return [(row, reader.line_num) for row in itertools.islice(reader, HEAD_ROWS)]
-
-
-def _detect_encoding(path: Path) -> str:
-    import chardet
-
-    with path.open("rb") as stream:
-        sample = stream.read(_SAMPLE_BYTES)
-    found = chardet.detect(
-        sample, max_bytes=_SAMPLE_BYTES, prefer_superset=False, compat_names=False, no_match_encoding=None
-    )
-    if not (encoding := found["encoding"]):
-        raise DataError(
-            f"{path.name} is not a table that Tensorwood can read. Save it as CSV, Excel, Parquet or .npy; "
-            "if it is text, name its encoding with --encoding."
-        )
-    # Only the sample is known to be ASCII.
-    return "utf-8" if encoding == "ascii" else encoding
-
-
-def _detect_separator(lines: list[str]) -> str:
-    import duckdb
-
-    filled = [line for line in lines if line.strip()] or [""]
-    # DuckDB does not try spaces, and without a header it cuts 1,5;2,5 at the commas.
-    last = filled[-1]
-    for separator in "\t;|," if "," in last else "\t;| ":
-        cells = last.split() if separator == " " else last.split(separator)
-        if len(cells) > 1 and all(map(readings, cells)):
-            return separator
-    sql = (
-        "SELECT Delimiter FROM sniff_csv($path, all_varchar = true, null_padding = true, strict_mode = false)"
-    )
-    with tempfile.TemporaryDirectory(prefix="tensorwood-") as folder, query.connect() as connection:
-        (head := Path(folder, "head")).write_bytes("".join(lines).encode())
-        try:
-            sniffed = connection.execute(sql, {"path": query.literal(head)}).fetchall()[0][0]
-        except duckdb.Error:
-            sniffed = ","  # Reading the rows will name the fault.
-    # One stray sign, or one faulty row, can mislead it.
-    later = filled[len(filled) // 2 :]
-    usual = (sign for sign in (sniffed, *",;\t|") if 2 * sum(sign in line for line in later) >= len(later))
-    return next(usual, ",")
-
-
-def _has_loose_quotes(lines: list[str]) -> bool:
-    return any(re.search(r'(^|\t)"[^"\t]*" *[^"\t\n ]', line) for line in lines)
