@@ -61,7 +61,7 @@ class Composer:
 
     Nodes are written with `b`, in float64 and with standard operators, none of which may compare NaN.
     They keep rows apart, on the first axis, and their constants are `b`'s.
-    A conversion for float32 narrows all but the `exact` ones.
+    A conversion for float32 narrows all but the `exact` ones, and those that lead to a forest.
     """
 
     def __init__(self, features: Sequence[Feature]) -> None:
@@ -76,6 +76,10 @@ class Composer:
         self._exact: set[str] = set()
         self._forests: list[_Added] = []
         self._nodes = 0
+
+    @property
+    def has_forests(self) -> bool:
+        return bool(self._forests)
 
     def columns(self, numbers: Iterable[int]) -> str:
         """[rows, these columns] float64"""
@@ -109,7 +113,7 @@ class Composer:
         each = [origins] * len(names) if isinstance(origins, frozenset) else origins
         self._derived += [Derived(*entry) for entry in zip(names, each, strict=True)]
         self._places += [(tensor, at) for at in range(len(names))]
-        self._widths[self.exact(tensor)] = len(names)
+        self._widths[tensor] = len(names)
         return [Step(at) for at in range(first, len(self._places))]
 
     def add_forest(
@@ -119,6 +123,7 @@ class Composer:
         limits.NODES.check(nodes := self._nodes + stored.n_nodes)
         self._nodes = nodes
         derived = sorted({step.column for step in sources if step.column >= len(self.raw)})
+        self._exact.update(self._places[at][0] for at in derived)
         rows, head = self.columns([*range(len(self.raw)), *derived]), stored.head
         outputs = [self.b.name(word) for word in (("labels", "scores") if head.labels else ("scores",))]
         kind = walk.CLASSIFIER if head.labels else walk.REGRESSOR

@@ -1,0 +1,96 @@
+"""Many members as one forest, so that hundreds of them cost one ensemble."""
+
+from collections.abc import Sequence
+from typing import TypeGuard
+
+import numpy as np
+
+from tensorwood.base import limits
+from tensorwood.formats.sklearn.wrappers.members import Member, Trees
+from tensorwood.model.arrays import Array, Floats, offsets
+from tensorwood.model.assemble import Nodes, assemble
+from tensorwood.model.forest import NONE, Aggregate, Forest, Sets
+from tensorwood.model.head import Decision, Head
+
+
+def joinable(members: Sequence[Member]) -> TypeGuard[Sequence[Trees]]:
+    """Whether their margins can be added up in one forest."""
+    forests = [member.forest for member in members if isinstance(member, Trees)]
+    plain = len(forests) == len(members) and all(forest.linear is None for forest in forests)
+    return plain and len({forest.precision for forest in forests}) == 1
+
+
+def joined(members: Sequence[Trees], mixes: Sequence[Floats], divisor: float, head: Head, name: str) -> Trees:
+    """The forest whose margins are the sum of `margins @ mix` over the members, over `divisor`.
+
+    A mix is [a member's outputs, outputs]. The trees keep their order and their source's node ids.
+    """
+    forests, n_outputs = [member.forest for member in members], mixes[0].shape[1]
+    n_trees, first = (
+        sum(forest.n_trees for forest in forests),
+        offsets(np.array([f.n_nodes for f in forests])),
+    )
+    # Votes often tie, and only whole votes that are divided at the end tie exactly.
+    averaged = all(forest.aggregate is Aggregate.AVERAGE or forest.n_trees == 1 for forest in forests)
+    averaged &= n_trees > 1 and (head.labels is not None or divisor != 1)
+    scalar = all(
+        f.width == 1 and (np.count_nonzero(m, axis=1) <= 1).all() for f, m in zip(forests, mixes, strict=True)
+    )
+    limits.NODES.check(int(first[-1]))
+    limits.LEAF_VALUES.check(int(first[-1]) * (1 if scalar else n_outputs))
+    sources = {step: None for member in members for step in member.sources}
+    feature_of = {step: at for at, step in enumerate(sources)}
+    first_set = offsets(np.array([len(forest.sets) for forest in forests]))
+    features, values, outputs = [], [], []
+    for member, forest, mix in zip(members, forests, mixes, strict=True):
+        own = forest.n_trees if forest.aggregate is Aggregate.AVERAGE else 1
+        scaled = mix * (n_trees if averaged else 1) / (divisor * own)
+        features.append(np.array([*map(feature_of.get, member.sources), NONE])[forest.feature])
+        values.append(_mixed(forest, scaled.sum(axis=1, keepdims=True) if scalar else scaled))
+        outputs.append(np.abs(mix).argmax(axis=1)[forest.tree_output] if scalar else 0 * forest.tree_output)
+
+    def column(field: str, starts: Array | None = None) -> Array:
+        parts = [getattr(forest, field) for forest in forests]
+        if starts is not None:
+            parts = [np.where(part == NONE, NONE, part + at) for part, at in zip(parts, starts, strict=False)]
+        return np.concatenate(parts)
+
+    sizes = np.concatenate([np.diff(forest.sets.start) for forest in forests])
+    nodes = Nodes(
+        left=column("left", first),
+        right=column("right", first),
+        feature=np.concatenate(features),
+        threshold=column("threshold"),
+        value=np.concatenate(values),
+        rule=column("rule"),
+        missing_left=column("missing_left"),
+        zero_missing=column("zero_missing"),
+        set_id=column("set_id", first_set),
+        sets=Sets(offsets(sizes), np.concatenate([forest.sets.members for forest in forests])),
+        source_id=column("source_id"),
+    )
+    forest = assemble(
+        nodes,
+        column("roots", first),
+        n_features=len(sources),
+        base=np.sum([f.base @ mix for f, mix in zip(forests, mixes, strict=True)], axis=0) / divisor,
+        precision=forests[0].precision,
+        tree_output=np.concatenate(outputs),
+        aggregate=Aggregate.AVERAGE if averaged else Aggregate.SUM,
+        head=head,
+    )
+    by_class = head.labels.classes if head.labels and head.labels.decision is Decision.LARGEST else ()
+    return Trees(forest, list(sources), name, tuple(map(str, by_class)))
+
+
+def _mixed(forest: Forest, mix: Floats) -> Floats:
+    """[nodes, columns of `mix`]"""
+    mixed: Floats = (
+        forest.value @ mix if forest.width > 1 else forest.value * mix[forest.tree_output[forest.tree]]
+    )
+    return mixed
+
+
+def placing(places: Sequence[int], width: int) -> Floats:
+    """[places, width] the mix that puts each output at its place."""
+    return np.where(np.array(places)[:, None] == np.arange(width), 1.0, 0.0)

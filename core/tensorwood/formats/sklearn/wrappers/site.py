@@ -1,0 +1,103 @@
+"""`Site`: where an estimator stands in a model, and what it is given there."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from tensorwood.base.errors import ModelError
+from tensorwood.formats.compose import Composer
+from tensorwood.formats.pickles.records import Record
+from tensorwood.formats.sklearn.wrappers.members import Combiner, Member
+from tensorwood.model.features import Category
+from tensorwood.model.phrases import quoted
+from tensorwood.model.steps import Step
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    composer: Composer
+    read: Callable[["Site", Record], Member]
+    """The dispatch on a record's kind, handed down so that any reader can hold any other."""
+    columns: Sequence[Step]
+    """What the estimator's `X` holds."""
+    place: tuple[str, ...] = ()
+    """The members that lead here, outermost first."""
+    kind: str = ""
+    """The class of the estimator that is being read."""
+    reads_only_scores: bool = False
+    warnings: dict[str, None] = field(default_factory=dict)
+    """One for the whole model, in order and without repeats."""
+
+    @property
+    def combiner(self) -> Combiner:
+        return Combiner(self.composer)
+
+    @property
+    def name(self) -> str:
+        """For an ensemble that is made here."""
+        return " › ".join(self.place) or "trees"
+
+    def within(self, name: str) -> "Site":
+        return replace(self, place=(*self.place, name[:60]))
+
+    def numbered(self, model: Record, members: str = "estimators_") -> list[tuple["Site", Record]]:
+        if not (records := model.records(members)):
+            raise model.fault(members, "is empty")
+        word = "member" if members == "estimators_" else "fold"
+        if len(records) == 1:
+            return [(self, records[0])]
+        return [(self.within(f"{word} {at}"), each) for at, each in enumerate(records, 1)]
+
+    def subsets(self, model: Record, count: int) -> list[list[int]]:
+        """The columns that each of that many members is given."""
+        listed = Record(model.module, model.name)
+        subsets = []
+        for subset in model.sequence("estimators_features_", count):
+            listed.state = {"estimators_features_": subset}
+            subsets.append(listed.integers("estimators_features_", (None,)).tolist())
+            if not all(0 <= at < len(self.columns) for at in subsets[-1]):
+                raise model.fault("estimators_features_", "name a column that is not there")
+        return subsets
+
+    def taking(self, subset: Iterable[int]) -> "Site":
+        return replace(self, columns=[self.columns[at] for at in subset])
+
+    def scores_as_columns(self, tensor: str, names: Sequence[str]) -> list[Step]:
+        return self.composer.derive(tensor, names, self.composer.origins(self.columns))
+
+    def stacked(self, scores: Sequence[Step], passthrough: bool) -> "Site":
+        columns = [*scores, *self.columns] if passthrough else scores
+        return replace(self, columns=columns, reads_only_scores=not passthrough)
+
+    def matrix(self) -> str:
+        """[rows, columns]"""
+        return self.composer.columns(step.column for step in self.columns)
+
+    def member(self, record: Record, classifier: bool) -> Member:
+        """Reads an estimator of one target, or a regressor."""
+        member = self.read(self, record)
+        if bool(member.classes) != classifier or member.multilabel:
+            wanted = "a classifier of one target" if classifier else "a regressor"
+            raise replace(self, kind=record.name).refusal(f"is not {wanted}")
+        if classifier and member.width != len(member.classes):
+            raise replace(self, kind=record.name).refusal("does not give a probability for each class")
+        return member
+
+    def places(self, member: Member, classes: Sequence[Category]) -> list[int]:
+        """Where each of a member's classes stands among these."""
+        place = {label: at for at, label in enumerate(classes)}
+        if not place.keys() >= set(member.classes):
+            raise self.refusal("has a member whose classes are not among its own")
+        return [place[label] for label in member.classes]
+
+    def warn(self, text: str) -> None:
+        self.warnings[text] = None
+
+    def refusal(self, fault: str) -> ModelError:
+        where = f" at {quoted(self.name)}" if self.place else ""
+        return ModelError(f"The {self.kind[:80]}{where} {fault}.")
+
+
+def version(model: Record) -> tuple[int, ...]:
+    """Of the scikit-learn that saved it, down to the patch."""
+    return tuple(map(int, re.findall(r"\d{1,4}", model.text("_sklearn_version", ""))[:3]))
