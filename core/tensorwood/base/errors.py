@@ -13,6 +13,10 @@ class ConsentError(ModelError):
     """The file is a pickle, which can run code, and the user has not agreed to open it."""
 
 
+class PreprocessingError(ModelError):
+    """A pipeline has a step that cannot be converted. The trees behind it may still open."""
+
+
 class DataError(TensorwoodError):
     """The table cannot be read, or does not fit the model."""
 

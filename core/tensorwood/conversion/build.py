@@ -9,12 +9,12 @@ from tensorwood.base.errors import ModelError, TensorwoodError
 from tensorwood.base.files import StrPath, refuse_overwrite
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.base.version import VERSION
-from tensorwood.conversion.estimate import refusal, row_type
+from tensorwood.conversion.estimate import planner, refusal
 from tensorwood.conversion.options import ConversionOptions
 from tensorwood.encode.costs import Target
 from tensorwood.encode.encoder import encode
 from tensorwood.encode.fragment import Fragment, SpliceSite
-from tensorwood.encode.plan import Plan, Planner
+from tensorwood.encode.plan import Plan
 from tensorwood.encode.strategy import Strategy
 from tensorwood.graph import boundary_record, files, metadata
 from tensorwood.graph.splice import splice
@@ -60,9 +60,9 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
         )
 
     plans = []
-    for index, ensemble in enumerate(model.ensembles):
+    for index in range(len(model.ensembles)):
         progress(0.4 * index / len(model.ensembles), "Planning")
-        plans.append(Planner(ensemble.stored, row_type(model, index, options.input_type)).plan(asked, device))
+        plans.append(planner(model, index, options.input_type).plan(asked, device))
     if reason := refusal(plans, options.strategy):
         raise TensorwoodError(reason)
 
@@ -106,7 +106,8 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
     if not model.drop_in:
         graph.producer_name, graph.producer_version = "Tensorwood", VERSION
     narrowed = not model.drop_in and options.input_type == "float32"
-    if narrowed and (ends := boundaries([each.forest for each in model.ensembles], len(model.columns))):
+    forests = [each.forest for each in model.ensembles]
+    if narrowed and (ends := boundaries(forests, len(model.columns), model.reads_decimals)):
         boundary_record.write(graph, ends)
         warnings += _crowding_warnings(model, ends)
     source = model.path and model.path.absolute()

@@ -31,18 +31,15 @@ class Estimate:
 
 def estimate(model: Model, options: ConversionOptions) -> list[Estimate]:
     device = Target(options.target)
-    planners = [
-        Planner(ensemble.stored, row_type(model, i, options.input_type))
-        for i, ensemble in enumerate(model.ensembles)
-    ]
+    planners = [planner(model, index, options.input_type) for index in range(len(model.ensembles))]
     if not planners:
         return []
-    best = [planner.plan(None, device) for planner in planners]
+    best = [each.plan(None, device) for each in planners]
     best_price = sum(device.price(plan.cost) for plan in best)
     favourite = max(best, key=lambda plan: plan.cost.nanoseconds).strategies[0]
     estimates = []
     for strategy in Strategy:
-        plans = [planner.plan(strategy, device) for planner in planners]
+        plans = [each.plan(strategy, device) for each in planners]
         estimates.append(
             Estimate(
                 strategy=strategy.value,
@@ -72,6 +69,12 @@ def refusal(plans: list[Plan], strategy: str) -> str | None:
         f"with {largest / 1e9:,.1f} GB in its largest table. "
         f"The limits are {MOST_TABLE_BYTES / 1e9:.0f} GB in all and 2 GB in one table. {remedy}."
     )
+
+
+def planner(model: Model, index: int, input_type: str) -> Planner:
+    ensemble, dtype = model.ensembles[index], row_type(model, index, input_type)
+    is_cut = model.reads_decimals and dtype is np.float32
+    return Planner(model.float32_forest(ensemble) if is_cut else ensemble.stored, dtype)
 
 
 def row_type(model: Model, index: int, input_type: str) -> FloatType:

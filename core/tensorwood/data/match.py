@@ -24,7 +24,7 @@ from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.columns import Input
 from tensorwood.model.features import Feature
 from tensorwood.model.model import Feeds, Model
-from tensorwood.model.phrases import counted, listed, quoted
+from tensorwood.model.phrases import counted, listed, number, quoted
 
 _STEP = "Reading the data"
 _LARGEST_EXACT = 2**53 - 1
@@ -258,6 +258,8 @@ class _Reader:
                 values = np.array([(text or "").strip() for text in texts.first_rows], object)[values]
             else:
                 values = texts.numbers(values)
+        if feature.required or feature.numbers:
+            _check_accepted(values, feature, self._layout.label(column), lines)
         if dtype.kind in "iub":
             _check_whole(values, dtype, self._layout.label(column), lines)
         return values
@@ -281,6 +283,20 @@ class _Reader:
         note += " with decimal commas" if self.notation.mark == "," else ""
         note += f". Columns were matched {layout.how}.{_encoding_remark(sheet)}"
         return note + (f" Not used as features: {listed(extra, quoted)}." if extra else "")
+
+
+def _check_accepted(values: Floats, feature: Feature, column: str, lines: Ints) -> None:
+    gaps = np.isnan(values)
+    if feature.required and gaps.any():
+        raise DataError(
+            f"Row {lines[gaps.argmax()]}, {column}: the cell has no value, and the model's preprocessing "
+            "refuses a gap in this column. Fill it in, or leave the row out."
+        )
+    if feature.numbers and (unseen := ~gaps & ~np.isin(values, feature.numbers)).any():
+        raise DataError(
+            f"Row {lines[unseen.argmax()]}, {column}: {number(values[unseen.argmax()], exact=True)} is not a "
+            f"category that the model was trained on ({listed(feature.numbers, number)}). Correct it."
+        )
 
 
 def _check_whole(values: Floats, dtype: np.dtype[np.generic], column: str, lines: Ints) -> None:

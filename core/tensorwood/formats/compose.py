@@ -30,6 +30,7 @@ from tensorwood.model.model import (
     single_forest,
 )
 from tensorwood.model.steps import Step
+from tensorwood.model.unfolded import Booster, Unfolded
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class _Added:
     """The derived columns among the sources, ascending."""
     output_names: tuple[str, ...]
     scores: Scores
+    booster: Booster | None
 
 
 class Composer:
@@ -117,7 +119,12 @@ class Composer:
         return [Step(at) for at in range(first, len(self._places))]
 
     def add_forest(
-        self, stored: Forest, sources: Sequence[Step], name: str = "trees", output_names: tuple[str, ...] = ()
+        self,
+        stored: Forest,
+        sources: Sequence[Step],
+        name: str = "trees",
+        output_names: tuple[str, ...] = (),
+        booster: Booster | None = None,
     ) -> Scores:
         """There is a source for each feature of `stored`."""
         limits.NODES.check(nodes := self._nodes + stored.n_nodes)
@@ -133,7 +140,7 @@ class Composer:
         if labels := head.labels:
             names = output_names if labels.decision is Decision.EACH else labels.classes
             scores = replace(scores, labels=outputs[0], classes=labels.classes, names=names)
-        self._forests.append(_Added(name, stored, tuple(sources), derived, output_names, scores))
+        self._forests.append(_Added(name, stored, tuple(sources), derived, output_names, scores, booster))
         return scores
 
     def finish(self, result: Scores, source: Format, **details: Any) -> Model:
@@ -143,8 +150,8 @@ class Composer:
         raw = raw_columns(inputs, self.domains)
         ensembles = tuple(self._ensemble(added, raw) for added in self._forests)
         if len(ensembles) == 1 and result == first.scores and not first.derived:
-            parts = single_forest(ensembles[0].forest, features, first.output_names)
-            return Model(source, *parts, domains=self.domains, **details)
+            combining = single_forest(ensembles[0].forest, features, first.output_names)[2]
+            return Model(source, ensembles, inputs, combining, self.domains, **details)
         host = self._host(result)
         computed = {name for added in self._forests for name in (added.scores.values, added.scores.labels)}
         operators = []
@@ -164,8 +171,12 @@ class Composer:
     def _ensemble(self, added: _Added, raw: tuple[Column, ...]) -> Ensemble:
         """The host feeds the folded forest, so that is also the ensemble's `stored` one."""
         made = tuple(Column(Feature(each.name), "float64") for each in self._derived)
-        if any(step.function for step in added.sources):
-            wide = [*(replace(column, dtype="float64") for column in raw), *made]
+        computed = [step.column for step in added.sources if step.function]
+        if computed:
+            # Looking categories up rounds nothing, so the trees may then go on reading float32.
+            only_codes = all(at < len(raw) and raw[at].feature.categories for at in computed)
+            dtype = np.dtype(added.stored.precision).name if only_codes else "float64"
+            wide = [replace(column, dtype=dtype) for column in (*raw, *made)]
             forest, numbers = fold(added.stored, added.sources, wide), list(range(len(wide)))
         else:
             forest, numbers = added.stored, [step.column for step in added.sources]
@@ -175,7 +186,16 @@ class Composer:
         derived = {at: self._derived[kept[at] - len(raw)] for at in range(len(raw), len(kept))}
         lineage = Lineage(forest, columns, tuple(map(Step, range(len(kept)))), derived) if derived else None
         features = tuple(column.feature for column in columns)
-        return Ensemble(added.name, forest, features, output_names=added.output_names, lineage=lineage)
+        places = {column: place for place, column in enumerate(kept)}
+        unfolded = Unfolded(added.stored, added.sources, places, added.booster)
+        return Ensemble(
+            added.name,
+            forest,
+            features,
+            output_names=added.output_names,
+            lineage=lineage,
+            unfolded=unfolded if computed or derived else None,
+        )
 
     def _host(self, result: Scores) -> ModelProto:
         """With the type of every tensor declared, and without the nodes that lead nowhere."""

@@ -57,6 +57,8 @@ _FEATURE_KEYS: dict[str, Callable[[Any], Any]] = {
     "categories": _categories,
     "unseen": Unseen,
     "dates": bool,
+    "numbers": lambda numbers: tuple(map(float, numbers)),
+    "required": bool,
     "cut": lambda cut: tuple(CutName(int(code), str(start), int(length)) for code, start, length in cut),
 }
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
+from tensorwood.encode.builder import Builder
 from tensorwood.host import walk
 from tensorwood.host.stubs import Stub
 from tensorwood.model.model import FEATURES, Ensemble, Model
@@ -39,6 +40,8 @@ def narrow(graph: GraphProto, model: Model) -> None:
                     cast.add(other)
                     to = _DOUBLE if is_wide else _SINGLE
                     before.append(helper.make_node("Cast", [name], [other], other, to=to))
+                    if name == FEATURES and model.reads_decimals:
+                        before[-1:] = _as_written(graph, name, other)
         if not is_wide and walk.is_tree(node):
             replace(Stub.read(node), rows_type=_SINGLE, scores_type=_SINGLE).write(node)
         elif not is_wide and node.op_type == "Cast" and node.output[0] in doubles:
@@ -56,6 +59,34 @@ def narrow(graph: GraphProto, model: Model) -> None:
     for value in (*graph.input, *graph.output):
         if value.name in doubles:
             value.type.tensor_type.elem_type = _SINGLE
+
+
+def _as_written(graph: GraphProto, narrow: str, wide: str) -> list[NodeProto]:
+    """Nodes that widen each float32 to its shortest decimal: the fewest digits that round back to it."""
+    b = Builder("written/", walk.OPSET)
+    found = x = b.cast(narrow, np.float64)
+    size = b.op("Where", b.present(x, np.float64), b.op("Abs", x), b.constant(1, np.float64))
+    size = b.op("Clip", size, *(b.constant(end, np.float64) for end in (1e-45, 1e38)))
+    # The exponent of the first digit, counted from that of the least float32.
+    exponents = np.arange(-46, 39)
+    first = b.op("Div", b.op("Log", size), b.constant(np.log(10), np.float64))
+    first = b.cast(b.op("Sub", first, b.constant(exponents[0], np.float64)), np.int32)
+    for digits in (9, 8, 7, 6):
+        # One of the two is 1. A power of ten is exact in float64, and its inverse is not.
+        up, down = (
+            b.op(
+                "Gather",
+                b.table("tens", [float(10 ** max(0, each)) for each in shift.tolist()], np.float64),
+                first,
+            )
+            for shift in (digits - 1 - exponents, exponents + 1 - digits)
+        )
+        whole = b.op("Round", b.op("Div", b.op("Mul", x, up), down))
+        decimal = b.op("Div", b.op("Mul", whole, down), up)
+        found = b.op("Where", b.op("Equal", b.cast(decimal, np.float32), narrow), decimal, found)
+    b.copy(found, wide)
+    graph.initializer.extend(b.initializers)
+    return b.nodes
 
 
 def _labels(graph: GraphProto, model: Model) -> set[str]:

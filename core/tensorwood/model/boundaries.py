@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorwood.model.arrays import Array, Bools, Floats, Ints, runs
+from tensorwood.model.decimals import first_written
 from tensorwood.model.forest import Forest, Rule
 
 _WHOLE_IN_FLOAT32 = 2**24
@@ -51,7 +52,7 @@ class Boundaries:
         return which, narrow[which], crossed[which], lost[which]
 
 
-def boundaries(forests: Sequence[Forest], n_columns: int) -> Boundaries | None:
+def boundaries(forests: Sequence[Forest], n_columns: int, decimals: bool = False) -> Boundaries | None:
     """Of the first `n_columns` columns. None when the forests round their rows to float32 themselves."""
     found = [_first_high(forest) for forest in forests if forest.precision is np.float64]
     if not found:
@@ -65,7 +66,7 @@ def boundaries(forests: Sequence[Forest], n_columns: int) -> Boundaries | None:
     with np.errstate(over="ignore"):
         nearest = exact.astype(np.float32)
         rounded = np.where(nearest < exact, np.nextafter(nearest, np.float32(np.inf)), nearest)
-    return Boundaries(column.astype(np.int32), exact, rounded)
+    return Boundaries(column.astype(np.int32), exact, first_written(exact) if decimals else rounded)
 
 
 def _first_high(forest: Forest) -> tuple[Ints, Floats]:

@@ -58,6 +58,10 @@ class Feature:
     """The categories whose names above are only stand-ins."""
     doubt: Doubt | None = None
     """If set, `categories` is only presumed, until a table or the user settles it."""
+    numbers: tuple[float, ...] = ()
+    """If any, the source refuses every other number: they are categories that need no codes."""
+    required: bool = False
+    """The source refuses a missing value."""
 
 
 def feature_name(features: tuple[Feature, ...], index: int) -> str:

@@ -9,15 +9,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from tensorwood.model.boundaries import Boundaries
 from tensorwood.model.columns import Column, Domain
 from tensorwood.model.columns import Feeds as Feeds
 from tensorwood.model.columns import Input as Input
+from tensorwood.model.decimals import cut_for_float32
 from tensorwood.model.features import Category, Feature
 from tensorwood.model.fold import fold
 from tensorwood.model.forest import Forest
 from tensorwood.model.head import Decision
 from tensorwood.model.lineage import Derived, Lineage
+from tensorwood.model.unfolded import Unfolded
 
 FEATURES = "features"
 LABEL = "label"
@@ -49,6 +53,8 @@ class Ensemble:
     """A name for each margin, where the file has them."""
     lineage: Lineage | None = None
     """None when the file's trees read the raw columns themselves."""
+    unfolded: Unfolded | None = None
+    """Where a reader has folded a pipeline for good, so that `forest` is also what gets converted."""
 
     @property
     def stored(self) -> Forest:
@@ -124,10 +130,23 @@ class Model:
         """What an ensemble's `forest` reads: the raw columns, then its derived ones."""
         return self.columns if ensemble.lineage is None else ensemble.lineage.columns
 
+    @property
+    def reads_decimals(self) -> bool:
+        """In its float32 conversion, a number stands for its shortest decimal form."""
+        return any(each.unfolded for each in self.ensembles)
+
+    def float32_forest(self, ensemble: Ensemble) -> Forest:
+        """What a float32 conversion makes of an ensemble's `forest`, on its raw columns."""
+        moves = self.reads_decimals and ensemble.forest.precision is np.float64
+        return cut_for_float32(ensemble.forest, len(self.columns)) if moves else ensemble.forest
+
 
 def raw_columns(inputs: Sequence[Input], domains: dict[int, Domain]) -> tuple[Column, ...]:
     fed = ((feature, given.dtype) for given in inputs for feature in given.features)
-    return tuple(Column(*each, domains.get(at, Column.domain)) for at, each in enumerate(fed))
+    return tuple(
+        Column(each, dtype, domains.get(at) or Domain(each.numbers, bool(each.numbers), not each.required))
+        for at, (each, dtype) in enumerate(fed)
+    )
 
 
 def single_forest(

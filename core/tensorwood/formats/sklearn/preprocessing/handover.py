@@ -1,0 +1,62 @@
+"""From a pipeline's last matrix into the trees that read it."""
+
+import numpy as np
+
+from tensorwood.base.errors import ModelError, PreprocessingError
+from tensorwood.formats.sklearn.preprocessing.matrix import NAN, Computed, Matrix, Raw, Value, is_sparse
+from tensorwood.formats.sklearn.preprocessing.raw import RawColumns
+from tensorwood.model.features import Feature, Unseen
+from tensorwood.model.model import Format, Model
+from tensorwood.model.phrases import counted
+from tensorwood.model.steps import Step
+from tensorwood.model.unfolded import Booster
+
+
+def sources_of(trees: Model, matrix: Matrix, columns: RawColumns) -> tuple[list[Step], Booster | None]:
+    """What `Composer.add_forest` needs. `trees` is one forest and nothing else."""
+    (ensemble,) = trees.ensembles
+    forest, features = ensemble.forest, ensemble.features
+    if len(matrix) != len(features):
+        raise ModelError(
+            f"The preprocessing gives {counted(len(matrix), 'column')}, and the trees after it read "
+            f"{len(features):,}. They were not fitted together."
+        )
+    columns.read(matrix)
+    doubted = [
+        value.column
+        for value, each in zip(matrix, features, strict=True)
+        if each.doubt and isinstance(value, Raw)
+    ]
+    if doubted != sorted(set(doubted)):
+        raise PreprocessingError(
+            "LightGBM's file does not say which columns had categories, and the pipeline changes their order."
+        )
+    sources = [_source(value, feature, columns) for value, feature in zip(matrix, features, strict=True)]
+    absent = [value.absent for value in matrix if isinstance(value, Computed) and value.absent]
+    if is_sparse(matrix) and trees.format is Format.XGBOOST:
+        sources = [
+            Step(source.column, np.where, (where, np.nan, source))
+            for source, where in zip(sources, absent, strict=True)
+        ]
+    if any(sources[at].column in columns.noise for at in np.unique(forest.feature[~forest.is_leaf]).tolist()):
+        raise PreprocessingError(
+            "The trees split on a component that has no variance, so their predictions turn on rounding "
+            "errors. Train the pipeline with fewer components."
+        )
+    if forest.linear and any(sources[at].function for at in np.unique(forest.linear.feature) if at >= 0):
+        raise PreprocessingError("The trees have linear leaves, which preprocessing cannot be folded into.")
+    return sources, None if trees.format is Format.SKLEARN else Booster(trees, tuple(absent))
+
+
+def _source(value: Value, feature: Feature, columns: RawColumns) -> Step:
+    """An estimator that was trained on pandas' categories codes them itself, by their names."""
+    is_named = feature.categories or feature.doubt
+    if is_named and isinstance(value, Raw) and not value.fills and (step := columns.adopt(value, feature)):
+        return step
+    if not feature.categories or feature.doubt:
+        return columns.number(value).step
+    position, count = columns.position(value, [*feature.categories, NAN]), len(feature.categories)
+    if feature.unseen is Unseen.REFUSED:
+        columns.refuse(position.equals(np.intp(count + 1)))
+    codes = np.array([*range(count), NAN, count if feature.unseen is Unseen.OTHER else NAN])
+    return Step(position.column, np.take, (codes, position))
