@@ -11,6 +11,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import joblib
+import numpy as np
 import onnx
 import pytest
 
@@ -31,7 +33,7 @@ from tensorwood.cli import main
 for path in sys.argv[1:]:
     taken = mmap.mmap(-1, 2**31) if path == "memory" else None
     with contextlib.redirect_stderr(io.StringIO()) as errors:
-        status = main(["convert", path, "-o", path + ".onnx", "--trust-pickle"])
+        status = main(["convert", path, "-o", path + ".onnx"])
     print(json.dumps([status, errors.getvalue()]), flush=True)
 """
 
@@ -64,6 +66,11 @@ def ubjson_declaring(length):
 def lightgbm_with(key, value, **parameters):
     content = saved(train_lightgbm(rounds=1, num_leaves=2, **parameters))
     return re.sub(rb"\n%s=.*" % key.encode(), b"\n%s=%s" % (key.encode(), str(value).encode()), content)
+
+
+def joblib_declaring():
+    joblib.dump(np.zeros(0x12345, bool), stream := io.BytesIO())
+    return stream.getvalue().replace(b"J\x45\x23\1\0", b"J\xff\xff\xff\x7f")
 
 
 def catboost_with(change):
@@ -154,6 +161,15 @@ CASES = {
         lambda: gzip.compress(pickle.PROTO + b"\4" + pickle.BINBYTES8 + struct.pack("<q", 2**40)),
         "memory|damaged",
     ),
+    "pickle sets": (lambda: b"\x80\4" + pickle.EMPTY_LIST * 4_000_001, "lists and dicts in its pickle"),
+    "pickle copies": (
+        lambda: b"\x80\4c__builtin__\nset\nq\0(" + b"K\1" * 100_000 + b"l\x85q\1" + b"h\0h\1R0" * 100_000,
+        "far more than its own size",
+    ),
+    "pickle nesting": (lambda: b"\x80\4})" + pickle.TUPLE1 * 500_000 + b"Ns.", "no model"),
+    "pickle doubling": (lambda: b"\x80\4N" + (pickle.DUP + pickle.TUPLE2) * 90 + b".", "no model|limit"),
+    "joblib array": (joblib_declaring, "larger than the rest of the file"),
+    "zip unpacked": (lambda: skops_declaring(2**33).replace(b"schema", b"models"), "once unpacked"),
     "onnx outputs": (lambda: onnx_stump(n_targets=10**9), "outputs"),
     "onnx features": (lambda: onnx_stump(feature=2**40), "feature"),
     "onnx cycle": (lambda: onnx_stump(nodes_truenodeids=[0, 0, 0]), "cycle"),

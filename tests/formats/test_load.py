@@ -123,8 +123,6 @@ def with_objective(name):
         (lambda: b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "git lfs pull"),
         (lambda: b"\n\n<!DOCTYPE html><html>a,b\nc,d", "web page"),
         (lambda: b'<?xml version="1.0"?>\n<PMML version="4.4">', "PMML"),
-        (lambda: gzip.compress(saved(train_xgboost())), "Unpack"),
-        (lambda: zipped("model.json"), "Unpack"),
         (lambda: zipped("schema.json")[:-10], "cut off"),
         (lambda: b"\x89PNG\r\n\x1a\n\0\0,\n,\n", "not a model that Tensorwood knows"),
         (lambda: b" \n", "not a model that Tensorwood knows"),

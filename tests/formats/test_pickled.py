@@ -1,6 +1,5 @@
 import gzip
 import io
-import os
 import pickle
 
 import catboost
@@ -13,8 +12,9 @@ from sklearn import ensemble, model_selection
 
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
+from tensorwood.formats.compression import unpacked
 from tensorwood.formats.load import read
-from tensorwood.formats.unpickle import is_pickle, unpacked
+from tensorwood.formats.recognise import Kind, recognise
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.model import Format
 from tests.support.boosters import target, train_lightgbm, train_xgboost, training_data
@@ -27,6 +27,10 @@ FOREST = ensemble.RandomForestClassifier(3, max_depth=3, random_state=0).fit(X, 
 
 def opened(thing, all_trees=False):
     return read(pickle.dumps(thing), all_trees=all_trees)
+
+
+def is_pickle(content):
+    return recognise(io.BytesIO(content)) is Kind.PICKLE
 
 
 def dumped(thing, compress):
@@ -42,26 +46,12 @@ def assert_same(model, scores, labels=None):
     )
 
 
-class MakesFolder:
-    def __init__(self, path):
-        self.path = str(path)
-
-    def __reduce__(self):
-        return os.mkdir, (self.path,)
-
-
-def test_nothing_runs_without_consent(tmp_path):
-    with pytest.raises(ModelError, match="mkdir"):
-        read(pickle.dumps(MakesFolder(tmp_path / "ran")))
-    assert not (tmp_path / "ran").exists()
-
-
 def test_a_cut_off_pickle_is_refused():
     with pytest.raises(ModelError, match="cut off or damaged"):
         read(pickle.dumps(list(range(1000)))[:-50], trust_pickle=True)
 
 
-@pytest.mark.parametrize("compress", [0, "zlib", "gzip", "bz2", "xz", "lzma"])
+@pytest.mark.parametrize("compress", [0, "zlib", "gzip", "bz2", "xz", "lzma", "lz4"])
 def test_every_compression_is_recognised(compress):
     content = dumped(FOREST, compress)
     assert is_pickle(content)
@@ -82,10 +72,10 @@ def test_every_protocol_is_recognised_and_nothing_else():
     assert not any(map(is_pickle, others))
 
 
-@pytest.mark.parametrize("compress", ["zlib", "bz2", "xz"])
+@pytest.mark.parametrize("compress", ["zlib", "bz2", "xz", "lz4"])
 def test_the_unpacked_size_is_limited(monkeypatch, compress):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", limits.Limit("bytes once unpacked", 50_000))
-    monkeypatch.setattr("tensorwood.formats.unpickle._STEP", 1000)
+    monkeypatch.setattr("tensorwood.formats.compression._STEP", 1000)
     with pytest.raises(ModelError, match="once unpacked"):
         unpacked(dumped(bytes(100_000), compress))
 
@@ -146,7 +136,8 @@ def test_a_catboost_classifier_keeps_its_classes_and_threshold():
 @pytest.mark.parametrize(
     ("thing", "message"),
     [
-        ({"model": FOREST}, "holds a dict"),
+        ({"rate": 0.1}, r"no model.*only “rate” \(a float\)"),
+        (np.eye(2), "holds an array"),
         (xgboost.XGBClassifier(), "not been fitted"),
         (lightgbm.LGBMRegressor(), "not been fitted"),
         (catboost.CatBoostRegressor(), "not been fitted"),

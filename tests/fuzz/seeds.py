@@ -1,17 +1,28 @@
 """Small valid files to start fuzzing from, written by the real libraries."""
 
+import io
 import json
+import lzma
+import pickle
 import re
 import tempfile
 from pathlib import Path
 
 import catboost
+import joblib
+import lightgbm
+import numpy as np
+import scipy.sparse
+import skops.io
 import xgboost
+from sklearn import ensemble
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, MinMaxScaler, Normalizer, OrdinalEncoder, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 from tests.support import onnx_graphs
+from tests.support.archives import tarred, zipped
 from tests.support.boosters import category_frame, saved, target, train_lightgbm, train_xgboost, training_data
 from tests.support.onnx_pipelines import exported, hot
 from tests.support.onnx_trees import RandomTrees
@@ -63,6 +74,42 @@ def catboost_files():
         document["model_info"] = kept | {"params": {"loss_function": about["params"]["loss_function"]}}
         files.append(json.dumps(document).encode())
     return files
+
+
+def saved_objects():
+    """Every kind of estimator that has a reader of its own, a bundle, and a booster."""
+    X, signal = training_data(60)
+    X, words = np.nan_to_num(X), np.array(["a", "b", "c"])[target(signal, "classes")]
+    frame, noisy = category_frame({"size": None, "town": ["Zürich", "Bern", "Basel"]}, rows=60)
+    small = {"n_estimators": 1, "max_depth": 1}
+    boosting = ensemble.GradientBoostingClassifier(**small).fit(X, signal > 1)
+    boosting._rng = boosting.estimators_[0, 0].random_state = None  # Its state would soak up the mutations.
+    beside = [frame.columns, frame["town"][:2], scipy.sparse.eye(2, format="csr"), {1}, np.log1p, slice(2)]
+    return [
+        ensemble.RandomForestClassifier(**small).fit(X, words),
+        boosting,
+        ensemble.HistGradientBoostingRegressor(max_iter=1, max_bins=4, min_samples_leaf=5).fit(frame, noisy),
+        {"model": DecisionTreeRegressor(max_depth=1).fit(X, signal), "beside": beside},
+        lightgbm.LGBMClassifier(**small, verbose=-1, n_jobs=1).fit(X, words),
+    ]
+
+
+def pickle_files():
+    files = []
+    for protocol, thing in zip((2, 4, 5, 3, 4), saved_objects(), strict=True):
+        joblib.dump(thing, stream := io.BytesIO())
+        files += [pickle.dumps(thing, protocol), stream.getvalue()]
+    return files
+
+
+def skops_files():
+    return [skops.io.dumps(thing) for thing in saved_objects()[:3]]
+
+
+def archive_files():
+    members = {"model/model.pkl": pickle_files()[0], "model/code.py": b"pass", "model/settings.json": b"{}"}
+    files = [zipped(members), tarred(members, ""), tarred(members, "gz")]
+    return [*files, lzma.compress(lightgbm_files()[2])]
 
 
 def onnx_files():

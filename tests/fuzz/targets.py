@@ -4,9 +4,14 @@ A target passes when the file is refused with a `ModelError`, or opens as a mode
 """
 
 import contextlib
+import io
+import itertools
+import pickle
+import pickletools
 import re
 import struct
 import warnings
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,6 +23,7 @@ from tensorwood.base.errors import ModelError
 from tensorwood.formats.load import read
 from tensorwood.model.evaluate import evaluate
 from tests.fuzz import seeds
+from tests.support.archives import zipped
 
 INTEGERS = [0, 1, 2, 3, -1, -2, 7, 255, 2**24, 2**31 - 1, 2**31, -(2**31), 2**32, 2**63 - 1, -(2**63)]
 FLOATS = [0.0, 0.5, -0.5, 1e-45, 3.4e38, -3.4e38, float("inf"), float("-inf"), float("nan")]
@@ -124,6 +130,41 @@ def mutate_ubjson(content, random):
     return content[:at] + random.choice(words) + content[at + 4 :]
 
 
+def mutate_pickle(content, random):
+    """Change one instruction, or a word in an array. Arrays that joblib wrote end the listing early."""
+    starts = []
+    with contextlib.suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
+        starts.extend(at for _, _, at in pickletools.genops(content))
+    if (roll := random.random()) < 0.35 or len(starts) < 3:
+        at = random.randrange(len(content) + 1)
+        word = random.choice(
+            [struct.pack("<q", random.choice(INTEGERS)), struct.pack("<d", random.choice(FLOATS))]
+        )
+        word = word[: random.choice([1, 4, 8, 8])]
+        return content[:at] + word + content[at + len(word) :]
+    spans = list(itertools.pairwise(starts))
+    start, end = random.choice(spans)
+    if roll < 0.45:
+        return content[:start] + content[slice(*random.choice(spans))] + content[end:]
+    value = random.choice([*INTEGERS, *FLOATS, None, True, "", "zero", b"", (), 10**400])
+    pushed = random.choice([pickle.dumps(value, 2)[2:-1], b"]", b"}", b"h%c" % random.randrange(256)])
+    # The value that was just made is swapped for another, so the rest of the pickle still fits.
+    return content[:end] + pickle.POP + pushed + content[end:]
+
+
+def mutate_zip(content, random):
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = {name: archive.read(name) for name in archive.namelist()}
+        members["schema.json"] = mutate_json(members["schema.json"], random)
+    except Exception:
+        return mutate_bytes(content, random)
+    if random.random() < 0.3:
+        name = random.choice(list(members))
+        members[name] = mutate_bytes(members[name], random)
+    return zipped(members)
+
+
 def mutate_onnx(content, random):
     """Change one field, most often of an attribute or of a tensor in one."""
     try:
@@ -174,6 +215,9 @@ class Target:
 
 
 TARGETS = {
+    "pickle": Target(seeds.pickle_files, mutate_pickle),
+    "skops": Target(seeds.skops_files, mutate_zip),
+    "archive": Target(seeds.archive_files, mutate_bytes),
     "ubjson": Target(lambda: seeds.xgboost_files("ubj"), mutate_ubjson),
     "xgboost-json": Target(lambda: seeds.xgboost_files("json"), mutate_json),
     "lightgbm-text": Target(seeds.lightgbm_files, mutate_lines),

@@ -40,7 +40,7 @@ def load(
     path = Path(path)
     try:
         progress(0.0, "Reading the file")
-        content = _read_file(path)
+        path, content, notes = _read_path(path)
         progress(0.1, "Reading the model")
         model = read(
             content,
@@ -54,7 +54,8 @@ def load(
             f"There is not enough memory to open {path.name}. Close other programs, or use a smaller model."
         ) from None
     model = with_category_columns(model, category_columns)
-    return dataclasses.replace(model, path=path.absolute(), sha256=hashlib.sha256(content).hexdigest())
+    digest = hashlib.sha256(content).hexdigest()
+    return dataclasses.replace(model, path=path.absolute(), sha256=digest, warnings=(*notes, *model.warnings))
 
 
 def read(
@@ -69,6 +70,12 @@ def read(
     kind = recognise(io.BytesIO(content))
     refusals.check(kind)
     match kind:
+        case Kind.COMPRESSED | Kind.ZIP | Kind.TAR:
+            from tensorwood.formats.containers import model_in_archive
+
+            member = model_in_archive(content)
+            model = read(member.content, all_trees=all_trees, trust_pickle=trust_pickle, progress=progress)
+            return dataclasses.replace(model, warnings=(*member.notes, *model.warnings))
         case Kind.UBJSON:
             return read_xgboost(content, all_trees)
         case Kind.JSON:
@@ -99,12 +106,16 @@ def is_table(path: Path) -> bool:
     return False
 
 
-def _read_file(path: Path) -> bytes:
+def _read_path(path: Path) -> tuple[Path, bytes, tuple[str, ...]]:
+    """The model's file, which in a folder is one inside it; its content; and warnings about the folder."""
     try:
         # Looked at before it is opened, because opening a pipe waits for a writer.
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
-            raise ModelError(f"{path} is a folder. Choose the model file inside it.")
+            from tensorwood.formats.containers import model_in_folder
+
+            member = model_in_folder(path)
+            return path / member.name, member.content, member.notes
         if not stat.S_ISREG(status.st_mode):
             raise ModelError(f"{path} is a pipe or a device. Save the model as a file, and open that.")
         if not status.st_size:
@@ -114,7 +125,7 @@ def _read_file(path: Path) -> bytes:
             refusals.check(recognise(stream))
             limits.FILE_BYTES.check(status.st_size)
             stream.seek(0)
-            return stream.read(status.st_size)
+            return path, stream.read(status.st_size), ()
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ModelError(f"Cannot open {path}: {cause}. Check its name, and that you may read it.") from error

@@ -7,10 +7,10 @@ import zipfile
 from itertools import pairwise
 from typing import BinaryIO
 
-from tensorwood.formats.unpickle import is_pickle
+from tensorwood.formats.compression import unpacked_start
 
-_START_BYTES = 1 << 21
-"""bzip2 unpacks nothing until it has a whole block."""
+_START_BYTES = 5 << 20
+"""bzip2 and LZ4 unpack nothing until they have a whole block."""
 _TEXT_BYTES = 8192
 
 
@@ -27,15 +27,28 @@ class Kind(enum.Enum):
     ORT = enum.auto()
     PMML = enum.auto()
     TABLE = enum.auto()
-    ARCHIVE = enum.auto()
+    COMPRESSED = enum.auto()
+    ZIP = enum.auto()
+    TAR = enum.auto()
+    OTHER_ARCHIVE = enum.auto()
+    R_OBJECT = enum.auto()
     BROKEN_ZIP = enum.auto()
     LFS_POINTER = enum.auto()
     WEB_PAGE = enum.auto()
     UNKNOWN = enum.auto()
 
 
+ARCHIVES = {Kind.COMPRESSED, Kind.ZIP, Kind.TAR}
+MODELS = {Kind.ONNX, Kind.UBJSON, Kind.LIGHTGBM, Kind.CBM, Kind.LEGACY_XGBOOST}
+"""The kinds that hold nothing but a model."""
+
+# Protocols 2 to 5 say so; 0 and 1 start by naming a module and a class, perhaps inside a dict or a list.
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|\(?c[a-z_][\w.]*\n\w+\n(?:p\d\n|q[\0\1]|\()|\([dl]p0\n|[]}]q\0")
+_R_OBJECT = rb"(?:RD[XAB][23]\n)?(?:X\n\0\0\0[\2\3]|A\n[23]\n\d{6}\n)"
 _BINARY = {
-    # First, since it starts with a float that can look like anything. After its 136-byte header come the
+    # These two start with a name or a float that can look like anything.
+    Kind.TAR: rb".{257}ustar(?:\x0000|  \0)",
+    # After its 136-byte header come the
     # objective and the booster, each behind its length.
     Kind.LEGACY_XGBOOST: rb"binf(?![a-z_])|bs64\t|CONFIG-offset:"
     rb"|.{136}[\x01-\x40]\0{7}[\w:]+[\x04-\x08]\0{7}(?:gbtree|dart|gblinear)",
@@ -44,9 +57,10 @@ _BINARY = {
     Kind.ONNX: rb"\x08[\0-\x7f]|\x12[\x01-\x7f][\x20-\x7e]",
     Kind.UBJSON: rb"\{(?:[iUIlL][\0-\x1f]|#[iUIlL]|\$.#)",
     Kind.CBM: rb"CBM1",
+    Kind.R_OBJECT: _R_OBJECT,
+    Kind.OTHER_ARCHIVE: rb"7z\xbc\xaf|\x28\xb5\x2f\xfd|Rar!\x1a",
     Kind.TABLE: rb"PAR1\x15|\x93NUMPY|\xd0\xcf\x11\xe0",
 }
-_COMPRESSED = rb"\x1f\x8b|BZh\d|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd|.{257}ustar"
 _TEXT = {
     Kind.LIGHTGBM: rb"tree\s*\n(?:\w+=|\w*$)|version=v\d+\s*\n",
     Kind.JSON: rb'\{\s*(?:["}]|$)|\[\s*(?:[][{"\d-]|$)',
@@ -65,10 +79,12 @@ def recognise(stream: BinaryIO) -> Kind:
         return kind
     if content.startswith(b"PK\x03\x04"):
         return _zip_kind(stream)
-    if is_pickle(content):
+    inside = unpacked_start(content)
+    if _PICKLE.match(inside or content):
         return Kind.PICKLE
-    if re.match(_COMPRESSED, content, re.DOTALL):
-        return Kind.ARCHIVE
+    # zlib's two first bytes can be text, as in `x^2`, so only a pickle is taken to be packed with it.
+    if content.startswith(b"\x1f\x8b") or (inside is not None and not content.startswith(b"x")):
+        return Kind.COMPRESSED
     text = as_utf8(content[:_TEXT_BYTES]).lstrip()
     return _first_match(_TEXT, text) or (Kind.TABLE if _is_delimited(text) else Kind.UNKNOWN)
 
@@ -92,7 +108,7 @@ def _zip_kind(stream: BinaryIO) -> Kind:
     if "schema.json" in names:
         return Kind.SKOPS
     is_workbook = "content.xml" in names or any(name.startswith("xl/") for name in names)
-    return Kind.TABLE if is_workbook else Kind.ARCHIVE
+    return Kind.TABLE if is_workbook else Kind.ZIP
 
 
 def _is_delimited(text: bytes) -> bool:

@@ -9,11 +9,18 @@ XGBOOST_EXPORT = 'booster.save_model("model.json")'
 LIGHTGBM_EXPORT = 'booster.save_model("model.txt")'
 CATBOOST_EXPORT = 'model.save_model("model.json", format="json")'
 SKLEARN_EXPORT = 'skops.io.dump(model, "model.skops")'
+PICKLE_EXPORT = 'joblib.dump(model, "model.joblib")'
 ANY_EXPORT = f"{XGBOOST_EXPORT} in XGBoost or {CATBOOST_EXPORT} in CatBoost"
 
 _SUPPORTED = (
     "Tensorwood opens ONNX, XGBoost (JSON, UBJSON), LightGBM (text), CatBoost (JSON, cbm) "
-    "and scikit-learn (skops, pickle) models."
+    "and scikit-learn (pickle, joblib, skops) models."
+)
+SPARK = f"This is a Spark ML model, which only Spark reads. {_SUPPORTED}"
+MOJO = f"This is an H2O MOJO, which only H2O reads. {_SUPPORTED}"
+PYFUNC = (
+    "This MLflow model predicts with Python code of its own (python_model.pkl), which Tensorwood does not "
+    "run. To see its trees without that code, open the model file in its artifacts folder."
 )
 _MESSAGES = {
     Kind.LEGACY_XGBOOST: (
@@ -30,7 +37,11 @@ _MESSAGES = {
         "This looks like a table of data, not a model. Open the model first, and then this file as its "
         "data (on the command line, after --data)."
     ),
-    Kind.ARCHIVE: "This is an archive, not a model. Unpack it, and open the model file inside.",
+    Kind.OTHER_ARCHIVE: "This is a 7z, RAR or Zstandard archive. Unpack it, and open the model file inside.",
+    Kind.R_OBJECT: (
+        "This is an object saved by R (.rds or .RData), which only R reads. If it is an XGBoost or LightGBM "
+        "model, save it from R as that library's own file, and open that."
+    ),
     Kind.BROKEN_ZIP: (
         "This is a zip archive that is cut off or damaged. Copy it again or, for scikit-learn, save the "
         f"model again with {SKLEARN_EXPORT}"

@@ -4,6 +4,7 @@ import dataclasses
 
 from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress, silent
+from tensorwood.formats import bundles
 from tensorwood.formats.pickles.read import read_saved
 from tensorwood.formats.pickles.records import Record, described
 from tensorwood.formats.sklearn.dispatch import is_estimator, read_model
@@ -11,7 +12,10 @@ from tensorwood.model.model import Format, Model
 
 
 def read(content: bytes, all_trees: bool = False, progress: Progress = silent) -> Model:
-    model = _read(read_saved(content), all_trees, progress)
+    parts = bundles.parts_of(read_saved(content))
+    chosen = bundles.model_part(parts)
+    model = _read(chosen.value, all_trees, progress)
+    model = dataclasses.replace(model, warnings=(*bundles.notes(chosen, parts), *model.warnings))
     return dataclasses.replace(model, content=content) if model.format is Format.SKLEARN else model
 
 

@@ -95,7 +95,10 @@ def _locate(tensor: TensorProto, folder: Path | None) -> ExternalData:
     name = str(entries.get("location", ""))
     missing = ModelError(f"The model keeps data in “{name}”, which is not beside it. Put both in one folder.")
     if folder is None:
-        raise missing
+        raise ModelError(
+            f"The model keeps data in “{name}”, which is read only from a folder. If both are in an archive, "
+            "unpack it, and open the model there."
+        )
     try:
         path = (folder / name).resolve()
         if not path.is_relative_to(folder.resolve()):

@@ -1,7 +1,10 @@
 """The pickle machine, with every import and call replaced by a note of it, and joblib's additions."""
 
 import io
+import operator
 import pickletools
+from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,13 +13,19 @@ from tensorwood.base import limits
 from tensorwood.formats.pickles import values
 from tensorwood.formats.pickles.records import Record
 
+NEXT_PICKLE = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 _LITERALS = {
     *("INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4", "FLOAT", "BINFLOAT"),
     *("STRING", "BINSTRING", "SHORT_BINSTRING", "BINBYTES", "SHORT_BINBYTES", "BINBYTES8"),
 }
 _TEXTS = {"UNICODE", "BINUNICODE", "SHORT_BINUNICODE", "BINUNICODE8"}
-_COPIES_PER_BYTE = 4
+_MARKED = {opcode.name for opcode in pickletools.opcodes if pickletools.markobject in opcode.stack_before}
+_CONTAINERS = {
+    *("MARK", "EMPTY_LIST", "EMPTY_DICT", "EMPTY_SET", "TUPLE1", "TUPLE2", "TUPLE3"),
+    *("REDUCE", "NEWOBJ", "NEWOBJ_EX", "BUILD", "GLOBAL", "STACK_GLOBAL"),
+}
+_COPIES_PER_BYTE = 16
 _FREE_COPIES = 1 << 23
 
 
@@ -24,7 +33,7 @@ def read_pickle(content: bytes) -> list[Any]:
     """The pickles in the file, one after another. Raises one of `MALFORMED` where it is unsound."""
     reader = _Reader(content)
     found = [reader.run()]
-    while content.startswith((b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"), reader.stream.tell()):
+    while content.startswith(NEXT_PICKLE, reader.stream.tell()):
         found.append(reader.run())
     return found
 
@@ -32,7 +41,7 @@ def read_pickle(content: bytes) -> list[Any]:
 class _Reader:
     def __init__(self, content: bytes) -> None:
         self.content, self.stream = memoryview(content), io.BytesIO(content)
-        self.steps = 0
+        self.steps = self.containers = 0
         self.copies_left = _COPIES_PER_BYTE * len(content) + _FREE_COPIES
 
     def run(self, nested: bool = False) -> Any:
@@ -47,7 +56,10 @@ class _Reader:
             self.steps += 1
             limits.PICKLE_STEPS.check(self.steps)
             name = opcode.name
-            if pickletools.markobject in opcode.stack_before:
+            if name in _CONTAINERS:
+                self.containers += 1
+                limits.PICKLE_CONTAINERS.check(self.containers)
+            if name in _MARKED:
                 marked, stack = stack, below.pop()
             match name:
                 case "MEMOIZE":
@@ -91,10 +103,10 @@ class _Reader:
                 case "GLOBAL":
                     stack.append(values.reference(*arg.split(" ", 1)))
                 case "STACK_GLOBAL":
-                    stack.append(values.reference(*(part[:200] + "" for part in _taken(stack, 2))))
+                    stack.append(values.reference(*_taken(stack, 2)))
                 case "REDUCE" | "NEWOBJ" | "NEWOBJ_EX":
                     kind, args = _taken(stack, 3 if name == "NEWOBJ_EX" else 2)[:2]
-                    stack.append(self._charged(values.called(values.instance(kind, args))))
+                    stack.append(self._made(values.called, values.instance(kind, args)))
                 case "INST" | "OBJ":
                     kind = values.reference(*arg.split(" ", 1)) if name == "INST" else marked.pop(0)
                     stack.append(values.instance(kind, tuple(marked)))
@@ -105,7 +117,7 @@ class _Reader:
                         if record.name == "NumpyArrayWrapper" and not nested:
                             finished[record] = self._joblib_array(record)
                         else:
-                            finished[record] = self._charged(values.built(record))
+                            finished[record] = self._made(values.built, record)
                         record = finished[record]
                     stack.append(record)
                 case "BYTEARRAY8":
@@ -122,21 +134,20 @@ class _Reader:
                     raise ValueError(f"it points to something outside itself ({name})")
         return stack.pop()
 
-    def _charged(self, value: Any) -> Any:
-        """One remembered list or text can be copied into any number of values."""
-        if isinstance(value, np.ndarray):
-            self.copies_left -= value.size
-        elif isinstance(value, bytes | str | set | dict):
-            self.copies_left -= len(value)
-        if self.copies_left < 0:
-            raise ValueError("it unfolds into far more than its own size")
-        return value
+    def _made(self, make: Callable[[Record], Any], record: Record) -> Any:
+        """One remembered list or text can be copied any number of times, so what is read is counted."""
+        made = make(record)
+        if values.is_plain(record):
+            self.copies_left -= _weight(record.args, 4) + _weight(record.state, 2) + _weight(made, 0)
+            if self.copies_left < 0:
+                raise ValueError("it unfolds into far more than its own size")
+        return made
 
     def _joblib_array(self, wrapper: Record) -> Any:
         """joblib writes an array's bytes straight after its description, or for objects a whole pickle."""
         dtype, shape = wrapper.get("dtype"), wrapper.get("shape")
         if isinstance(dtype, Record):
-            size, has_objects = dtype.state[5] + 0, dtype.state[7] & 1
+            size, has_objects = operator.index(dtype.state[5]), dtype.state[7] & 1
         else:
             size, has_objects = dtype.itemsize, dtype.hasobject
         if has_objects:
@@ -151,6 +162,19 @@ class _Reader:
             return values.array(self.content[start:end], dtype, shape, wrapper.get("order") == "F")
         except (TypeError, ValueError):
             return wrapper
+
+
+def _weight(value: Any, levels: int) -> int:
+    """Its length and those of its first few parts, which are all that a plain value is made from."""
+    parts: Iterable[Any] = ()
+    if levels and isinstance(value, Record):
+        parts = value.args
+    elif levels and isinstance(value, tuple | dict):
+        parts = value.values() if isinstance(value, dict) else value
+    if isinstance(value, np.ndarray):
+        return value.size
+    length = len(value) if isinstance(value, bytes | str | list | tuple | set | dict) else 0
+    return length + sum(_weight(part, levels - 1) for part in islice(parts, 8))
 
 
 def _taken(stack: list[Any], count: int) -> list[Any]:

@@ -3,12 +3,15 @@
 What is cut becomes a record that says so. A reader that needs it refuses it, like any unknown object.
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tensorwood.base import limits
 from tensorwood.formats.pickles.records import Record, objects
+
+_CONTAINERS = (dict, list, tuple, set)
 
 
 class _Part(NamedTuple):
@@ -23,11 +26,11 @@ def pruned(root: Any) -> Any:
     seen: dict[int, tuple[Any, _Part]] = {}
 
     def visit(value: Any, depth: int) -> _Part:
-        if (members := _members(value)) is None:
+        if not _has_members(value):
             return _Part(value, 1, 0)
         if id(value) not in seen and depth < limits.PICKLE_DEPTH.most:
             seen[id(value)] = value, _cut("structure that contains itself")
-            parts = [visit(member, depth + 1) for member in members()]
+            parts = [visit(member, depth + 1) for member in _members(value)]
             size, height = 1 + sum(p.size for p in parts), 1 + max((p.height for p in parts), default=0)
             whole = _Part(_rebuilt(value, [part.value for part in parts]), size, height)
             too_large = size > limits.PICKLE_VALUES.most
@@ -47,17 +50,19 @@ def _past(limit: limits.Limit) -> _Part:
     return _cut(f"structure past the limit of {limit.most:,} {limit.what}")
 
 
-def _members(value: Any) -> Any:
-    """A function that lists them, or None for a plain value."""
+def _has_members(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return bool(value.dtype.hasobject)
+    return isinstance(value, Record) or (isinstance(value, _CONTAINERS) and len(value) > 0)
+
+
+def _members(value: Any) -> Iterable[Any]:
     if isinstance(value, Record):
-        return lambda: (value.args, value.state, value.items)
+        return value.args, value.state, value.items
     if isinstance(value, dict):
-        return lambda: (*value, *value.values())
-    if isinstance(value, list | tuple | set):
-        return lambda: value
-    if isinstance(value, np.ndarray) and value.dtype.hasobject:
-        return lambda: np.asarray(value).flat
-    return None
+        return *value, *value.values()
+    members: Iterable[Any] = np.asarray(value).flat if isinstance(value, np.ndarray) else value
+    return members
 
 
 def _rebuilt(value: Any, members: list[Any]) -> Any:

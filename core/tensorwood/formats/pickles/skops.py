@@ -58,7 +58,7 @@ class _Reader:
         return found
 
     def _value(self, node: Any) -> Any:
-        named, content = values.reference(node["__module__"], node["__class__"] + ""), node.get("content")
+        named, content = values.reference(node["__module__"], node["__class__"]), node.get("content")
         match node["__loader__"]:
             case "JsonNode":
                 return loads(content.encode())
@@ -75,7 +75,7 @@ class _Reader:
             case "SetNode":
                 return {values.key(self.value(member)) for member in content}
             case "FunctionNode" if content:
-                return values.reference(content["module_path"], content["function"] + "")
+                return values.reference(content["module_path"], content["function"])
             case "FunctionNode" | "TypeNode":
                 return named
             case "SliceNode":

@@ -7,6 +7,7 @@ import datetime
 import math
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,13 @@ from tensorwood.formats.pickles.records import Record, Reference, objects
 from tensorwood.model.arrays import Array
 
 _MODULES = {"__builtin__": "builtins", "copy_reg": "copyreg"}
-_INNER_MODULES = re.compile(r"(numpy|scipy\.special)\.(?:_?core|_ufuncs|lib)(?:\.\w+)*")
+_INNER_MODULES = re.compile(r"(numpy|scipy\.special)\.(?:_?core|\w*_ufuncs|lib)(?:\.\w+)*")
 _TIME_UNITS = {7: "s", 8: "ms", 9: "us", 10: "ns"}
 _MOST_EMPTY_CELLS = 1 << 20
 
 
 def reference(module: str, name: str) -> Reference:
+    module, name = (_checked(part, str)[:200] for part in (module, name))
     inner = _INNER_MODULES.fullmatch(module)
     return Reference(inner[1] if inner else _MODULES.get(module, module), name)
 
@@ -33,6 +35,11 @@ def key(value: Any) -> Any:
     plain = value is None or isinstance(value, str | bytes | int | float | Reference | Record | datetime.date)
     is_scalar = isinstance(value, np.number | np.bool_ | np.datetime64) and value.dtype.kind != "m"
     return value if plain or is_scalar else Record("builtins", type(value).__name__, (value,))
+
+
+def is_plain(record: Record) -> bool:
+    """Whether `called` or `built` would look inside it."""
+    return (record.library, record.name) in _CALLS or (record.library, record.name) in _STATES
 
 
 def called(record: Record) -> Any:
@@ -67,6 +74,10 @@ def array(data: Any, dtype: Any, shape: Any, fortran: bool = False) -> Array:
     if not isinstance(dtype, np.dtype):
         raise TypeError("an array has no type")
     cells(shape)
+    # NumPy's own check of a field's offset overflows.
+    for field, offset, *_ in (dtype.fields or {}).values():
+        if field.kind not in "biuf" or not 0 <= offset <= dtype.itemsize - field.itemsize:
+            raise ValueError("an array's fields do not fit")
     if dtype.hasobject:
         return objects(_checked(data, list)).reshape(shape)
     data = data.encode("latin-1") if isinstance(data, str) else _checked(data, bytes | memoryview)
@@ -153,10 +164,24 @@ def _interval(left: Any, right: Any, closed: str) -> str:
     return {"right": f"({ends}]", "left": f"[{ends})", "both": f"[{ends}]", "neither": f"({ends})"}[closed]
 
 
-def _timestamp(count: int, _: Any, zone: Any, unit: int = 10) -> np.datetime64:
-    _checked(zone, type(None))
-    moment: np.datetime64 = np.int64(_checked(count, int)).view(f"M8[{_TIME_UNITS[_checked(unit, int)]}]")
-    return moment
+def _timestamp(count: int, _: Any, zone: Any, unit: int = 10) -> Any:
+    """One with a time zone comes as the same moment in UTC."""
+    moment = np.int64(_checked(count, int)).view(f"M8[{_TIME_UNITS[_checked(unit, int)]}]")
+    return moment if zone is None else moment.astype("M8[us]").item().replace(tzinfo=datetime.UTC)
+
+
+def _arrow_texts(parts: Any) -> Array:
+    """Where pyarrow is installed, pandas keeps text, such as column names, in its arrays."""
+    kind, count, _, start, (valid, ends, text), *_ = parts
+    ends = np.frombuffer(ends.args[0], {"string": "<i4", "large_string": "<i8"}[_checked(kind.args[0], str)])
+    if (np.diff(ends := ends[start : start + count + 1]) < 0).any() or ends[0] < 0 or len(ends) != count + 1:
+        raise ValueError("its texts overlap")
+    data = _checked(text.args[0], bytes)
+    texts = objects([data[low:high].decode() for low, high in pairwise(ends.tolist())])
+    if valid is not None:
+        present = np.unpackbits(np.frombuffer(valid.args[0], np.uint8), bitorder="little")
+        texts[present[start : start + count] == 0] = math.nan
+    return texts
 
 
 def _index(_: Any, parts: dict[str, Any]) -> Array:
@@ -226,11 +251,12 @@ _CALLS: dict[tuple[str, str], Callable[..., Any]] = {
     ("datetime", "datetime"): _moment,
     ("numpy", "scalar"): _scalar,
     ("numpy", "_frombuffer"): lambda data, dtype, shape, order: array(data, dtype, shape, order == "F"),
-    ("numpy", "_ufunc_reconstruct"): lambda module, name: reference(module, _checked(name, str)),
+    ("numpy", "_ufunc_reconstruct"): reference,
     ("dill", "_create_array"): lambda make, args, state, attributes=None: _ndarray(state),
     ("cloudpickle", "_make_skeleton_class"): lambda _, name, *rest: Reference(
         "__main__", _checked(name, str)
     ),
+    ("pyarrow", "_restore_array"): _arrow_texts,
     ("pandas", "_new_Index"): _index,
     ("pandas", "_new_DatetimeIndex"): _index,
     ("pandas", "_unpickle_timestamp"): _timestamp,
@@ -243,6 +269,7 @@ _STATES: dict[tuple[str, str], Callable[[Record], Any]] = {
     ("numpy", "_reconstruct"): lambda record: _ndarray(record.state),
     ("numpy", "_mareconstruct"): _masked,
     ("pandas", "StringArray"): lambda record: _backed(record)[1],
+    ("pandas", "ArrowStringArray"): lambda record: _checked(record.get("_pa_array"), np.ndarray),
     ("pandas", "DatetimeArray"): _moments,
     ("pandas", "Categorical"): _categorical,
     ("pandas", "Series"): _series,

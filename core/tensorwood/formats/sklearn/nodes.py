@@ -62,7 +62,7 @@ def feature_count(model: Record) -> int:
 
 
 def damaged(fault: str) -> ModelError:
-    return refusals.damaged("scikit-learn", fault, refusals.SKLEARN_EXPORT)
+    return refusals.damaged("scikit-learn", fault, refusals.PICKLE_EXPORT)
 
 
 def joined(trees: Sequence[Array]) -> tuple[Array, Ints]:

@@ -4,7 +4,9 @@ import io
 from typing import Any
 
 from tensorwood.base.errors import ConsentError
-from tensorwood.formats.unpickle import unpacked
+from tensorwood.formats.bundles import saved_model
+from tensorwood.formats.compression import unpacked
+from tensorwood.formats.pickles.opcodes import NEXT_PICKLE
 from tensorwood.model.phrases import listed
 from tensorwood.runtime.references.base import LibraryUnavailable, release
 
@@ -37,17 +39,14 @@ def check_consent(content: bytes, trusted: bool) -> None:
 
 def live_estimator(content: bytes, trusted: bool, version: str) -> Any:
     """In a child process only. `version` is the scikit-learn that saved `content`."""
-    import joblib
     import sklearn
 
     check_consent(content, trusted)
     same = release(version) == release(sklearn.__version__)
     if same or release(version) >= _SAME_TREES_SINCE:
-        model = (
-            _load_skops(content, trusted)
-            if _is_skops(content)
-            else joblib.load(io.BytesIO(unpacked(content)))
-        )
+        model = _load_skops(content, trusted) if _is_skops(content) else _load_pickles(unpacked(content))
+        for position in saved_model(content).positions:
+            model = list(model.values() if isinstance(model, dict) else model)[position]
         while type(model).__module__.startswith("sklearn.model_selection"):
             model = model.best_estimator_
         if same or type(model).__module__.startswith(_PLAIN_MODULES):
@@ -60,6 +59,16 @@ def live_estimator(content: bytes, trusted: bool, version: str) -> Any:
 
 def _is_skops(content: bytes) -> bool:
     return content.startswith(b"PK")
+
+
+def _load_pickles(content: bytes) -> Any:
+    import joblib
+
+    stream = io.BufferedReader(io.BytesIO(content))
+    found = [joblib.load(stream)]
+    while content.startswith(NEXT_PICKLE, stream.tell()):
+        found.append(joblib.load(stream))
+    return found if len(found) > 1 else found[0]
 
 
 def _load_skops(content: bytes, trusted: bool) -> Any:
