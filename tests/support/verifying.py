@@ -36,7 +36,7 @@ class SameProcess:
 @pytest.fixture(autouse=True)
 def libraries_in_process(monkeypatch):
     monkeypatch.setattr("tensorwood.runtime.references.library.Child", SameProcess)
-    for module in ("reference", "runner"):
+    for module in ("reference", "sides"):
         monkeypatch.setattr(
             f"tensorwood.verification.compare.{module}.Session",
             lambda *args, isolated, **options: Session(*args, **options),

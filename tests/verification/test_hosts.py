@@ -34,11 +34,11 @@ def test_each_ensemble_is_probed_and_the_whole_graph_is_run(name):
     assert report.coverage.complete
     assert report.coverage.leaves == sum(each.forest.is_leaf.sum() for each in model.ensembles)
     checks = {RowSet(check.title): check for check in report.checks}
-    whole = checks.pop(RowSet.SAMPLES, None)
+    whole = checks.pop(RowSet.SAMPLES)
     assert sum(check.leaf_rows for check in checks.values()) == report.coverage.rows > 0
     in_a_body = not all(each.every_row for each in model.ensembles)
     assert (RowSet.TREES_ALONE in checks) == (report.coverage.leaves_alone > 0) == in_a_body
-    assert len(model.ensembles) == 1 or whole.rows >= 1500
+    assert whole.rows >= 1500
 
 
 @pytest.mark.parametrize("name", ["adaboost", "loop"])
@@ -75,7 +75,16 @@ def test_a_fault_in_the_preprocessing_is_not_blamed_on_the_trees():
 
     report = verify(model, conversion, device="cpu")
 
-    assert [found.cause for found in faults(report)] == [Cause.PREPROCESSING]
+    assert {found.cause for found in faults(report)} == {Cause.PREPROCESSING}
+
+
+def test_a_fault_on_a_column_that_only_passes_the_trees_by_is_found():
+    nodes = [stump(outputs=["sum"]), helper.make_node("MatMul", ["x", "k"], ["extra"])]
+    nodes.append(helper.make_node("Add", ["sum", "extra"], ["y"]))
+    model = opened(onnx_graphs.host(nodes, [constant("k", [[0], [2]])]))
+    conversion = convert(model)
+    edit_table(conversion.graph, "k", np.negative)
+    assert verify(model, conversion, device="cpu").cause is Cause.SURROUNDINGS
 
 
 def test_the_bound_is_stretched_by_the_nodes_after_the_trees_and_by_no_more():

@@ -189,3 +189,24 @@ def test_class_names_in_the_graph_are_compared(place, keys):
 
     assert not report.equivalent
     assert report.cause is Cause.CLASS_NAMES
+
+
+def test_a_list_that_the_file_does_not_place_is_checked_once_a_table_settles_it():
+    table = FRAME[["size", "age"]].assign(
+        rooms=FRAME["rooms"].cat.as_ordered(), kind=FRAME["town"].cat.codes % 3
+    )
+    fitted = lightgbm.LGBMRegressor(n_estimators=4, verbose=-1, n_jobs=1).fit(table, SIGNAL)
+    model = read(saved(fitted.booster_))
+    features = model.inputs[0].features
+    assert features[2].doubt
+
+    assert "does not check" in verify(model, convert(model), device="cpu").verdict
+    report = tensorwood.verify(model, convert(model, input_type="float64"), table, device="cpu")
+    assert report.verdict.endswith("reachable leaf.")
+
+    for changes in ({"doubt": None, "categories": (30, 20, 10)}, {"categories": (30, 20, 10)}):
+        wrong = with_record(model, features=edited(features, 2, **changes))
+        assert verify(model, wrong, device="cpu").cause is Cause.CATEGORY_NAMES
+    as_numbers = tuple(replace(each, doubt=None, categories=None) for each in features)
+    report = tensorwood.verify(model, with_record(model, features=as_numbers), table, device="cpu")
+    assert Cause.CATEGORY_NAMES in {found.cause for found in report.checks[0].findings if found.fails}

@@ -20,6 +20,7 @@ from tensorwood.model.evaluate import reach
 from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.compare.runner import RowSet
 from tensorwood.verification.verify import verify
+from tests.support.gpu import webgpu
 from tests.support.onnx_pipelines import FRAME, exported, hot
 from tests.support.onnx_trees import constant
 from tests.support.verifying import faults, libraries_in_process  # noqa: F401
@@ -158,6 +159,12 @@ def test_behind_derived_columns_a_fault_is_found_by_the_whole_graph(fault):
     assert report.cause is Cause.PREPROCESSING, report.verdict
     assert [RowSet(check.title) for check in report.checks] == [RowSet.TREES_ALONE, RowSet.SAMPLES]
     assert any("probed alone" in note for note in report.not_tested)
+
+
+@pytest.mark.parametrize("name", ["one-hot", "derived"])
+def test_a_right_conversion_passes_on_a_gpu_provider(name):
+    report = tensorwood.verify(pipeline(name), convert(pipeline(name)), FRAME, device=webgpu().name)
+    assert report.equivalent, report.verdict
 
 
 def test_a_clip_matters_only_within_the_outermost_threshold():

@@ -21,6 +21,7 @@ from tensorwood.verification.compare.causes import Mismatch, Problem
 from tensorwood.verification.compare.column import ReferenceColumn
 from tensorwood.verification.compare.converted import ConvertedFile, file_hash
 from tensorwood.verification.compare.runner import CheckRunner, RowSet
+from tensorwood.verification.compare.sides import Sides
 from tensorwood.verification.probes.coverage import total_coverage
 from tensorwood.verification.probes.prober import default_budget
 from tensorwood.verification.report import caveats
@@ -28,6 +29,8 @@ from tensorwood.verification.report.inputs import specification
 from tensorwood.verification.report.record import FileFacts, Report
 from tensorwood.verification.report.tally import Tally
 from tensorwood.verification.report.verdict import Verdict, as_another_model
+
+_DOUBTED = "which columns have categories"
 
 
 def verify(
@@ -58,11 +61,12 @@ def verify(
     tallies = {row_set: Tally(model, row_set, cutoff) for row_set in RowSet}
     placement, mismatches = None, []
     with ExitStack() as held:
-        run = CheckRunner(model, file, chosen, held, steps.repeat)
+        sides = Sides(model, file, chosen, held, steps.repeat)
+        run = CheckRunner(sides)
         # Probe rows take about as long as 30,000 rows of data.
         probed = 0.05 + 0.9 * 30_000 / (30_000 + (0 if rows is None else len(rows)))
         try:
-            placement = run.begin(rows)
+            placement = sides.begin(rows)
             for compared in itertools.chain(
                 run.probes(budget, span(steps, 0.05, 0.9 * probed)),
                 run.samples(span(steps, 0.9 * probed, probed)),
@@ -71,7 +75,7 @@ def verify(
                 tallies[compared.row_set].add(compared)
         except Mismatch as mismatch:
             mismatches.append(Problem(str(mismatch)))
-    problems = (*mismatches, *run.problems, *file.name_problems)
+    problems = (*mismatches, *sides.problems, *file.name_problems)
     if not problems and not run.ran_whole:
         raise TensorwoodError(
             "The model rejects made-up rows, so the whole graph was not checked. Give real rows (--data)."
@@ -79,17 +83,18 @@ def verify(
 
     checks = tuple(tally.check() for tally in tallies.values() if tally.rows)
     coverage = total_coverage(run.coverages)
-    reference = run.reference.name
+    reference = sides.reference.name
     if column:
         reference = f"the column “{reference_column}” for your data, and {reference} for the other rows"
     if not file.same_source:
         checks = as_another_model(checks)
+    doubted = any(each.feature.doubt for each in model.columns)
     verdict = Verdict(
         checks,
         problems,
         coverage,
-        run.reference.name,
-        run.reference.unchecked,
+        sides.reference.name,
+        sides.reference.unchecked or (_DOUBTED if doubted and rows is None else ""),
         reference_column,
         cutoff,
         len(model.ensembles) > 1,
@@ -107,12 +112,12 @@ def verify(
         data=None if rows is None else _data_facts(rows),
         inputs=specification(file.inputs),
         reference=reference,
-        independent=run.reference.independent,
+        independent=sides.reference.independent,
         device=chosen.description,
         placement=placement.summary if placement else "The converted graph could not be run.",
         providers=dict(Counter(node.provider for node in placement.nodes)) if placement else {},
         nodes=placement.nodes if placement else (),
-        versions=_versions(run.reference.library_name),
+        versions=_versions(sides.reference.library_name),
         cutoff=cutoff,
         coverage=coverage,
         checks=checks,
@@ -120,7 +125,7 @@ def verify(
         warnings=(*file.warnings(), *model.warnings, *(() if rows is None else rows.warnings)),
         not_tested=(*limits, *(column.caveats if column else ())),
         command=caveats.command(model, file, rows, chosen, reference_column, cutoff, exhaustive),
-        private=() if rows is None else _private(rows, run, mismatches),
+        private=() if rows is None else _private(rows, sides, mismatches),
     )
 
 
@@ -140,9 +145,9 @@ def _check_request(
         raise TensorwoodError(f"The cut-off cannot be {cutoff}. Give a score, such as 0.5.")
 
 
-def _private(rows: Rows, run: CheckRunner, mismatches: list[Problem]) -> tuple[str, ...]:
+def _private(rows: Rows, sides: Sides, mismatches: list[Problem]) -> tuple[str, ...]:
     """The texts that may quote a cell: what was said about the table, and any library's complaint."""
-    complaints = (run.reference.failure, run.reference.names.unchecked, run.reference.names.denial)
+    complaints = (sides.reference.failure, sides.reference.names.unchecked, sides.reference.names.denial)
     return tuple(filter(None, (rows.note, *rows.warnings, *complaints, *(each.text for each in mismatches))))
 
 

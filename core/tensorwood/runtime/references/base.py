@@ -90,6 +90,7 @@ class Adapter(abc.ABC):
         self.source, self.threads = source, threads
         self._named = any(feature.name or feature.categories for feature in source.features)
         self._unchecked, self._denial = self.obstacle() if self._named else "", ""
+        self._framed = False
         needless = [name for name in self.needless if name != "pandas" or not self._takes_frames]
         sys.modules.update(dict.fromkeys(needless))  # type: ignore[arg-type]
         self.memory = memory_gauge(self.module)
@@ -134,6 +135,10 @@ class Adapter(abc.ABC):
         """Why the library cannot be given a frame, if it cannot."""
         return "" if importlib.util.find_spec("pandas") else "pandas is not installed"
 
+    def takes_columns(self, categorical: int) -> bool:
+        """Whether it takes a frame with that many columns of categories."""
+        return True
+
     def borrowed(self) -> str:
         return ""
 
@@ -141,6 +146,8 @@ class Adapter(abc.ABC):
         return False
 
     def name_check(self) -> NameCheck:
+        if self._takes_frames and not self._framed:
+            return NameCheck("the file leaves open which columns its lists of categories belong to")
         return NameCheck(self._unchecked, self.borrowed() if self._takes_frames else "", self._denial)
 
     def name(self) -> str:
@@ -205,7 +212,7 @@ class Adapter(abc.ABC):
         """Blocks of the acceptable rows, each with its answer. Those that a frame can hold go as one."""
         features, accepted = self.source.features, self.acceptable(rows)
         cells = cells_of(features, rows) if cells is None else cells
-        framed = fits_a_frame(rows, cells) & self._takes_frames
+        framed = fits_a_frame(rows, cells) & (self._takes_frames and self.takes_columns(len(cells)))
         step, done = max(256, _BLOCK_VALUES // max(self.source.n_trees, rows.shape[1])), 0
         for group in (np.flatnonzero(accepted & framed), np.flatnonzero(accepted & ~framed)):
             for block in (group[start : start + step] for start in range(0, len(group), step)):
@@ -219,6 +226,7 @@ class Adapter(abc.ABC):
                         self._unchecked = f"it refused a table with the names ({reason(error)})"
                         self._denial = reason(error) if self.denies_a_category(error) else ""
                     else:
+                        self._framed = True
                         yield block, answer
                         continue
                 yield block, question(self.prepared(numbers))

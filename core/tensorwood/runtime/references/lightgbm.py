@@ -22,6 +22,9 @@ class LightGBM(Adapter):
             "it cannot match dates with the text that its file keeps of them" if dated else super().obstacle()
         )
 
+    def takes_columns(self, categorical: int) -> bool:
+        return categorical == len(self._booster.pandas_categorical or ())
+
     def borrowed(self) -> str:
         return (
             "A LightGBM file does not say which columns its lists of categories belong to. "

@@ -25,7 +25,8 @@ def cells_of(features: Sequence[Feature], rows: Array) -> Cells:
 
 
 def has_value(cells: Array) -> Bools:
-    return np.array([cell is not None for cell in cells.tolist()], bool)
+    given: Bools = np.not_equal(cells, np.array(None))
+    return given
 
 
 def fits_a_frame(rows: Array, cells: Cells) -> Bools:

@@ -1,4 +1,4 @@
-"""How far two right implementations can drift apart by rounding alone. docs/verification.md derives it."""
+"""How far two right implementations can drift apart by rounding alone. docs/bound.md derives it."""
 
 from dataclasses import dataclass, replace
 from typing import Any

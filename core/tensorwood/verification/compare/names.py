@@ -61,12 +61,17 @@ class Coding:
             )
         for source, theirs in zip(self.sources, self.theirs, strict=True):
             ours, name = self.ours[source], quoted(feature_name(self.ours, source))
-            if not self.lists_categories or ours.doubt or theirs.doubt:
+            if not self.lists_categories or _may_settle(ours, theirs) or _may_settle(theirs, ours):
                 continue
-            if self._recodes(ours, theirs):
+            if ours.categories != theirs.categories:
                 yield Problem(
                     f"The converted file codes the categories of {name} otherwise than the model. "
                     + _first_difference("code", ours.categories or (), theirs.categories or ()),
+                    Cause.CATEGORY_NAMES,
+                )
+            elif ours.doubt and theirs.doubt and ours.doubt.lists != theirs.doubt.lists:
+                yield Problem(
+                    f"The converted file offers other lists of categories for {name} than the model.",
                     Cause.CATEGORY_NAMES,
                 )
             elif ours.categories and ours.unseen is not theirs.unseen:
@@ -85,10 +90,12 @@ class Coding:
                 "Whatever feeds it must use the same."
             )
         pairs = enumerate(zip(self.ours, self.theirs, strict=True))
-        if doubted := [feature_name(self.ours, at) for at, (one, other) in pairs if one.doubt or other.doubt]:
+        if doubted := [
+            feature_name(self.ours, at) for at, (one, other) in pairs if bool(one.doubt) != bool(other.doubt)
+        ]:
             yield (
-                f"The model's file leaves open which categories {listed(doubted, quoted)} had in training, "
-                "so they were not compared with the converted file's."
+                f"Only one of the two files settles which categories {listed(doubted, quoted)} had in "
+                "training, and the other does not confirm it. Name such columns with --category-columns."
             )
 
     def coded(self, rows: Array, cells: Cells | None) -> Array:
@@ -123,6 +130,13 @@ def class_problems(
             + _first_difference("column", ours, theirs),
             Cause.CLASS_NAMES,
         )
+
+
+def _may_settle(open_one: Feature, settled: Feature) -> bool:
+    """Whether `settled` is one of the readings that the doubt about `open_one` allows."""
+    if open_one.doubt is None or settled.doubt is not None:
+        return False
+    return settled.categories in (None, *(each.categories for each in open_one.doubt.lists))
 
 
 def _first_difference(noun: str, ours: Sequence[Category], theirs: Sequence[Category]) -> str:

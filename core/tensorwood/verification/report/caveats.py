@@ -23,7 +23,11 @@ def not_tested(
 ) -> tuple[str, ...]:
     if not ran:
         return ("No row was compared.",)
-    notes = [*run.reference.caveats, *(file.coding.caveats() if file.coding else ()), *run.pairing.skipped]
+    notes = [
+        *run.sides.reference.caveats,
+        *(file.coding.caveats() if file.coding and not model.drop_in else ()),
+        *run.sides.pairing.skipped,
+    ]
     if not device.is_gpu:
         where = "the CPU" if device.name == "cpu" else device.description
         notes.append(
@@ -66,10 +70,10 @@ def _leaf_notes(model: Model, run: CheckRunner, checks: tuple[Check, ...]) -> li
             f"The verdict rests on the outputs alone. The converted graph's leaves come from {source}, "
             "and only explain the rows whose outputs differ."
         )
-    elif tracers and run.reference.independent and not run.reference.tells_leaves:
+    elif tracers and run.sides.reference.independent and not run.sides.reference.tells_leaves:
         notes.append(
-            f"{run.reference.library_name} does not say which leaves it reaches. Its outputs were compared "
-            "directly, and the leaves with those of Tensorwood's own evaluator."
+            f"{run.sides.reference.library_name} does not say which leaves it reaches. Its outputs were "
+            "compared directly, and the leaves with those of Tensorwood's own evaluator."
         )
     if alone := sum(part.leaves_alone > 0 for part in run.coverages):
         notes.append(
