@@ -11,7 +11,6 @@ from tensorwood.base.files import refuse_overwrite, replacing
 from tensorwood.base.stopping import Stopping
 from tensorwood_gui.jobs import Jobs
 from tensorwood_gui.state.notices import Tone
-from tensorwood_gui.views.dialogs import Question
 from tensorwood_gui.views.window import FIRST_SIZE, Window
 
 REFUSED = 2
@@ -49,9 +48,7 @@ def take_screenshot(window: Window, path: Path, opened: list[Path]) -> int:
     faults = []
     if (notice := window.document.notices.current) and notice.tone is Tone.BAD:
         faults.append(f"{notice.headline}. {notice.detail}")
-    if window.findChild(Question):
-        faults.append("A pickle opens only with consent, which --screenshot cannot ask for.")
-    elif opened and not faults and window.pages.tabs.isHidden():
+    if opened and not faults and window.pages.tabs.isHidden():
         faults.append("No model was given. Name the model first, and then its data.")
     try:
         refuse_overwrite(path, opened)

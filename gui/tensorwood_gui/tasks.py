@@ -34,12 +34,11 @@ class Outcome:
     verdict: str
 
 
-def load_trees(path: Path, loading: LoadOptions, trusted: bool, progress: Progress) -> Model:
+def load_trees(path: Path, loading: LoadOptions, progress: Progress) -> Model:
     model = load(
         path,
         all_trees=loading.all_trees,
         category_columns=loading.category_columns,
-        trust_pickle=trusted,
         progress=progress,
     )
     if not model.ensembles:
@@ -60,11 +59,10 @@ def convert_file(
     loading: LoadOptions,
     options: ConversionOptions,
     device: Device,
-    trusted: bool,
     progress: Progress,
 ) -> Outcome:
     """Convert to `draft` and check that very file."""
-    model = load_trees(path, loading, trusted, span(progress, 0, 0.15))
+    model = load_trees(path, loading, span(progress, 0, 0.15))
     conversion = convert(model, replace(options, device=device.name), span(progress, 0.15, 0.35))
     conversion.save(draft)
     report = verify(model, draft, device=device, progress=span(progress, 0.35, 1))

@@ -79,16 +79,25 @@ class _Touch:
 
 
 def test_a_pickle_runs_only_after_consent(user, tmp_path):
+    tree = pytest.importorskip("sklearn.tree")
     mark, path = tmp_path / "ran", tmp_path / "model.pkl"
-    path.write_bytes(pickle.dumps(_Touch(mark)))
+    model = tree.DecisionTreeRegressor().fit([[0.0], [1.0]], [0.0, 1.0])
+    model.extra = _Touch(mark)
+    path.write_bytes(pickle.dumps(model))
     user.drop(path)
+    user.click("Convert")
+    converted = user.workspace.converted
+    assert not converted.checked.report.independent
+    user.click("Check with scikit-learn…")
     assert "Do you trust model.pkl?" in user.words()
     user.press(Qt.Key.Key_Return)
     assert user.front is user.window
     assert not mark.exists()
-    user.drop(path)
-    user.click("Trust and open")
+    user.click("Check with scikit-learn…")
+    user.click("Trust and check")
     assert mark.exists()
+    assert converted.checked.report.independent and converted.checked.report.equivalent
+    assert user.find("Check with scikit-learn…") is None
 
 
 def test_all_trees_reads_the_model_again(user, tmp_path):

@@ -29,8 +29,8 @@ def test_a_folder_ends_in_a_table_of_verdicts_and_a_bad_file_stops_nothing(user,
     user.drop(folder)
     table = user.find(TABLE)
     assert column(table, "Model") == ["=b.json", "a.onnx", "c.onnx", "d.pkl"]
-    assert column(table, "Result") == ["Not converted", "Equivalent", "Equivalent", "Needs consent"]
-    assert "4 files: 2 equivalent, 1 not converted, 1 waiting for consent" in user.words()
+    assert column(table, "Result") == ["Not converted", "Equivalent", "Equivalent", "Not converted"]
+    assert "4 files: 2 equivalent, 2 not converted" in user.words()
 
     user.window.close()
     assert "Save 2 conversions from the queue?" in user.words()

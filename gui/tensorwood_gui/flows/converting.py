@@ -18,6 +18,7 @@ from tensorwood.verification.verify import verify
 from tensorwood_gui.flows.asking import Field, Form
 from tensorwood_gui.flows.state import BENCH, CONVERT, DATA, ESTIMATE, VERIFY, DocumentState
 from tensorwood_gui.state.navigation import Page
+from tensorwood_gui.state.notices import Offer
 from tensorwood_gui.state.workspace import Checked, Converted
 
 
@@ -55,6 +56,23 @@ class Converting:
         if (converted := self._workspace.converted) is not None:
             self._workspace.set_options(**asdict(converted.options) | {"input_type": "float64"})
             self.convert()
+
+    def trust_pickle(self) -> None:
+        """Ask whether scikit-learn may run the model's file, and if so check against that."""
+        model = self._workspace.model
+
+        def agreed() -> None:
+            if self._workspace.model is model:
+                self._workspace.trust_model()
+                self.verify()
+
+        self._state.ask.question(
+            f"Do you trust {self._workspace.name}?",
+            "So far it has only been read as data. For scikit-learn to load it runs whatever code its "
+            "author put in it, with your access to files and the network. Go on only if you made it "
+            "yourself, or trust the person who did.",
+            Offer("Trust and check", agreed),
+        )
 
     def verify(self) -> None:
         """Check what the Verify view names, converting first if there is nothing to check yet."""

@@ -5,13 +5,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tensorwood.base.errors import ConsentError
 from tensorwood.base.progress import Progress
 from tensorwood.data.match import Rows
 from tensorwood.model.model import Model
 from tensorwood.verification.report.record import Report
 from tensorwood_gui import tasks
-from tensorwood_gui.flows.asking import ask_consent
 from tensorwood_gui.flows.converting import Converting
 from tensorwood_gui.flows.data_options import ask_data_options, model_fields
 from tensorwood_gui.flows.queueing import Queueing
@@ -64,7 +62,7 @@ class Opening:
 
     def model(self, path: Path) -> None:
         self._state.notices.clear()
-        self._load(path, self._state.workspace.loading.for_another_model(), False)
+        self._load(path, self._state.workspace.loading.for_another_model())
 
     def close_model(self) -> None:
         self._state.notices.clear()
@@ -153,7 +151,7 @@ class Opening:
         self._state.notices.clear()
         if loading.for_another_table() != space.loading.for_another_table():
             self._waiting = partial(self.data, table, loading) if table else None
-            self._load(space.model.path, loading, False, self._offer_options(table, loading))
+            self._load(space.model.path, loading, self._offer_options(table, loading))
         elif table is not None:
             self.data(table, loading)
 
@@ -175,21 +173,14 @@ class Opening:
                 Notice(Tone.INFO, f"Not opened: {', '.join(p.name for p in unused)}", why)
             )
 
-    def _load(self, path: Path, loading: LoadOptions, trusted: bool, *remedies: Offer) -> None:
+    def _load(self, path: Path, loading: LoadOptions, *remedies: Offer) -> None:
         def done(model: Model) -> None:
             load_data, self._waiting = self._waiting, None
             self._saving.before_losing(lambda: self._show(model, loading, load_data))
 
         def failed(error: Exception) -> None:
-            load_data, self._waiting = self._waiting, None
-
-            def agreed() -> None:
-                self._waiting = load_data
-                self._load(path, loading, True, *remedies)
-
-            if isinstance(error, ConsentError):
-                ask_consent(self._state.ask, [path], agreed)
-            elif isinstance(error, tasks.NoTrees) and self._state.workspace.model is not None:
+            self._waiting = None
+            if isinstance(error, tasks.NoTrees) and self._state.workspace.model is not None:
                 compare = Offer("Compare", lambda: self._converting.verify_file(path))
                 detail = f"If it is a converted file, it can be compared with {self._state.workspace.name}."
                 self._state.notices.show(
@@ -201,9 +192,7 @@ class Opening:
         self._state.jobs.start(
             OPEN,
             f"Opening {path.name}",
-            lambda progress: self._state.workers.call(
-                tasks.load_trees, path, loading, trusted, progress=progress
-            ),
+            lambda progress: self._state.workers.call(tasks.load_trees, path, loading, progress=progress),
             done,
             failed,
         )

@@ -1,6 +1,6 @@
 """Convert the queue's models, one after another. One that fails does not stop the rest."""
 
-from tensorwood.base.errors import ConsentError, DeviceError
+from tensorwood.base.errors import DeviceError
 from tensorwood.base.progress import Progress, span
 from tensorwood.runtime.devices import choose
 from tensorwood_gui import tasks
@@ -32,11 +32,6 @@ class QueueRunner:
             entry.device = "cpu"
         self._again(failed)
 
-    def trust(self, pickles: list[QueuedModel]) -> None:
-        for entry in pickles:
-            entry.trusted = True
-        self._again(pickles)
-
     def clear(self) -> None:
         self.jobs.cancel(_JOB)
         self._queue.clear()
@@ -60,14 +55,7 @@ class QueueRunner:
 
         def work(progress: Progress) -> tasks.Outcome:
             part = span(progress, finished / total, (finished + 1) / total)
-            arguments = (
-                entry.path,
-                entry.draft,
-                entry.loading,
-                entry.options,
-                choose(entry.device),
-                entry.trusted,
-            )
+            arguments = (entry.path, entry.draft, entry.loading, entry.options, choose(entry.device))
             return self._workers.call(tasks.convert_file, *arguments, progress=part)
 
         def done(outcome: tasks.Outcome) -> None:
@@ -77,9 +65,7 @@ class QueueRunner:
             self.go_on()
 
         def failed(error: Exception) -> None:
-            if isinstance(error, ConsentError):
-                self._queue.move([entry], Stage.PICKLE, "A pickle can run code, so it was not opened.")
-            elif isinstance(error, tasks.NoTrees):
+            if isinstance(error, tasks.NoTrees):
                 self._queue.move([entry], Stage.NO_TREES, "There is nothing to convert. Use it as it is.")
             else:
                 gpu = isinstance(error, DeviceError) and entry.device != "cpu"

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from tensorwood.model.phrases import counted, listed
 from tensorwood_gui import tasks
-from tensorwood_gui.flows.asking import ask_consent
 from tensorwood_gui.flows.saving import Saving, Then, nothing
 from tensorwood_gui.flows.state import DocumentState
 from tensorwood_gui.state.navigation import Page
@@ -23,10 +22,6 @@ class Queueing:
         self._queue.add(paths, space.loading.for_another_model(), space.options, space.device)
         self._state.navigation.go(Page.QUEUE)
         self._runner.go_on()
-
-    def trust_pickles(self) -> None:
-        pickles = self._queue.at(Stage.PICKLE)
-        ask_consent(self._state.ask, [entry.path for entry in pickles], lambda: self._runner.trust(pickles))
 
     def save(self, then: Then = nothing) -> None:
         """Save those that passed their check. The others can be opened and saved one by one."""

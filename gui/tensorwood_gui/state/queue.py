@@ -24,7 +24,6 @@ class Stage(enum.Enum):
     REFUSED = "Not converted"
     NO_TREES = "No trees"
     DEVICE_FAILED = "GPU failed"
-    PICKLE = "Needs consent"
     CANCELLED = "Cancelled"
 
 
@@ -36,7 +35,6 @@ class QueuedModel:
     loading: LoadOptions
     options: ConversionOptions
     device: str
-    trusted: bool = False
     stage: Stage = Stage.WAITING
     outcome: Outcome | None = None
     message: str = ""

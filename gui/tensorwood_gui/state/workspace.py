@@ -107,6 +107,12 @@ class Workspace(QObject):
         self.model_changed.emit()
         self.changed.emit()
 
+    def trust_model(self) -> None:
+        """It is the same model still, so what was made from it stays."""
+        assert self.model is not None
+        self.model = replace(self.model, trusted=True)
+        self.changed.emit()
+
     def set_rows(self, rows: Rows | None, path: Path | None) -> None:
         self.rows, self.data_path, self.checked = rows, path, None
         if self.converted is not None:

@@ -19,7 +19,6 @@ _TONES = {
     Stage.DIFFERS: Tone.BAD,
     Stage.REFUSED: Tone.WARNING,
     Stage.DEVICE_FAILED: Tone.WARNING,
-    Stage.PICKLE: Tone.WARNING,
 }
 _COUNTED = {
     Stage.EQUIVALENT: "equivalent",
@@ -27,7 +26,6 @@ _COUNTED = {
     Stage.REFUSED: "not converted",
     Stage.NO_TREES: "with no trees",
     Stage.DEVICE_FAILED: "stopped by the GPU",
-    Stage.PICKLE: "waiting for consent",
     Stage.CANCELLED: "cancelled",
 }
 
@@ -96,7 +94,6 @@ class QueuePage(QWidget):
         remedies = {
             Stage.CANCELLED: Offer("Resume", runner.resume),
             Stage.DEVICE_FAILED: Offer("Use the CPU", runner.use_cpu),
-            Stage.PICKLE: Offer("Open the pickles…", self._document.queueing.trust_pickles),
         }
         all_good = len(queue.at(Stage.EQUIVALENT, Stage.NO_TREES)) == total
         tone = Tone.GOOD if all_good else Tone.BAD if queue.at(Stage.DIFFERS) else Tone.WARNING

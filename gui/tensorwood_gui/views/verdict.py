@@ -1,5 +1,6 @@
 """The conversion's state in one sentence, with the next step beside it."""
 
+from tensorwood.model.model import Format
 from tensorwood.model.phrases import size_text
 from tensorwood.verification.report.record import Report
 from tensorwood_gui.document import Document
@@ -13,8 +14,13 @@ from tensorwood_gui.views.verify.report import verdict_tone
 
 
 def remedies_for(document: Document, report: Report) -> tuple[Offer, ...]:
-    """What would mend the document's conversion, which `report` is about."""
-    return (Offer("Convert with float64", document.converting.use_float64),) if report.needs_float64 else ()
+    """What would mend the document's conversion, which `report` is about, or check it better."""
+    model, remedies = document.workspace.model, []
+    if report.needs_float64:
+        remedies.append(Offer("Convert with float64", document.converting.use_float64))
+    if model is not None and model.format is Format.SKLEARN and not (model.trusted or report.independent):
+        remedies.append(Offer("Check with scikit-learn…", document.converting.trust_pickle))
+    return tuple(remedies)
 
 
 class VerdictBar(Banner):
