@@ -194,7 +194,7 @@ class Composer:
             features,
             output_names=added.output_names,
             lineage=lineage,
-            unfolded=unfolded if computed or derived else None,
+            unfolded=unfolded if computed or added.booster else None,
         )
 
     def _host(self, result: Scores) -> ModelProto:

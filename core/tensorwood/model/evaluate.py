@@ -29,6 +29,15 @@ class Evaluation:
     scores: Floats  # [rows, score columns] float64
     labels: Array | None  # [rows], or [rows, outputs] for a multi-label model
 
+    @classmethod
+    def joined(cls, parts: list["Evaluation"]) -> "Evaluation":
+        labels = [part.labels for part in parts if part.labels is not None]
+        return cls(
+            np.concatenate([part.margins for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+            np.concatenate(labels) if labels else None,
+        )
+
 
 def as_seen(forest: Forest, rows: Array) -> Floats:
     """[rows, features] as the trees see them: rounded to the forest's precision, held as float64."""
@@ -150,9 +159,4 @@ def evaluate(forest: Forest, rows: Array, progress: Progress = silent) -> Evalua
         block = rows[start : start + step]
         reached = reach(forest, block)
         parts.append(combine(forest, leaf_values(forest, block, reached), reached))
-    labels = [part.labels for part in parts if part.labels is not None]
-    return Evaluation(
-        np.concatenate([part.margins for part in parts]),
-        np.concatenate([part.scores for part in parts]),
-        np.concatenate(labels) if labels else None,
-    )
+    return Evaluation.joined(parts)

@@ -87,6 +87,14 @@ class Combining:
     """The tensors of a generated host that stay float64, with all that leads to them."""
 
 
+@dataclass(frozen=True)
+class SavedPreprocessing:
+    """The file of a scaler or encoder that the user has put in front of a model."""
+
+    path: Path
+    sha256: str
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     """An opened model file. It can be pickled, so it can pass between processes."""
@@ -116,6 +124,15 @@ class Model:
     """The model as its own library loads it, for use as a reference."""
     trusted: bool = False
     """The user lets the library run `content` even if it is a pickle."""
+    composed: bool = False
+    """`content` is a pipeline or a wrapper, not one tree model."""
+    reads_decimals: bool = False
+    """It is a pipeline, so in its float32 conversion a number stands for its shortest decimal form."""
+    none_gaps: tuple[int, ...] = ()
+    """The raw columns whose gaps the pipeline knows as None, not as NaN."""
+    trees_only: bool = False
+    """The user asked for the trees behind the file's pipeline."""
+    preprocess: SavedPreprocessing | None = None
     category_columns: tuple[str, ...] = ()
     """What the user named, to settle which columns LightGBM's category lists belong to."""
     path: Path | None = None
@@ -129,11 +146,6 @@ class Model:
     def columns_of(self, ensemble: Ensemble) -> tuple[Column, ...]:
         """What an ensemble's `forest` reads: the raw columns, then its derived ones."""
         return self.columns if ensemble.lineage is None else ensemble.lineage.columns
-
-    @property
-    def reads_decimals(self) -> bool:
-        """In its float32 conversion, a number stands for its shortest decimal form."""
-        return any(each.unfolded for each in self.ensembles)
 
     def float32_forest(self, ensemble: Ensemble) -> Forest:
         """What a float32 conversion makes of an ensemble's `forest`, on its raw columns."""

@@ -32,6 +32,11 @@ class Unfolded:
     """From a step's column to where that lies in the rows of the folded forest."""
     booster: Booster | None = None
 
+    @property
+    def is_booster(self) -> bool:
+        """No wrapper has changed what the booster gives."""
+        return self.booster is not None and self.booster.model.ensembles[0].forest is self.trained
+
     def matrix(self, rows: Array) -> Floats:
         """[rows, features of `trained`]"""
         return self._through(self.sources, rows).astype(np.float64)

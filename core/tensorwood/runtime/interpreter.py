@@ -12,22 +12,27 @@ from tensorwood.model.arrays import Array
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.model import FEATURES, LABEL, PREDICTION, PROBABILITIES, Feeds, Model
 from tensorwood.runtime.backends.kernels import numpy_kernel
-from tensorwood.runtime.backends.numpy import NumpyBackend
+from tensorwood.runtime.backends.numpy import Evaluator, NumpyBackend
 from tensorwood.runtime.batches import Batcher
 
 
-def interpret(model: Model, feeds: Feeds, progress: Progress = silent) -> dict[str, Array]:
-    """The outputs of any model, source or converted, by the names that its converted graph has."""
+def interpret(
+    model: Model, feeds: Feeds, progress: Progress = silent, trees: Evaluator | None = None
+) -> dict[str, Array]:
+    """The outputs of any model, source or converted, by the names that its converted graph has.
+
+    `trees` takes the place of our evaluator.
+    """
     if model.host is None:
         if FEATURES not in feeds:
             raise DataError(f"No values were given for the model's input {FEATURES!r}.")
-        forest = model.ensembles[0].forest
-        result = evaluate(forest, feeds[FEATURES], progress)
+        forest, rows = model.ensembles[0].forest, feeds[FEATURES]
+        result = trees(0, rows) if trees else evaluate(forest, rows, progress)
         if result.labels is None:
             return {PREDICTION: result.scores}
         return {LABEL: result.labels, PROBABILITIES: result.scores}
     host, ticker = runnable_host(model), Repeater(progress, "Running the graph", pause=0.05)
-    backend = NumpyBackend(host, model.ensembles, numpy_kernel, ticker.repeat)
+    backend = NumpyBackend(host, model.ensembles, numpy_kernel, ticker.repeat, trees=trees)
     return Batcher(host).run(backend, feeds, None, ticker)
 
 

@@ -1,18 +1,30 @@
 """Any saved estimator as a `Model`. The one place that picks a reader by a record's kind."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress, silent
-from tensorwood.formats.compose import Composer
+from tensorwood.formats.compose import Scores
 from tensorwood.formats.foreign import MALFORMED
 from tensorwood.formats.pickles.records import Record, described
 from tensorwood.formats.sklearn.boosters import is_booster, read_booster
 from tensorwood.formats.sklearn.nodes import classes_of, damaged, feature_count
+from tensorwood.formats.sklearn.preprocessing.front import Front
+from tensorwood.formats.sklearn.preprocessing.handover import sources_of
+from tensorwood.formats.sklearn.preprocessing.raw import RawColumns, walked_twice
+from tensorwood.formats.sklearn.preprocessing.walk import (
+    before_last,
+    first_readers,
+    input_names,
+    is_pipeline,
+    is_transformer,
+    last_step,
+)
 from tensorwood.formats.sklearn.read import is_tree_model, read_estimator
 from tensorwood.formats.sklearn.wrappers import (
     adaboost,
@@ -26,10 +38,8 @@ from tensorwood.formats.sklearn.wrappers import (
 )
 from tensorwood.formats.sklearn.wrappers.members import Member, Trees
 from tensorwood.formats.sklearn.wrappers.site import Site
-from tensorwood.model.features import Feature
 from tensorwood.model.forest import Aggregate
 from tensorwood.model.model import Format, Model
-from tensorwood.model.phrases import quoted
 
 _READERS: dict[str, Callable[[Site, Record], Member]] = {
     "AdaBoostClassifier": adaboost.classifier,
@@ -68,39 +78,74 @@ _Single = Callable[[Record], Model | None]
 def is_estimator(record: Record) -> bool:
     """Whether it is a tree model, or of a kind that may hold one."""
     holders = {*_READERS, *_SEARCHES, "FrozenEstimator"} - {*linear.CLASSIFIERS, *linear.REGRESSORS}
-    return is_booster(record) or is_tree_model(record) or record.is_a("sklearn", *holders)
+    return (
+        is_booster(record) or is_tree_model(record) or is_pipeline(record) or record.is_a("sklearn", *holders)
+    )
 
 
-def read_model(record: Record, all_trees: bool = False, progress: Progress = silent) -> Model:
-    """From a record for which `is_estimator` holds."""
+def read_model(
+    record: Record, all_trees: bool = False, progress: Progress = silent, front: Front | None = None
+) -> Model:
+    """From a record for which `is_estimator` holds. `front` is preprocessing that was saved apart from it."""
 
+    @cache
     def single(record: Record) -> Model | None:
         if is_booster(record):
             return read_booster(record, all_trees, progress)
         return read_estimator(record) if is_tree_model(record) else None
 
-    record = unwrapped(record)
-    if model := single(record):
+    record, warnings = unwrapped(record), dict[str, None]()
+    if front is None and (model := single(record)):
         return model
+
+    def walk(raw: RawColumns) -> Scores:
+        given = front.applied(raw, names) if front else raw.matrix
+        site = Site(raw, partial(_member, single), given, warnings=warnings)
+        warnings.clear()
+        return site.combiner.result(site.read(site, record))
+
     try:
         # A damaged file's numbers may overflow on their way to the check that refuses them.
         with np.errstate(all="ignore"):
-            composer = Composer(_raw_features(record, single))
-            site = Site(composer, partial(_member, single), composer.raw)
-            result = site.combiner.result(site.read(site, record))
+            names = _raw_names(record, single)
+            raw, result = walked_twice(front.raw_names(names) if front else names, walk)
+            if not raw.composer.has_forests:
+                raise ModelError(
+                    f"The file holds {described(record)} with no trees in it, so there is nothing to convert."
+                )
+            last = final_estimator(record)
+            inner = single(last)
+            return raw.composer.finish(
+                result,
+                Format.SKLEARN,
+                library_version=saved_version(record),
+                facts={"Estimator": last.name} | (inner.facts if inner else {}),
+                warnings=(*warnings, *raw.warnings),
+                rounds=inner.rounds if inner else None,
+                composed=True,
+                **raw.details,
+            )
     except MALFORMED as error:
         raise damaged(f"the parts of its {record.name[:80]} do not fit together") from error
-    if not composer.has_forests:
-        raise ModelError(
-            f"The file holds {described(record)} with no trees in it, so there is nothing to convert."
-        )
-    return composer.finish(
-        result,
-        Format.SKLEARN,
-        library_version=record.text("_sklearn_version", "")[:40],
-        facts={"Estimator": record.name},
-        warnings=tuple(site.warnings),
-    )
+
+
+def final_estimator(record: Record) -> Record:
+    """What predicts, behind any searches and pipelines."""
+    while is_pipeline(record := unwrapped(record)):
+        if not isinstance(last := last_step(record), Record) or is_transformer(last):
+            raise ModelError(
+                "The pipeline only prepares columns, and ends in no model. Open the model that was trained "
+                "on its output, and put this file in front with --preprocess FILE."
+            )
+        record = last
+    return record
+
+
+def saved_version(record: Record) -> str:
+    """imbalanced-learn's pipeline does not save it, but the steps inside do."""
+    steps = [step for _, step in record.sequence("steps")] if is_pipeline(record) else []
+    found = (each.text("_sklearn_version", "") for each in (record, *steps) if isinstance(each, Record))
+    return next(filter(None, found), "")[:40]
 
 
 def unwrapped(record: Record) -> Record:
@@ -117,6 +162,10 @@ def _member(single: _Single, site: Site, record: Record) -> Member:
     site = replace(site, kind=record.name)
     if model := single(record):
         return _trees(site, record, model)
+    if is_pipeline(record):
+        final_estimator(record)
+        given = before_last(record, site.columns, site.raw)
+        return site.read(replace(site, columns=given, reads_only_scores=False), last_step(record))
     if not record.is_a("sklearn", *_READERS):
         raise site.refusal("is neither a tree model, a linear model, nor a wrapper that Tensorwood reads")
     return _READERS[record.name](site, record)
@@ -129,16 +178,10 @@ def _trees(site: Site, record: Record, model: Model) -> Trees:
         raise site.refusal(f"reads {len(ensemble.features):,} columns, and is given {len(site.columns):,}")
     for warning in model.warnings:
         site.warn(warning)
-    raw = site.composer.features
-    for step, feature in zip(site.columns, ensemble.features, strict=True):
-        if step.function is None and step.column < len(raw):
-            known = raw[step.column]
-            if known.categories not in (None, feature.categories):
-                raise site.refusal(
-                    f"knows other categories in {quoted(known.name or '')} than the members before it"
-                )
-            raw[step.column] = replace(feature, name=known.name or feature.name)
-    return Trees(ensemble.forest, site.columns, site.name, ensemble.output_names, _decision(record, model))
+    sources, booster = sources_of(model, site.columns, site.raw)
+    return Trees(
+        ensemble.forest, sources, site.name, ensemble.output_names, _decision(record, model), booster
+    )
 
 
 def _decision(record: Record, model: Model) -> float | None:
@@ -152,16 +195,26 @@ def _decision(record: Record, model: Model) -> float | None:
     return forest.n_trees if forest.aggregate is Aggregate.AVERAGE else 1.0
 
 
-def _raw_features(record: Record, single: _Single) -> tuple[Feature, ...]:
-    record = unwrapped(record)
+def _raw_names(record: Record, single: _Single) -> list[str | None]:
+    """For each column of the table, its name or None."""
+    if is_pipeline(record := unwrapped(record)):
+        last, names = final_estimator(record), input_names(record)
+        reads_table = any(unwrapped(reader) is last for reader in first_readers(record))
+        return names if names and (any(names) or not reads_table) else _raw_names(last, single)
     if "feature_names_in_" in record:
-        return tuple(Feature(str(name) or None) for name in classes_of(record, "feature_names_in_"))
-    if "n_features_in_" in record or "n_features_" in record:
-        return (Feature(),) * feature_count(record)
+        return [str(name) or None for name in classes_of(record, "feature_names_in_")]
     if model := single(record):
-        return (Feature(),) * len(model.columns)
+        return [column.feature.name for column in model.columns]
+    count = feature_count(record) if "n_features_in_" in record or "n_features_" in record else 0
     for name in _FIRST_MEMBERS:
         members = record.sequence(name) if name in record and name.endswith("s_") else [record.get(name)]
         if members and isinstance(members[0], Record):
-            return _raw_features(members[0], single)
+            # Before 1.0 only a ColumnTransformer or a booster inside knew the names.
+            with suppress(*([ModelError] if count else [])):
+                names = _raw_names(members[0], single)
+                if not count or (len(names) == count and "estimators_features_" not in record):
+                    return names
+            break
+    if count:
+        return [None] * count
     raise ModelError(f"This {record.name[:80]} has not been fitted. Call fit() before saving it.")

@@ -15,13 +15,15 @@ from tensorwood.host import walk
 from tensorwood.host.shapes import Tensor
 from tensorwood.host.stubs import Stub
 from tensorwood.model.arrays import Array
-from tensorwood.model.evaluate import evaluate
+from tensorwood.model.evaluate import Evaluation, evaluate
 from tensorwood.model.model import Ensemble, Feeds
 from tensorwood.runtime.backends import PlacedNode
 from tensorwood.runtime.backends.kernels import Kernel, KernelMaker
 from tensorwood.runtime.reasons import reason
 
 Values = ChainMap[str, Any]
+Evaluator = Callable[[int, Array], Evaluation]
+"""From an ensemble's index and the rows that reach it."""
 
 
 @dataclass(eq=False)
@@ -75,9 +77,11 @@ class NumpyBackend:
         make_kernel: KernelMaker,
         tick: Callable[..., None],
         watched: Iterable[int] | None = None,
+        trees: Evaluator | None = None,
     ) -> None:
         """`tick` is called between steps, so that the caller can cancel."""
-        self._ensembles, self._make_kernel, self._tick = ensembles, make_kernel, tick
+        self._make_kernel, self._tick = make_kernel, tick
+        self._evaluate = trees or (lambda index, rows: evaluate(ensembles[index].stored, rows, tick))
         self._opsets, self._watched = walk.opsets(host), set(watched or ())
         self._program = _whole(host.graph) if watched is None else _leading_to(host.graph, self._watched)
         self._read = {
@@ -147,7 +151,7 @@ class NumpyBackend:
             self.visits.append((stub.ensemble, rows))
         if not self._read.intersection(node.output):
             return []
-        result = evaluate(self._ensembles[stub.ensemble].stored, rows, self._tick)
+        result = self._evaluate(stub.ensemble, rows)
         scores = result.scores.astype(helper.tensor_dtype_to_np_dtype(stub.scores_type))
         return [scores] if result.labels is None else [result.labels, scores]
 

@@ -22,6 +22,8 @@ from tensorwood.runtime.references.tables import Cells, cells_of, fits_a_frame, 
 from tensorwood.runtime.timing import Timing, measure, memory_gauge
 
 _BLOCK_VALUES = 1 << 22
+STORED = "stored"
+"""Beside the features, if the library is to get a sparse matrix: [rows, features] the cells that it holds."""
 
 Table = Any
 """A `prepared` array, or a pandas frame."""
@@ -47,22 +49,27 @@ class Source:
     vector_leaves: bool
     extreme_thresholds: bool
     """Some threshold tells infinity from the largest float32."""
+    has_labels: bool
+    none_gaps: tuple[int, ...]
+    trees_only: bool
 
     @classmethod
     def of(cls, model: Model) -> "Source":
-        ensemble = model.ensembles[0]
-        forest = ensemble.forest
+        forest = model.ensembles[0].forest
         return cls(
             model.content,
             model.trusted,
             model.library_version,
             model.rounds,
-            ensemble.features,
+            model.inputs[0].features,
             forest.head,
             forest.n_outputs,
             forest.n_trees,
             forest.width > 1,
             bool((np.abs(forest.threshold) >= np.finfo(np.float32).max).any()),
+            bool(model.combining.classes if model.host else forest.head.labels),
+            model.none_gaps,
+            model.trees_only,
         )
 
 
@@ -164,7 +171,7 @@ class Adapter(abc.ABC):
         if head.labels:
             shape = (len(rows), outputs) if head.labels.decision is Decision.EACH else (len(rows),)
             labels = head.labels.table[np.zeros(shape, int)]
-        for block, (block_scores, block_labels) in self._ask(self.answer, rows, cells, progress):
+        for block, (block_scores, block_labels) in self._ask(self.answer, feeds, cells, progress):
             scores[block] = block_scores.reshape(len(block), scores.shape[1])
             if labels is not None and block_labels is not None:
                 if not np.isin(np.unique(block_labels).astype(object), known).all():
@@ -175,7 +182,7 @@ class Adapter(abc.ABC):
     def leaves(self, feeds: Feeds, cells: Cells | None, progress: Progress) -> Ints | None:
         rows = self._rows(feeds)
         leaves = np.full((len(rows), self.source.n_trees), NONE, np.int32)
-        for block, found in self._ask(self.reached, rows, cells, progress, self.for_leaves):
+        for block, found in self._ask(self.reached, feeds, cells, progress, self.for_leaves):
             if found is None or found.size != len(block) * self.source.n_trees:
                 return None
             leaves[block] = found.reshape(len(block), -1)
@@ -204,15 +211,17 @@ class Adapter(abc.ABC):
     def _ask(
         self,
         question: Callable[[Table], T],
-        rows: Array,
+        feeds: Feeds,
         cells: Cells | None,
         progress: Progress,
         adjusted: Callable[[Array], Array] = np.asarray,
     ) -> Iterator[tuple[Ints, T]]:
         """Blocks of the acceptable rows, each with its answer. Those that a frame can hold go as one."""
-        features, accepted = self.source.features, self.acceptable(rows)
+        features, rows, stored = self.source.features, self._rows(feeds), feeds.get(STORED)
+        accepted = self.acceptable(rows)
         cells = cells_of(features, rows) if cells is None else cells
-        framed = fits_a_frame(rows, cells) & (self._takes_frames and self.takes_columns(len(cells)))
+        takes_frames = self._takes_frames and stored is None and self.takes_columns(len(cells))
+        framed = fits_a_frame(rows, cells) & takes_frames
         step, done = max(256, _BLOCK_VALUES // max(self.source.n_trees, rows.shape[1])), 0
         for group in (np.flatnonzero(accepted & framed), np.flatnonzero(accepted & ~framed)):
             for block in (group[start : start + step] for start in range(0, len(group), step)):
@@ -229,7 +238,14 @@ class Adapter(abc.ABC):
                         self._framed = True
                         yield block, answer
                         continue
-                yield block, question(self.prepared(numbers))
+                given = self.prepared(numbers)
+                yield block, question(given if stored is None else _sparse(given, stored[block]))
+
+
+def _sparse(values: Array, stored: Bools) -> Table:
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix((values[stored], np.nonzero(stored)), values.shape)
 
 
 def release(version: str) -> tuple[int, ...]:

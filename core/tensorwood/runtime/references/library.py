@@ -16,6 +16,7 @@ from tensorwood.runtime.references.base import Adapter, NameCheck, Source
 from tensorwood.runtime.references.base import LibraryUnavailable as LibraryUnavailable
 from tensorwood.runtime.references.catboost import CatBoost
 from tensorwood.runtime.references.lightgbm import LightGBM
+from tensorwood.runtime.references.pipeline import WholeEstimator
 from tensorwood.runtime.references.sklearn import ScikitLearn
 from tensorwood.runtime.references.tables import Cells
 from tensorwood.runtime.references.unpickling import check_consent
@@ -84,6 +85,8 @@ def _opening(model: Model) -> tuple[Any, Source | bytes | Path]:
         from tensorwood.runtime.scorer import onnx_source
 
         return OnnxRuntime, onnx_source(model)
+    if model.preprocess:
+        raise LibraryUnavailable("The model and its preprocessing were saved apart, so no library runs both.")
     if not model.content:
         raise LibraryUnavailable("The model was built in Tensorwood, so no library wrote it.")
     adapter = _ADAPTERS[model.format]
@@ -94,4 +97,4 @@ def _opening(model: Model) -> tuple[Any, Source | bytes | Path]:
         raise LibraryUnavailable(f'{adapter.title} is not installed; Tensorwood\'s extra "{extra}" adds it.')
     if adapter is ScikitLearn:
         check_consent(model.content, model.trusted)
-    return adapter, Source.of(model)
+    return WholeEstimator if model.composed else adapter, Source.of(model)

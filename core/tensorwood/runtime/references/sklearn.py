@@ -35,6 +35,8 @@ class ScikitLearn(Adapter):
         from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
         self._model = live_estimator(self.source.content, self.source.trusted, self.source.version)
+        while self.source.trees_only and hasattr(self._model, "steps"):
+            self._model = self._model.steps[-1][1]
         self._histogram = hasattr(self._model, "_predictors")
         if hasattr(self._model, "n_jobs"):
             self._model.n_jobs = self.threads
@@ -55,7 +57,7 @@ class ScikitLearn(Adapter):
 
     def native(self, rows: Table) -> Array:
         scores: Array = (
-            self._model.predict_proba(rows) if self.source.head.labels else self._model.predict(rows)
+            self._model.predict_proba(rows) if self.source.has_labels else self._model.predict(rows)
         )
         return scores
 
@@ -63,18 +65,22 @@ class ScikitLearn(Adapter):
         scores = self.native(rows)
         if isinstance(scores, list):  # One [rows, 2] for each label of a multi-label model.
             scores = np.stack([both[:, 1] for both in scores], axis=1)
-        return scores, self._model.predict(rows) if self.source.head.labels else None
+        return scores, self._model.predict(rows) if self.source.has_labels else None
 
     def reached(self, rows: Table) -> Array:
-        if not self._histogram:
-            leaves: Array = self._model.apply(rows)
-            return leaves
-        # It has no `apply`, so each tree predicts from a copy whose leaves hold their own ids.
-        seen = self._model._preprocess_X(rows, reset=False)
-        known, positions = self._model._bin_mapper.make_known_categories_bitsets()
-        columns = []
-        for tree in (copy.copy(tree) for iteration in self._model._predictors for tree in iteration):
-            tree.nodes = tree.nodes.copy()
-            tree.nodes["value"] = np.arange(len(tree.nodes))
-            columns.append(tree.predict(seen, known, positions, self.threads or 1))
-        return np.stack(columns, axis=1)
+        return tree_leaves(self._model, rows, self.threads)
+
+
+def tree_leaves(model: Any, rows: Table, threads: int | None) -> Array:
+    if not hasattr(model, "_predictors"):
+        leaves: Array = model.apply(rows)
+        return leaves
+    # It has no `apply`, so each tree predicts from a copy whose leaves hold their own ids.
+    seen = model._preprocess_X(rows, reset=False)
+    known, positions = model._bin_mapper.make_known_categories_bitsets()
+    columns = []
+    for tree in (copy.copy(tree) for iteration in model._predictors for tree in iteration):
+        tree.nodes = tree.nodes.copy()
+        tree.nodes["value"] = np.arange(len(tree.nodes))
+        columns.append(tree.predict(seen, known, positions, threads or 1))
+    return np.stack(columns, axis=1)

@@ -72,7 +72,7 @@ class XGBoost(Adapter):
         if self._objective == "multi:softmax":
             return apply_step(Link.SOFTMAX, self.native(rows, "margin")), self.named(scores)
         if labels.decision is Decision.LARGEST:
-            return scores, self.named(scores.reshape(len(rows), -1).argmax(axis=1))
+            return scores, self.named(scores.reshape(rows.shape[0], -1).argmax(axis=1))
         return scores if labels.decision is Decision.EACH else both_classes(scores), self.named(scores > 0.5)
 
     def reached(self, rows: Table) -> Array:

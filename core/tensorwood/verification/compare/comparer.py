@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorwood.model.arrays import Array, Bools, Floats, Ints
+from tensorwood.model.decimals import as_written
 from tensorwood.model.evaluate import reach
 from tensorwood.model.forest import NONE, Forest
 from tensorwood.model.model import Ensemble
@@ -57,6 +58,8 @@ class Comparer:
     host: HostBound | None = None
     """None when the outputs are the ensemble's own."""
     leaf_output: str | None = None
+    reads_decimals: bool = False
+    """As in `Model`."""
     _own_scores: list[bool] | None = None
 
     def compare(self, batch: Batch) -> Comparison:
@@ -91,7 +94,8 @@ class Comparer:
         for cause in self.excuses:
             if not (still := compared.faulty[at]).any():
                 return
-            at, batch, change = at[still], batch[still], _EXCUSES[cause]
+            at, batch = at[still], batch[still]
+            change = as_written if self.reads_decimals and cause is Cause.INPUT_ROUNDING else _EXCUSES[cause]
             moved = np.zeros(len(at), bool)
             for values in filter(
                 is_real, [*batch.feeds.values(), *([] if batch.rows is None else [batch.rows])]

@@ -142,7 +142,9 @@ class ConvertedFile:
 
     def rounds_input(self, index: int) -> bool:
         """Whether it takes as float32 what that ensemble of the model reads as float64."""
-        wide = self._model.ensembles[index].forest.precision is np.float64
+        wide = self._model.ensembles[index].forest.precision is np.float64 or (
+            self._model.reads_decimals and bool(self._model.host)
+        )
         return wide and not self._model.drop_in and self.row_type(index) is np.float32
 
     @cached_property

@@ -5,22 +5,20 @@ from contextlib import ExitStack
 from functools import cached_property
 from typing import Protocol
 
-import numpy as np
-
 from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress
 from tensorwood.base.version import VERSION
 from tensorwood.conversion.isolate import ROWS
 from tensorwood.formats.onnx.alone import tree_nodes
-from tensorwood.model.arrays import Array, Ints, offsets
-from tensorwood.model.evaluate import evaluate
+from tensorwood.model.arrays import Array, Ints
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import Ensemble, Model
 from tensorwood.model.phrases import counted
 from tensorwood.runtime.devices import CPU
-from tensorwood.runtime.interpreter import interpret
 from tensorwood.runtime.references.base import NameCheck
+from tensorwood.runtime.references.leaves import leaf_finder
 from tensorwood.runtime.references.library import LibraryPredictor, LibraryUnavailable
+from tensorwood.runtime.references.unfolded import UnfoldedModel
 from tensorwood.runtime.session import Session
 from tensorwood.verification.compare.batch import Batch
 from tensorwood.verification.compare.causes import Cause, Problem
@@ -49,6 +47,7 @@ class ModelReference:
         self.failure = self.library_name = ""
         self.tells_leaves = len(model.ensembles) == 1
         self.names = NameCheck()
+        self._own = UnfoldedModel(model, held, progress)
         try:
             self._library = held.enter_context(LibraryPredictor(model, progress=progress))
             self.library_name = self._library.name
@@ -62,13 +61,20 @@ class ModelReference:
     @property
     def unchecked(self) -> str:
         if not self.independent:
-            return "the model file"
+            return "the steps around the trees" if self._own.library_names else "the model file"
         return "its names for columns and categories" if self.names.unchecked else ""
 
     @property
     def name(self) -> str:
         where = " on the CPU" if self._model.drop_in else ""
-        return self.library_name + where if self.independent else OWN_EVALUATOR
+        return self.library_name + where if self.independent else self._own_name
+
+    @property
+    def _own_name(self) -> str:
+        kind = "pipeline" if self._model.reads_decimals else "model"
+        if self._own.library_names:
+            return f"the unfolded {kind} with its trees in {' and '.join(self._own.library_names)}"
+        return f"the unfolded pipeline in {OWN_EVALUATOR}" if self._model.reads_decimals else OWN_EVALUATOR
 
     @property
     def problems(self) -> list[Problem]:
@@ -77,6 +83,10 @@ class ModelReference:
 
     @property
     def caveats(self) -> list[str]:
+        if self.failure and (self._own.library_names or self._model.reads_decimals):
+            unchecked = f"That checks the conversion, but not Tensorwood's reading of {self.unchecked}."
+            instead = f"The reference was instead {self._own_name}, step by step on raw values."
+            return [" ".join(filter(None, (self.failure, self._own.failure, instead, unchecked)))]
         if self.failure:
             return [f"{self.failure} Tensorwood's own evaluator was the reference instead. {_UNCHECKED}"]
         caveats = [self.names.borrowed] if self.names.borrowed else []
@@ -99,24 +109,34 @@ class ModelReference:
 
     def outputs(self, batch: Batch) -> Outputs:
         if self._library is None:
-            return interpret(self._model, batch.feeds, self._progress)
+            return self._own.outputs(batch.feeds)
         try:
             outputs = self._library.predict(batch.feeds, self._progress, batch.cells)
             accepted, self.names = self._library.accepts(batch.feeds), self._library.name_check()
         except LibraryUnavailable as error:
             # If this fails as well, it is the rows that are at fault, and the library stays.
-            outputs = interpret(self._model, batch.feeds, self._progress)
+            outputs = self._own.outputs(batch.feeds)
             self._give_up(error)
             return outputs
         self._answered += int(accepted.sum())
         if not accepted.all():
             self._refused += int((~accepted).sum())
-            own = interpret(self._model, batch[~accepted].feeds, self._progress)
+            own = self._own.outputs(batch[~accepted].feeds)
             for name, values in outputs.items():
                 values[~accepted] = own[name]
         return outputs
 
     def reached(self, batch: Batch) -> Ints | None:
+        told = self._told(batch)
+        if len(self._model.ensembles) > 1 or not self._model.ensembles[0].unfolded or batch.rows is None:
+            return told
+        if told is None:
+            return self._own.reached(0, batch.rows)
+        untold = (told == NONE).any(axis=1)
+        told[untold] = self._own.reached(0, batch.rows[untold])
+        return told
+
+    def _told(self, batch: Batch) -> Ints | None:
         if self._library is None or not self.tells_leaves:
             return None
         try:
@@ -140,7 +160,7 @@ class ModelReference:
                     self._nodes.load(self._tree_nodes[index], self._progress)
             except ModelError:
                 self._lose_node()
-        return _Alone(self._model.ensembles[index], self._run_node)
+        return _Alone(self._model.ensembles[index], index, self._run_node, self._own)
 
     def _run_node(self, rows: Array) -> Outputs | None:
         try:
@@ -162,27 +182,23 @@ class ModelReference:
 
     @cached_property
     def _leaf_of(self) -> Callable[[Ints], Ints]:
-        """From [rows, trees] leaves as the library numbers them to node ids."""
-        forest = self._model.ensembles[0].forest
-        leaves = np.flatnonzero(forest.is_leaf)
-        # One more slot after each tree's largest number takes those that name no leaf.
-        last = np.maximum.reduceat(np.where(forest.is_leaf, forest.source_id, 0), forest.roots) + 1
-        start = offsets(last + 1)
-        table = np.full(start[-1], NONE, np.int32)
-        table[start[forest.tree[leaves]] + forest.source_id[leaves]] = leaves
-        return lambda numbers: table[start[:-1] + np.clip(numbers, NONE, last)]
+        return leaf_finder(self._model.ensembles[0].forest)
 
 
 class _Alone:
-    def __init__(self, ensemble: Ensemble, run: Callable[[Array], Outputs | None]) -> None:
-        self._ensemble, self._run = ensemble, run
+    def __init__(
+        self, ensemble: Ensemble, index: int, run: Callable[[Array], Outputs | None], own: UnfoldedModel
+    ) -> None:
+        self._ensemble, self._index, self._run, self._own = ensemble, index, run, own
 
     def outputs(self, batch: Batch) -> Outputs:
         rows = batch.stored(self._ensemble)
         if outputs := self._run(rows):
             return outputs
-        own = evaluate(self._ensemble.stored, rows)
+        own = self._own.evaluation(self._index, rows)
         return {"scores": own.scores} | ({} if own.labels is None else {"labels": own.labels})
 
-    def reached(self, batch: Batch) -> None:
-        return None
+    def reached(self, batch: Batch) -> Ints | None:
+        return (
+            self._own.reached(self._index, batch.stored(self._ensemble)) if self._ensemble.unfolded else None
+        )

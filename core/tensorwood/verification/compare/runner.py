@@ -14,6 +14,7 @@ from tensorwood.base.progress import Progress, span
 from tensorwood.data.match import Rows
 from tensorwood.model.arrays import Array, Ints
 from tensorwood.model.columns import raw_feeds, row_count, some_rows
+from tensorwood.model.decimals import as_written
 from tensorwood.model.forest import Forest
 from tensorwood.runtime.ensemble_rows import ensemble_rows
 from tensorwood.verification.compare.batch import Batch
@@ -105,9 +106,12 @@ class CheckRunner:
 
     def _probe(self, index: int, budget: int | None, progress: Progress, fed: bool) -> Iterator[ComparedRows]:
         model, sides, forest = self._model, self.sides, self._model.ensembles[index].forest
-        prober = Prober(forest, sides.space(index), budget)
+        # A float32 conversion is cut for decimals, so those of the floats around its cuts are the probes.
+        decimals = model.reads_decimals and sides.file.rounds_input(index)
+        cut = model.float32_forest(model.ensembles[index]) if decimals else forest
+        prober = Prober(cut, sides.space(index), budget)
         self.coverages.append(prober.coverage(index))
-        batches = self._batches(index, prober, progress)
+        batches = self._batches(index, prober, decimals, progress)
         first = next(batches)
         tracer = sides.opener.open(index, first, fed)
         if tracer is None and fed and self._single:
@@ -135,10 +139,12 @@ class CheckRunner:
         coverage = prober.coverage(index)
         self.coverages[-1] = coverage if fed else replace(coverage, leaves_alone=coverage.reached_leaves)
 
-    def _batches(self, index: int, prober: Prober, progress: Progress) -> Iterator[Batch]:
+    def _batches(self, index: int, prober: Prober, decimals: bool, progress: Progress) -> Iterator[Batch]:
         for made in prober.batches(progress):
-            feeds, cells = raw_feeds(self._model.inputs, made.rows), named_cells(self._model, made.rows)
-            batch = Batch(feeds, cells, made.rows, made.reached)
+            rows, raw = made.rows, len(self._model.columns)
+            rows = np.hstack([as_written(rows[:, :raw]), rows[:, raw:]]) if decimals else rows
+            feeds, cells = raw_feeds(self._model.inputs, rows), named_cells(self._model, rows)
+            batch = Batch(feeds, cells, rows, made.reached)
             yield from (batch[part] for part in self.sides.parts(len(batch), index))
 
     def _compare(self, comparer: Comparer, batch: Batch) -> Comparison:

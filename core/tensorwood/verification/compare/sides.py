@@ -115,6 +115,7 @@ class Sides:
             self._excuses(index),
             self._host,
             LEAF_IDS if len(self.model.ensembles) == 1 and LEAF_IDS in outputs else None,
+            self.model.reads_decimals,
         )
 
     def alone(self, index: int, tracer: Tracer, trial: Batch) -> Comparer:

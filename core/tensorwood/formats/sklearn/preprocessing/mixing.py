@@ -17,7 +17,7 @@ from tensorwood.formats.sklearn.preprocessing.matrix import (
     since,
     sparse,
 )
-from tensorwood.formats.sklearn.preprocessing.nodes import StepWriter
+from tensorwood.formats.sklearn.preprocessing.nodes import as_tensor
 from tensorwood.formats.sklearn.preprocessing.raw import RawColumns
 from tensorwood.model.features import feature_name
 from tensorwood.model.steps import Step
@@ -78,13 +78,12 @@ def polynomial(record: Record, matrix: Matrix, columns: RawColumns) -> Matrix:
 
 
 def _given(matrix: Matrix, columns: RawColumns) -> tuple[list[Step], str]:
-    """The steps, and their results as a tensor, which the first walk cannot know yet."""
+    """The steps, and their results as a tensor."""
     values = columns.floats(matrix)
     if common_type(values) != DOUBLE:
         raise Unsupported("it mixes columns in float32, whose rounding depends on the machine")
     columns.refuse_gaps(values)
-    steps = [value.step for value in values]
-    return steps, StepWriter(columns.composer).matrix(steps) if columns.is_settled else ""
+    return [value.step for value in values], as_tensor(values, columns)
 
 
 def _derived(tensor: str, names: Sequence[str], steps: list[Step], columns: RawColumns) -> list[Step]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from tensorwood.formats.compose import Composer
 from tensorwood.formats.sklearn.preprocessing import curves
-from tensorwood.formats.sklearn.preprocessing.matrix import Unsupported
+from tensorwood.formats.sklearn.preprocessing.matrix import Matrix, Unsupported
+from tensorwood.formats.sklearn.preprocessing.raw import RawColumns
 from tensorwood.model.columns import Column
 from tensorwood.model.features import Feature
 from tensorwood.model.pieces import NumberLine
@@ -32,7 +33,14 @@ _OPERATORS: dict[Function, str] = {
 _BASES: dict[Function, float] = {np.log2: 2, np.log10: 10}
 
 
-class StepWriter:
+def as_tensor(matrix: Matrix, columns: RawColumns) -> str:
+    """[rows, columns] float64. The first walk cannot know it yet, and gets a stand-in."""
+    columns.read(matrix)
+    steps = [columns.number(value).step for value in matrix]
+    return _StepWriter(columns.composer).matrix(steps) if columns.is_settled else "unknown"
+
+
+class _StepWriter:
     """Every tensor is [rows, columns] float64."""
 
     def __init__(self, composer: Composer) -> None:

@@ -4,9 +4,10 @@ No single step knows whether a column is text, or all of its categories, so a pi
 first walk only gathers the columns' uses. The second has settled columns, and makes the steps that count.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -30,6 +31,8 @@ from tensorwood.model.decimals import as_written
 from tensorwood.model.features import Category, Feature, Unseen
 from tensorwood.model.phrases import listed, quoted
 from tensorwood.model.steps import Step
+
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -61,13 +64,20 @@ class RawColumns:
         self.kept = [at for at, uses in enumerate(found) if uses.is_read or not (first_walk and uses.name)]
         self.composer = Composer([_settled(found[at], at) for at in self.kept])
         self._place = {at: place for place, at in enumerate(self.kept)}
-        self.gaps = [uses.gap for uses in found]
+        self._gaps = [uses.gap for uses in found]
+        self.is_transformed = False
         self.noise: set[int] = set()
         """The derived columns that hold nothing but rounding errors."""
 
     @property
     def matrix(self) -> Matrix:
         return [Raw(at) for at in range(len(self.names))]
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The fields of `Model` that the walk decides."""
+        none_gaps = tuple(place for place, at in enumerate(self.kept) if self._gaps[at] is None)
+        return {"reads_decimals": self.is_transformed, "none_gaps": none_gaps}
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -105,7 +115,7 @@ class RawColumns:
         if isinstance(value, Computed):
             return value
         self._uses[value.column].as_number = True
-        step = Step(self._place[value.column])
+        step = self._start(value)
         for old, new in value.fills:
             if isinstance(new, str):
                 raise Unsupported(f"it needs numbers, and an imputer before it fills in {quoted(new)}")
@@ -116,16 +126,21 @@ class RawColumns:
     def adopt(self, value: Raw, feature: Feature) -> Step | None:
         """Leaves a column's categories to an estimator. None if anything else has a say in them."""
         self._uses[value.column].adopters[replace(feature, name=None)] = None
-        start = Step(self._place[value.column])
+        start = self._start(value)
         is_own = replace(self.composer.features[start.column], name=feature.name) == feature
         return start if is_own or not self.is_settled else None
 
+    def origins(self, matrix: Matrix) -> frozenset[int]:
+        return self.composer.origins(
+            self._start(each) if isinstance(each, Raw) else each.step for each in matrix
+        )
+
     def floats(self, matrix: Matrix) -> list[Computed]:
         """As a step that computes takes them: float32 if all of them are, and otherwise float64."""
-        dtype, values = SINGLE if common_type(matrix) == SINGLE else DOUBLE, map(self.number, matrix)
+        dtype = SINGLE if common_type(matrix) == SINGLE else DOUBLE
         return [
-            Computed(each.step if is_raw else each.step.cast(dtype), dtype, each.absent)
-            for each, is_raw in zip(values, (isinstance(value, Raw) for value in matrix), strict=True)
+            Computed(each.step.cast(dtype) if each.step.function else each.step, dtype, each.absent)
+            for each in map(self.number, matrix)
         ]
 
     def position(self, value: Value, wanted: Sequence[Cell], as_categories: bool = True) -> Step:
@@ -133,19 +148,27 @@ class RawColumns:
         places = {each: at for at, each in enumerate(wanted)}
         if isinstance(value, Computed):
             return _position_of_number(value.step, places, NAN)
-        uses, gap = self._uses[value.column], self.gaps[value.column]
+        uses, gap = self._uses[value.column], self._gaps[value.column]
         replaced = [old for old, _ in value.fills]
         uses.named |= dict.fromkeys(each for each in [*wanted, *replaced] if each is not NAN)
         uses.named |= dict.fromkeys([NAN] if as_categories and NAN in places else [])
         uses.fills.update(new for _, new in value.fills)
         places |= {old: places.get(value.filled(old), len(wanted)) for old in replaced}
-        start = Step(self._place[value.column])
+        start = self._start(value)
         if not self.is_settled:
             return start.then(partial(_position_of_cell, places, len(wanted)), jumps_only=True)
         if not (categories := self.composer.features[start.column].categories):
             return _position_of_number(start, places, gap, len(wanted))
         table = _position_of_cell(places, len(wanted), np.array([*categories, object(), gap], object))
         return start.then(partial(_by_code, table), jumps_only=True)
+
+    def _start(self, value: Raw) -> Step:
+        return self.composer.raw[self._place[value.column]]
+
+
+def walked_twice(names: Sequence[str | None], walk: Callable[[RawColumns], T]) -> tuple[RawColumns, T]:
+    walk(first := RawColumns(names))
+    return (columns := RawColumns(names, first)), walk(columns)
 
 
 def _position_of_cell(places: dict[Cell, int], other: int, values: Array) -> Ints:

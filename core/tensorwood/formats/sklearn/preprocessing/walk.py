@@ -68,10 +68,9 @@ def before_last(pipeline: Record, matrix: Matrix, columns: RawColumns) -> Matrix
     return _in_turn(pipeline, _members(pipeline, "steps", 2)[:-1], matrix, columns, "")
 
 
-def transformed(step: Any, matrix: Matrix, columns: RawColumns, place: str = "the preprocessing") -> Matrix:
+def transformed(step: Any, matrix: Matrix, columns: RawColumns, place: str) -> Matrix:
     """`place` says where the step is, for a refusal."""
     if _is_word(step, *_PASSING):
-        columns.read(matrix)
         return matrix
     try:
         if is_pipeline(step):
@@ -83,13 +82,16 @@ def transformed(step: Any, matrix: Matrix, columns: RawColumns, place: str = "th
         if step.name in _JOINERS:
             return _JOINERS[step.name](step, matrix, columns, place)
         columns.read(matrix)
+        columns.is_transformed = True
         with np.errstate(all="ignore"):
             result = _TRANSFORMERS[step.name](step, matrix, columns)
         for value in result:
             limits.STEP_CALLS.check(value.step.calls if isinstance(value, Computed) else len(value.fills))
         return result
     except Unsupported as reason:
-        raise PreprocessingError(f"Tensorwood cannot convert {described(step)}, {place}: {reason}.") from None
+        raise PreprocessingError(
+            f"Tensorwood cannot convert {described(step)} in {place}: {reason}."
+        ) from None
     except MALFORMED as error:
         raise step.fault("parts", "do not fit together") from error
 
@@ -170,13 +172,12 @@ def _by_columns(record: Record, matrix: Matrix, columns: RawColumns, place: str)
         for name, step, chosen in _members(record, "transformers_", 3)
     ]
     parts = _parts(record, members, columns, place)
-    return _joined(record, parts, record.flag("sparse_output_"), columns)
+    return joined(parts, columns, record.flag("sparse_output_"), _gives_frames(record))
 
 
 def _union(record: Record, matrix: Matrix, columns: RawColumns, place: str) -> Matrix:
     members = [(name, step, matrix) for name, step in _members(record, "transformer_list", 2)]
-    parts = _parts(record, members, columns, place)
-    return _joined(record, parts, any(map(is_sparse, parts)), columns)
+    return joined(_parts(record, members, columns, place), columns, None, _gives_frames(record))
 
 
 _JOINERS = {"ColumnTransformer": _by_columns, "FeatureUnion": _union}
@@ -211,10 +212,17 @@ def _parts(
     return parts
 
 
-def _joined(record: Record, parts: list[Matrix], as_sparse: bool, columns: RawColumns) -> Matrix:
+def _gives_frames(record: Record) -> bool:
+    return bool(record.value("_sklearn_output_config", dict, {}).get("transform", "default") != "default")
+
+
+def joined(
+    parts: list[Matrix], columns: RawColumns, as_sparse: bool | None = None, keeps_types: bool = False
+) -> Matrix:
+    """Side by side. Unless told otherwise, the result is sparse if any part is."""
+    as_sparse = any(map(is_sparse, parts)) if as_sparse is None else as_sparse
     values = [value for part in parts for value in part]
     dtype = common_type(values)
-    keeps_types = record.value("_sklearn_output_config", dict, {}).get("transform", "default") != "default"
 
     def stacked(value: Value) -> Value:
         if as_sparse:

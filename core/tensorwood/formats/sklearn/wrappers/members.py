@@ -12,6 +12,7 @@ from tensorwood.model.features import Category
 from tensorwood.model.forest import Forest
 from tensorwood.model.head import Decision, Head, Labels, Link, Mix
 from tensorwood.model.steps import Step
+from tensorwood.model.unfolded import Booster
 
 Classes = tuple[Category, ...]
 
@@ -26,6 +27,7 @@ class Trees:
     output_names: tuple[str, ...] = ()
     decision: float | None = None
     """`decision_function` is the margins times this; None when the estimator has no such method."""
+    booster: Booster | None = None
 
     @property
     def classes(self) -> Classes:
@@ -38,6 +40,11 @@ class Trees:
     @property
     def multilabel(self) -> bool:
         return self.forest.head.labels is not None and self.forest.head.labels.decision is Decision.EACH
+
+    @property
+    def details(self) -> tuple[Sequence[Step], str, tuple[str, ...], Booster | None]:
+        """The rest of what `Composer.add_forest` takes."""
+        return self.sources, self.name, self.output_names, self.booster
 
     def under(self, head: Head) -> "Trees":
         return replace(self, forest=replace(self.forest, head=head))
@@ -154,11 +161,11 @@ class Combiner:
             return member
         forest, head = member.forest, member.forest.head
         if head.labels is None:
-            scores = self._composer.add_forest(forest, member.sources, member.name, member.output_names)
+            scores = self._composer.add_forest(forest, *member.details)
             return Answers(scores.values, scores.width, names=scores.names)
         # Its margins lead to all three methods, and those that the wrapper does not call are dropped.
         bare = replace(forest, head=Head())
-        margins = self._composer.add_forest(bare, member.sources, member.name, member.output_names).values
+        margins = self._composer.add_forest(bare, *member.details).values
         choice = self._head.label_index(head.labels, margins, None, forest.n_outputs)
         return Answers(
             self._head.scores(head, margins, forest.n_outputs),
@@ -173,7 +180,7 @@ class Combiner:
         """The outputs of a model that is this member."""
         b = self._b
         if isinstance(member, Trees):
-            return self._composer.add_forest(member.forest, member.sources, member.name, member.output_names)
+            return self._composer.add_forest(member.forest, *member.details)
         scores = self.probabilities(member)
         if member.choice is None:
             return Scores(scores, member.width, names=member.names)

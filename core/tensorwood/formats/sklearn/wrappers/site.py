@@ -7,6 +7,10 @@ from dataclasses import dataclass, field, replace
 from tensorwood.base.errors import ModelError
 from tensorwood.formats.compose import Composer
 from tensorwood.formats.pickles.records import Record
+from tensorwood.formats.sklearn.preprocessing.matrix import Computed, Matrix
+from tensorwood.formats.sklearn.preprocessing.nodes import as_tensor
+from tensorwood.formats.sklearn.preprocessing.raw import RawColumns
+from tensorwood.formats.sklearn.preprocessing.walk import joined
 from tensorwood.formats.sklearn.wrappers.members import Combiner, Member
 from tensorwood.model.features import Category
 from tensorwood.model.phrases import quoted
@@ -15,10 +19,10 @@ from tensorwood.model.steps import Step
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    composer: Composer
+    raw: RawColumns
     read: Callable[["Site", Record], Member]
     """The dispatch on a record's kind, handed down so that any reader can hold any other."""
-    columns: Sequence[Step]
+    columns: Matrix
     """What the estimator's `X` holds."""
     place: tuple[str, ...] = ()
     """The members that lead here, outermost first."""
@@ -27,6 +31,10 @@ class Site:
     reads_only_scores: bool = False
     warnings: dict[str, None] = field(default_factory=dict)
     """One for the whole model, in order and without repeats."""
+
+    @property
+    def composer(self) -> Composer:
+        return self.raw.composer
 
     @property
     def combiner(self) -> Combiner:
@@ -63,15 +71,15 @@ class Site:
         return replace(self, columns=[self.columns[at] for at in subset])
 
     def scores_as_columns(self, tensor: str, names: Sequence[str]) -> list[Step]:
-        return self.composer.derive(tensor, names, self.composer.origins(self.columns))
+        return self.composer.derive(tensor, names, self.raw.origins(self.columns))
 
     def stacked(self, scores: Sequence[Step], passthrough: bool) -> "Site":
-        columns = [*scores, *self.columns] if passthrough else scores
+        columns = joined([[*map(Computed, scores)], self.columns if passthrough else []], self.raw)
         return replace(self, columns=columns, reads_only_scores=not passthrough)
 
     def matrix(self) -> str:
         """[rows, columns]"""
-        return self.composer.columns(step.column for step in self.columns)
+        return as_tensor(self.columns, self.raw)
 
     def member(self, record: Record, classifier: bool) -> Member:
         """Reads an estimator of one target, or a regressor."""
