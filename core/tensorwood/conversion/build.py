@@ -155,7 +155,9 @@ def _batch_warnings(model: Model, graph: onnx.ModelProto) -> tuple[str, ...]:
 
 
 def _crowding_warnings(model: Model, ends: Boundaries) -> tuple[str, ...]:
-    names = [feature_name(model.ensembles[0].features, at) for at in ends.crowded().tolist()]
+    names = [
+        feature_name(model.ensembles[0].features, at) for at in ends.crowded(model.reads_decimals).tolist()
+    ]
     warning = (
         f"The model compares in float64, and float32 cannot tell apart the values around its thresholds of "
         f"{listed(names)}, so some rows may be scored wrongly. Convert with --input-type float64."

@@ -22,13 +22,19 @@ class Boundaries:
     exact: Floats  # [boundaries] float64
     rounded: Floats  # [boundaries] float32
 
-    def crowded(self) -> Ints:
-        """The columns with two boundaries and no float32 between them, or too large for whole numbers."""
+    def crowded(self, folded: bool = False) -> Ints:
+        """The columns with two boundaries and no float32 between them, or too large for whole numbers.
+
+        Folding spreads the trees' own rounding errors, so there it takes a tenth of a column's boundaries.
+        """
         size = np.abs(self.exact)
         ordinary = (size > _ORDINARY[0]) & (size < _ORDINARY[1])
         # Sums in another order leave thresholds a few float64 apart, with no real value between them.
         apart = np.diff(self.exact) > 2.0**-40 * size[1:]
         twins = (np.diff(self.column) == 0) & (self.rounded[1:] == self.rounded[:-1]) & apart
+        if folded and twins.any():
+            count = np.bincount(self.column[1:], twins)
+            twins &= (count > 2 + np.bincount(self.column) / 10)[self.column[1:]]
         return np.unique(self.column[ordinary & ((size > _WHOLE_IN_FLOAT32) | np.append(twins, False))])
 
     def crossings(self, rows: Array) -> tuple[Ints, Floats, Ints, Bools]:

@@ -25,7 +25,7 @@ from tensorwood.formats.sklearn.preprocessing.walk import (
     is_transformer,
     last_step,
 )
-from tensorwood.formats.sklearn.read import is_tree_model, read_estimator
+from tensorwood.formats.sklearn.read import gap_warning, is_tree_model, read_estimator
 from tensorwood.formats.sklearn.wrappers import (
     adaboost,
     averages,
@@ -176,9 +176,11 @@ def _trees(site: Site, record: Record, model: Model) -> Trees:
     (ensemble,) = model.ensembles
     if len(ensemble.features) != len(site.columns):
         raise site.refusal(f"reads {len(ensemble.features):,} columns, and is given {len(site.columns):,}")
-    for warning in model.warnings:
-        site.warn(warning)
     sources, booster = sources_of(model, site.columns, site.raw)
+    gets_gaps = any(np.isnan(step(np.array([np.nan]))).any() for step in sources if site.raw.can_lack(step))
+    for warning in model.warnings:
+        if gets_gaps or warning != gap_warning(record):
+            site.warn(warning)
     return Trees(
         ensemble.forest, sources, site.name, ensemble.output_names, _decision(record, model), booster
     )

@@ -40,6 +40,10 @@ def takes_missing(model: Record) -> bool:
     return since is not None and release(model) >= since
 
 
+def gap_warning(model: Record) -> str:
+    return f"This {model.name} rejects rows with missing values. The converted model scores them anyway."
+
+
 def read_estimator(model: Record) -> Model:
     """One forest, with its features and classes, from a record for which `is_tree_model` holds."""
     name, version = model.name, model.text("_sklearn_version", "")[:40]
@@ -62,9 +66,7 @@ def read_estimator(model: Record) -> Model:
             f"{known}. Check the result against a column of the original's own predictions."
         )
     if not takes_missing(model):
-        notes.append(
-            f"This {name} rejects rows with missing values. The converted model scores them all the same."
-        )
+        notes.append(gap_warning(model))
     labels = forest.head.labels
     by_class = labels.classes if labels and labels.decision is Decision.LARGEST else ()
     return Model(

@@ -130,6 +130,11 @@ class RawColumns:
         is_own = replace(self.composer.features[start.column], name=feature.name) == feature
         return start if is_own or not self.is_settled else None
 
+    def can_lack(self, step: Step) -> bool:
+        """Whether its column may have a gap."""
+        features = self.composer.features
+        return step.column < len(features) and not features[step.column].required
+
     def origins(self, matrix: Matrix) -> frozenset[int]:
         return self.composer.origins(
             self._start(each) if isinstance(each, Raw) else each.step for each in matrix
