@@ -3,6 +3,8 @@
 import os
 import sys
 
+import lightgbm
+import numpy as np
 import pytest
 
 import tensorwood
@@ -25,6 +27,17 @@ def test_it_is_no_gpu_and_auto_never_picks_it():
     assert not device.is_gpu
     assert "float64 is computed in float32" in device.departures
     assert choose("auto").name != "openvino"
+
+
+def test_predict_refuses_a_float64_file_where_float32_changes_a_row(tmp_path):
+    x = 1 + np.arange(200)[:, None] * 1e-10
+    booster = lightgbm.train({"verbose": -1}, lightgbm.Dataset(x, np.arange(200.0)), 3)
+    booster.save_model(model := tmp_path / "fine.txt")
+    tensorwood.convert(model, input_type="float64").save(converted := tmp_path / "fine.onnx")
+    assert tensorwood.predict(converted, x)["prediction"].ravel() == pytest.approx(booster.predict(x))
+    with pytest.raises(tensorwood.DeviceError, match=r"wrong “prediction”.*float64 is computed in float32"):
+        tensorwood.predict(converted, x, device="openvino")
+    assert not tensorwood.verify(model, converted, device="openvino").equivalent
 
 
 def test_bench_names_it():

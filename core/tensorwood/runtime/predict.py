@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from tensorwood.base.errors import DataError, TensorwoodError
-from tensorwood.base.progress import Progress, silent
+from tensorwood.base.progress import Progress, silent, span
 from tensorwood.model.arrays import Array
 from tensorwood.model.model import Feeds, Model
-from tensorwood.runtime.devices import choose
+from tensorwood.runtime.devices import CPU, choose
 from tensorwood.runtime.placement import Placement
 
 ENGINES = ("auto", "onnxruntime", "numpy", "library")
@@ -27,7 +27,7 @@ def predict(
         raise TensorwoodError(f"There is no engine {engine!r}. Choose from {', '.join(ENGINES)}.")
     if not is_graph and (engine == "onnxruntime" or device not in ("auto", "cpu")):
         raise TensorwoodError(
-            f"Only an ONNX file runs in onnxruntime or on a GPU, and this file is from {model.format.value}. "
+            f"Only an ONNX file runs in onnxruntime or on a device, and this is from {model.format.value}. "
             "Convert it, and predict with the converted file."
         )
     if is_graph and engine in ("auto", "onnxruntime"):
@@ -44,16 +44,22 @@ def predict(
 def _by_onnxruntime(
     model: Model, feeds: Feeds, device: str, placed: Callable[[Placement], None] | None, progress: Progress
 ) -> dict[str, Array]:
+    from tensorwood.runtime.crosscheck import refuse_differences
     from tensorwood.runtime.scorer import onnx_source
     from tensorwood.runtime.session import Session
 
     # The tree operators abort the whole process on some files.
-    isolated = bool(model.ensembles)
-    with Session(onnx_source(model), choose(device), isolated=isolated, progress=progress) as session:
-        outputs = session.run(feeds, progress=progress)
+    isolated, source, chosen = bool(model.ensembles), onnx_source(model), choose(device)
+    share = 0.5 if chosen.departures else 1
+    with Session(source, chosen, isolated=isolated, progress=progress) as session:
+        outputs = session.run(feeds, progress=span(progress, 0, share))
         if placed and device != "cpu":
             placed(session.placement(feeds))
-        return outputs
+    if chosen.departures:
+        # Nothing in a file says whether it relies on what the device does differently.
+        with Session(source, CPU, isolated=isolated, progress=span(progress, share, share)) as session:
+            refuse_differences(outputs, session.run(feeds, progress=span(progress, share, 1)), chosen)
+    return outputs
 
 
 def _by_library(model: Model, feeds: Feeds, progress: Progress) -> dict[str, Array]:
