@@ -23,7 +23,8 @@ def prepare() -> None:
         run("choco", "install", "--yes", "nsis")
 
 
-def package(bundle: Path, dist: Path, cuda: bool) -> list[Path]:
+def package(bundle: Path, dist: Path, cuda: bool, *options: str) -> list[Path]:
+    """`options` are makensis's own."""
     makensis = _makensis() or sys.exit("Install NSIS 3, which makes the installer, and run this again.")
     installer = dist / f"{file_stem(cuda, 'windows')}-setup.exe"
     values = {"VERSION": VERSION, "BUNDLE": bundle, "OUTPUT": installer}
@@ -31,6 +32,7 @@ def package(bundle: Path, dist: Path, cuda: bool) -> list[Path]:
         makensis,
         "-V2",
         "-WX",
+        *options,
         *(f"-D{name}={value}" for name, value in values.items()),
         RECIPES / "tensorwood.nsi",
     )

@@ -40,7 +40,8 @@ def test_a_right_conversion_exits_0_with_reports_whose_command_repeats_it(folder
     assert "Decisions flipped at 0.3" in text
     assert report.data.sha256 in (folder / "r.html").read_text(encoding="utf-8")
 
-    assert main([*shlex.split(report.command)[1:], "--json"]) == 0
+    words = shlex.split(report.command.replace("\\", "/"))  # Windows's paths
+    assert main([*words[1:], "--json"]) == 0
     assert repr(Report.from_json(capsys.readouterr().out).checks) == repr(report.checks)
 
 

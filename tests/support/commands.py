@@ -10,7 +10,7 @@ from tensorwood.cli import main
 from tensorwood_resources import examples
 
 LOANS, RENTS, ENERGY = examples()
-PROGRAM = Path(sys.executable).with_name("tensorwood")
+PROGRAM = Path(sys.executable).with_name("tensorwood.exe" if sys.platform == "win32" else "tensorwood")
 
 
 @pytest.fixture
