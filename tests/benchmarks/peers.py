@@ -24,13 +24,13 @@ def gemm_per_tree(forest):
     rules = set(forest.rule[~forest.is_leaf])
     if len(rules) > 1 or forest.tree_leaves.max() > _MOST_LEAVES:
         return None
-    b, comparison = Builder("", 17), _COMPARISONS[rules.pop()]
+    b, comparison = Builder(""), _COMPARISONS[rules.pop()]
     total = b.table("base", forest.base)
     for tree in range(forest.n_trees):
         m = matrices(forest, tree)
         V = np.zeros((len(m.leaves), forest.n_outputs))
         V[:, forest.tree_output[tree] :][:, : forest.width] = m.V
-        values = b.select("features", "feature", forest.feature[m.splits], axis=1)
+        values = b.op("Gather", "features", b.table("feature", forest.feature[m.splits], np.int32), axis=1)
         P = b.flag(comparison, values, b.table("threshold", forest.threshold[m.splits]))
         E = b.flag("Equal", b.op("MatMul", P, b.table("C", m.C)), b.table("D", m.D))
         total = b.op("Add", total, b.op("MatMul", E, b.table("V", V)))

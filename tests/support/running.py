@@ -1,9 +1,10 @@
-"""Running converted graphs on plain onnxruntime, and comparing them with the evaluator."""
+"""Running converted graphs on plain runtimes, and comparing them with the evaluator."""
 
 import numpy as np
 import onnxruntime
 
 from tensorwood.model.evaluate import evaluate, leaf_values, reach
+from tensorwood.runtime.backends.openvino import OpenVinoBackend
 
 
 def run_on_cpu(graph, feeds):
@@ -12,6 +13,13 @@ def run_on_cpu(graph, feeds):
     content = graph if isinstance(graph, bytes) else graph.SerializeToString()
     session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     return dict(zip([output.name for output in session.get_outputs()], session.run(None, feeds), strict=True))
+
+
+def run_on_openvino(graph, feeds, saved=None):
+    """`saved` is OpenVINO's own file of the graph, to run in its place."""
+    names = [output.name for output in graph.graph.output]
+    backend = OpenVinoBackend(str(saved) if saved else graph.SerializeToString(), threads=1)
+    return dict(zip(names, backend.run(names, feeds), strict=True))
 
 
 def assert_same_as_evaluator(forest, rows, outputs):

@@ -29,7 +29,7 @@ def isolate(
     if (found := _find(graph, index)) is None:
         return None
     home, taps = found
-    b = Builder(f"{taps.prefix}tap/", walk.opsets(graph)[""])
+    b = Builder(f"{taps.prefix}tap/")
     try:
         results = _results(b, taps, leaf_values)
         outer = [node for node in home.node if node.name.startswith(taps.prefix)]

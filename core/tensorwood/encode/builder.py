@@ -1,8 +1,14 @@
-"""Writes ONNX nodes under one name prefix."""
+"""Writes ONNX nodes under one name prefix, in the forms that every runtime gets right.
+
+- Runtimes disagree on how NaN compares and rounds, so only `at_least` and `present` may be asked about it.
+- CUDA's Gather, Pad and Clip count their blocks in float32, and past 2²⁴ elements can skip the last ones.
+  `select` and the `pick` methods use kernels that count in integers.
+- CUDA needs cuDNN for every reduction but a sum over leading or trailing axes; hence `total` and `extreme`.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import onnx
@@ -11,15 +17,15 @@ from onnx import helper, numpy_helper
 
 from tensorwood.model.arrays import Array
 
-_AXES_INPUT_SINCE = {"ReduceSum": 13, "ReduceMax": 18, "ReduceMin": 18}
+GATHER_MULTIPLE = 128
+"""A float32 holds every multiple of this below 2³¹, where CUDA's own indices end."""
 
 
 class Builder:
     """Tensors are passed around by name. Each method returns the name of what it made."""
 
-    def __init__(self, prefix: str, opset: int) -> None:
+    def __init__(self, prefix: str) -> None:
         self.prefix = prefix
-        self.opset = opset
         self.stage = ""
         """Goes into the names made from now on, so that a graph viewer shows the stages."""
         self.nodes: list[onnx.NodeProto] = []
@@ -70,9 +76,17 @@ class Builder:
         """1 where the comparison holds, else 0."""
         return self.cast(self.op(comparison, left, right), dtype)
 
+    def at_least(self, tensor: str, bound: str) -> str:
+        """`tensor >= bound`, false for NaN whatever Max makes of it.
+
+        Greater can hold for NaN in OpenVINO, and Less in MNN. WebGPU has no IsNaN, and a shader compiler
+        may fold `x == x`.
+        """
+        return self.op("Equal", tensor, self.op("Max", tensor, bound))
+
     def present(self, tensor: str, dtype: DTypeLike) -> str:
-        """True where a value is not NaN. WebGPU has no IsNaN, and a compiler may fold `x == x`."""
-        return self.op("GreaterOrEqual", tensor, self.constant(-np.inf, dtype))
+        """True where a value is not NaN."""
+        return self.at_least(tensor, self.constant(-np.inf, dtype))
 
     def reshape(self, tensor: str, *shape: int) -> str:
         return self.op("Reshape", tensor, self.ints(*shape))
@@ -80,14 +94,27 @@ class Builder:
     def concat(self, tensors: Sequence[str], axis: int = 0) -> str:
         return tensors[0] if len(tensors) == 1 else self.op("Concat", *tensors, axis=axis)
 
-    def reduce(self, op_type: str, tensor: str, axis: int, keep: bool = False) -> str:
-        if self.opset >= _AXES_INPUT_SINCE[op_type]:
-            return self.op(op_type, tensor, self.ints(axis), keepdims=int(keep))
-        return self.op(op_type, tensor, axes=[axis], keepdims=int(keep))
+    def slice(self, tensor: str, start: int, end: int, axis: int) -> str:
+        return self.op("Slice", tensor, self.ints(start), self.ints(end), self.ints(axis))
 
-    def select(self, tensor: str, word: str, indices: Array, axis: int = 0) -> str:
-        """Whole slices, by indices known now. A matrix product would let one NaN spoil the row."""
-        return self.op("Gather", tensor, self.table(word, indices, np.int32), axis=axis)
+    def total(self, tensor: str, axis: Literal[0, -1], keep: bool = False) -> str:
+        return self.op("ReduceSum", tensor, self.ints(axis), keepdims=int(keep))
+
+    def extreme(self, op_type: Literal["Min", "Max"], tensor: str, size: int, axis: int) -> str:
+        """Over an axis of this size, which becomes 1. Halves overlap where the size is odd."""
+        while size > 1:
+            half = -(-size // 2)
+            halves = self.slice(tensor, 0, half, axis), self.slice(tensor, size - half, size, axis)
+            tensor, size = self.op(op_type, *halves), half
+        return tensor
+
+    def select(self, tensor: str, word: str, indices: Array) -> str:
+        """Whole lines of floats, by indices known now. A matrix product would let one NaN spoil the row."""
+        return self.op("GatherND", tensor, self.table(word, indices[..., None], np.int64))
+
+    def select_ints(self, tensor: str, word: str, indices: Array) -> str:
+        """Likewise for int32 values up to 2²⁴, which CUDA's GatherND does not take."""
+        return self.cast(self.select(self.cast(tensor, np.float32), word, indices), np.int32)
 
     def pick(self, table: str, indices: str, axis: int) -> str:
         """Single values, by computed int32 indices. WebGPU needs the table to be float32."""
@@ -96,6 +123,13 @@ class Builder:
     def pick_flat(self, table: str, indices: str, *shape: int) -> str:
         """`table[indices]` for a one-axis table; five times faster on the CPU than Gather."""
         return self.reshape(self.pick(table, self.reshape(indices, -1), 0), *shape)
+
+    def pick_lines(self, table: str, indices: str, lines: int, width: int) -> str:
+        """`table[indices]`: [entries, width] and [lines, rows] -> [lines, rows, width]."""
+        if lines * width % GATHER_MULTIPLE == 0:
+            return self.op("Gather", table, indices)
+        each = self.op("Expand", self.reshape(indices, -1, 1), self.ints(1, width))
+        return self.reshape(self.pick(table, each, 0), lines, -1, width)
 
 
 def element_type(dtype: DTypeLike) -> int:

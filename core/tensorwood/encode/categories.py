@@ -7,7 +7,7 @@ import numpy as np
 from tensorwood.base.errors import ModelError
 from tensorwood.encode.builder import Builder
 from tensorwood.encode.search import count_below, padded
-from tensorwood.model.arrays import Bools, Floats, Ints, offsets, runs
+from tensorwood.model.arrays import Array, Bools, Floats, Ints, offsets, runs
 from tensorwood.model.forest import Forest, Rule
 
 WORD_BITS = 24
@@ -124,29 +124,26 @@ def _pack(owner: Ints, code: Ints, n_sets: int, n_codes: int) -> Ints:
 
 def emit_codes(b: Builder, sets: SetTests, features: str, dtype: type[np.floating]) -> str:
     """[features, rows] -> [sources, rows] float32"""
-    n_listed = int(np.count_nonzero(sets.rule != Rule.IN_RANGES))
     parts = []
-    for rule in np.unique(sets.rule[:n_listed]):
-        values = b.select(features, "category_feature", sets.feature[sets.rule == rule])
+    for rule in np.unique(sets.rule):
+        sources = np.flatnonzero(sets.rule == rule)
+        values = b.select(features, "category_feature", sets.feature[sources])
+        present = b.cast(b.present(values, dtype), np.float32)  # First, as Floor can make a number of NaN.
         if rule == Rule.IN_FLOOR:
             values = b.op("Floor", values)
         elif rule == Rule.IN_TRUNC:
             negative = b.op("Less", values, b.constant(0, dtype))
             values = b.op("Where", negative, b.op("Ceil", values), b.op("Floor", values))
-        parts.append(values)
-    codes = [_member_codes(b, b.concat(parts), sets.members[:n_listed], dtype)] if parts else []
-    if n_listed < len(sets.members):
-        values = b.select(features, "range_feature", sets.feature[n_listed:])
-        codes.append(_range_codes(b, values, sets.members[n_listed:], dtype))
-    return b.concat(codes)
+        coding = _range_codes if rule == Rule.IN_RANGES else _member_codes
+        parts.append(b.op("Mul", coding(b, values, [sets.members[at] for at in sources], dtype), present))
+    return b.concat(parts)
 
 
 def _member_codes(b: Builder, values: str, members: list[Floats], dtype: type[np.floating]) -> str:
     rank = count_below(b, values, members, dtype)
     nearest = b.pick(b.table("members", padded(members, np.nan), dtype), b.cast(rank, np.int32), 1)
-    missing_or_unlisted = b.cast(b.present(values, dtype), np.float32)
-    member = b.op("Add", rank, b.constant(_FIRST_MEMBER))
-    return b.op("Where", b.op("Equal", values, nearest), member, missing_or_unlisted)
+    listed = b.op("Mul", b.op("Add", rank, b.constant(1)), b.flag("Equal", values, nearest))
+    return b.op("Add", listed, b.constant(_UNLISTED))
 
 
 def _range_codes(b: Builder, values: str, cuts: list[Floats], dtype: type[np.floating]) -> str:
@@ -154,28 +151,26 @@ def _range_codes(b: Builder, values: str, cuts: list[Floats], dtype: type[np.flo
     of_zero = b.table("rank_of_zero", [[np.count_nonzero(row < 0)] for row in cuts])
     is_zero = b.op("Equal", values, b.constant(0, dtype))
     rank = b.op("Where", is_zero, of_zero, count_below(b, values, cuts, dtype))
-    return b.op("Add", rank, b.cast(b.present(values, dtype), np.float32))
+    return b.op("Add", rank, b.constant(_UNLISTED))
 
 
 def emit_flags(b: Builder, sets: SetTests, tests: Ints, codes: str) -> str:
     """[sources, rows] -> [tests, rows] bool"""
     code = b.cast(codes, np.int32)
     every_code = np.arange(sets.n_codes.max())
-    source = b.table("set_source", sets.source[tests], np.int32)
     widths = np.diff(sets.first_word)[tests]
     words = sets.words[runs(sets.first_word[tests], widths)]
 
-    def for_each_test(by_code: str) -> str:
-        return b.op("Gather", b.op("Gather", by_code, code), source)
+    def for_each_test(word: str, by_code: Array) -> str:
+        by_source = b.pick_flat(b.table(word, by_code), code, len(sets.members), -1)
+        return b.select(by_source, "set_source", sets.source[tests])
 
     if widths.max() > 1:
-        within = for_each_test(b.table("word_of_code", every_code // WORD_BITS, np.int32))
+        within = b.cast(for_each_test("word_of_code", every_code // WORD_BITS), np.int32)
         at = b.op("Add", within, b.table("first_word", offsets(widths)[:-1, None], np.int32))
         word = b.pick_flat(b.table("set_words", words), at, len(tests), -1)
     else:
         word = b.table("set_words", words[:, None])
     # Scaling by a power of two moves the wanted bit to just after the point, exactly.
-    shifted = b.op(
-        "Mul", word, for_each_test(b.table("scale_of_code", np.exp2(-1.0 - every_code % WORD_BITS)))
-    )
+    shifted = b.op("Mul", for_each_test("scale_of_code", np.exp2(-1.0 - every_code % WORD_BITS)), word)
     return b.op("GreaterOrEqual", b.op("Sub", shifted, b.op("Floor", shifted)), b.constant(0.5))

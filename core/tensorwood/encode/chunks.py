@@ -39,7 +39,7 @@ class ChunkLoop:
         self._outer, b.nodes = b.nodes, []
         self._trip, self._going = b.name("trip"), b.name("going")
         at = b.op("Min", b.op("Add", b.op("Mul", self._trip, size), within), last)
-        self.block = b.op("Gather", rows, at)
+        self.block = b.op("GatherND", rows, b.reshape(at, -1, 1))
 
     def close(self, results: list[RowOutput]) -> list[str]:
         """Each result for all rows."""

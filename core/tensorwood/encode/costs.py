@@ -42,7 +42,7 @@ class Work:
 
 # Times are sums of onnxruntime's single operators on the CPU. Reading a table or a column is not traffic:
 # both are small enough to stay in a cache.
-COLUMN = Work(0.8, 24, 3, 12)
+COLUMN = Work(1.6, 50, 6, 16)
 SET_FLAG = Work(1.7, 78, 10, 16)
 SEARCH_STEP = Work(1.2, 54, 6, 20)
 TEST = Work(0.42, 18, 4, 9)
@@ -53,7 +53,7 @@ INVERSION = Work(0.25, 16, 2, 12)
 MATCH = Work(0.35, 18, 4, 13)
 MULTIPLY_ADD = Work(0.02, 0.05, 0, 0)
 SLOT = Work(0.1, 12, 2, 8)
-REORDER = Work(0.15, 16, 2, 8)
+REORDER = Work(0.4, 32, 4, 8)
 LEAF_VALUE = Work(1.0, 24, 6, 16)
 LINEAR_TERM = Work(3.0, 70, 12, 28)
 

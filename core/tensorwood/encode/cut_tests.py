@@ -1,4 +1,4 @@
-"""Restates every split as one test, `column > cut`, which NaN fails.
+"""Restates every split as one test, `column > cut`, which a missing value fails.
 
 Strictness, precision, missing values and category sets are settled here, so that no route knows of them.
 A numeric column is a feature or its negative, whichever puts the missing side on the failing side.

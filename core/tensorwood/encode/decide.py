@@ -16,7 +16,7 @@ class ColumnTensors:
     """Rows are on the last axis, so that choosing a column is one block copy."""
 
     tests: CutTests
-    numeric: str  # [numeric columns, rows]
+    numeric: str  # [numeric columns, rows], −∞ where missing
     floors: list[str]  # none, or [floor flags, rows] bool
     codes: list[str]  # none, or [sources, rows] float32
     set_flags: list[str]  # none, or [set flags in use, rows] bool
@@ -24,9 +24,12 @@ class ColumnTensors:
     in_use: Ints  # [columns in use] ascending
 
     def passes(self, b: Builder, column: Ints, cut: Floats) -> str:
-        """Tests known now, [trees, tests] -> [trees, tests, rows] float32, 1 where one holds."""
-        values = b.select(self.tested, "column", np.searchsorted(self.in_use, column))
-        return b.flag("Greater", values, b.table("cut", cut[..., None], self.tests.dtype))
+        """Tests known now -> [tests, rows] float32, 1 where one holds.
+
+        They are flattened, as CUDA broadcasts quickly only what has a single axis longer than 1.
+        """
+        values = b.select(self.tested, "column", np.searchsorted(self.in_use, column.ravel()))
+        return b.flag("Greater", values, b.table("cut", cut.reshape(-1, 1), self.tests.dtype))
 
 
 def emit_columns(b: Builder, tests: CutTests, set_tests: Ints, features: str) -> ColumnTensors:
@@ -42,7 +45,10 @@ def emit_columns(b: Builder, tests: CutTests, set_tests: Ints, features: str) ->
     floors = []
     if len(tests.floor):
         values = b.select(numeric, "floor_column", tests.floor_column)
-        floors.append(b.op("GreaterOrEqual", values, b.table("floor", tests.floor[:, None], dtype)))
+        floors.append(b.at_least(values, b.table("floor", tests.floor[:, None], dtype)))
+    # −∞ fails every test, so no later comparison meets a NaN.
+    is_number = b.at_least(numeric, b.constant(np.finfo(dtype).min, dtype))
+    numeric = b.op("Where", is_number, numeric, b.constant(-np.inf, dtype))
     codes = [emit_codes(b, tests.sets, features, dtype)] if len(tests.sets) else []
     flags = [emit_flags(b, tests.sets, set_tests, codes[0])] if len(set_tests) else []
     tested = b.concat([numeric, *(b.cast(part, dtype) for part in floors + flags)])

@@ -7,6 +7,7 @@ from tensorwood.encode.builder import Builder, element_type
 from tensorwood.encode.chunks import ChunkLoop, RowOutput
 from tensorwood.encode.decide import emit_columns
 from tensorwood.encode.fragment import Fragment, SpliceSite
+from tensorwood.encode.guard import emit_narrowed, no_value
 from tensorwood.encode.head import HeadWriter
 from tensorwood.encode.leaf_map import LeafMap, emit_leaf_ids
 from tensorwood.encode.plan import Plan
@@ -23,7 +24,7 @@ def encode(
     progress: Progress = silent,
 ) -> Fragment:
     forest, dtype, seen_as = plan.numbering.forest, site.dtype, plan.numbering.tests.dtype
-    b = Builder(site.prefix, site.opset)
+    b = Builder(site.prefix)
     loop = ChunkLoop(b, site.rows, chunk_rows) if chunk_rows else None
 
     b.stage = "decide"
@@ -44,31 +45,40 @@ def encode(
     slots = emit_slots(b, forest, routed)
     margins = emit_margins(b, forest, slots, features, dtype)
 
+    b.stage = "guard"
+    first = b.slice(margins.margins, 0, 1, 1) if forest.n_outputs > 1 else margins.margins
+    narrowed = emit_narrowed(b, first, dtype, seen_as)
+
     b.stage = "head"
     head = HeadWriter(b, dtype)
     scores = head.scores(forest.head, margins.margins, forest.n_outputs)
+    scores = b.op("Where", narrowed, b.constant(np.nan, dtype), scores)
     results = {"scores": RowOutput(scores, dtype, (forest.head.width(forest.n_outputs),))}
     tensors = {"slots": slots.tensor, "leaf_values": margins.leaf_values, "margins": margins.margins}
     if labels := forest.head.labels:
         index = head.label_index(labels, margins.margins, margins.carried, forest.n_outputs)
+        index = b.cast(b.op("Where", narrowed, b.constant(len(labels.classes)), index), np.int32)
         each = (forest.n_outputs,) if labels.decision is Decision.EACH else ()
-        results["label_index"] = RowOutput(index, np.int32, each)
-        tensors["classes"] = b.table("classes", labels.table, labels.table.dtype)
-    tensors |= {role: result.tensor for role, result in results.items()} | (
-        {"block": loop.block} if loop else {}
-    )
+        results["label_index"] = RowOutput(index if each else b.reshape(index, -1), np.int32, each)
+        spare = no_value(labels.table.dtype)
+        classes = labels.table if spare is None else np.append(labels.table, spare)
+        tensors["classes"] = b.table("classes", classes, classes.dtype)
+    tensors |= {role: result.tensor for role, result in results.items()}
+    if loop:
+        tensors["block"] = loop.block
 
     leaf_id = np.maximum(forest.leaf_id, 0)[slots.node]
     leaf_map = LeafMap(site.index, b.prefix, element_type(dtype), forest.width, tensors, slots.line, leaf_id)
-    next(
-        table for table in b.initializers if table.name == f"{b.prefix}score/V"
-    ).doc_string = leaf_map.to_text()
+    leaf_values = next(table for table in b.initializers if table.name == f"{b.prefix}score/V")
+    leaf_values.doc_string = leaf_map.to_text()
     if leaf_ids:
         b.stage = "leaves"
-        results["leaf_ids"] = RowOutput(emit_leaf_ids(b, leaf_map), np.int32, (forest.n_trees,))
+        results["leaf_ids"] = RowOutput(emit_leaf_ids(b, leaf_map, narrowed), np.int32, (forest.n_trees,))
 
     whole = loop.close(list(results.values())) if loop else [result.tensor for result in results.values()]
     outputs = dict(zip(results, whole, strict=True))
-    b.stage = "head"
-    chosen = b.op("Gather", tensors["classes"], outputs["label_index"]) if labels else None
+    b.stage, chosen = "head", None
+    if labels:
+        classes_of, index = tensors["classes"], outputs["label_index"]
+        chosen = b.pick_flat(classes_of, index, -1, *each) if each else b.pick(classes_of, index, 0)
     return Fragment(b.nodes, b.initializers, outputs["scores"], chosen, outputs.get("leaf_ids"))

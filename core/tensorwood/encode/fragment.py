@@ -18,8 +18,6 @@ class SpliceSite:
     """The tensor to read, [rows, at least the forest's features]."""
     dtype: type[np.float32] | type[np.float64]
     """The type of `rows`, and of the scores."""
-    opset: int
-    """The graph's default opset, OPSET or later."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,18 +34,16 @@ class HeadWriter:
         return margins
 
     def label_index(self, labels: Labels, margins: str, carried: str | None, width: int) -> str:
-        """int32 [rows], or [rows, outputs] under EACH."""
+        """[rows, 1], or [rows, outputs] under EACH; float32."""
         b = self._b
         if labels.decision is Decision.LARGEST:
             if labels.carried_only and carried:
                 margins = b.op("Where", carried, margins, self._number(np.finfo(self._dtype).min))
-            index = self._first_largest(margins, width)
-        else:
-            if labels.decision is not Decision.EACH and width > 1:
-                margins = b.select(margins, "deciding", np.array([labels.column]), axis=1)
-            comparison = "GreaterOrEqual" if labels.decision is Decision.AT_LEAST else "Greater"
-            index = b.flag(comparison, margins, self._number(labels.cut))
-        return b.cast(index if labels.decision is Decision.EACH else b.reshape(index, -1), np.int32)
+            return self._first_largest(margins, width, np.float32)
+        if labels.decision is not Decision.EACH and width > 1:
+            margins = b.slice(margins, labels.column, labels.column + 1, 1)
+        comparison = "GreaterOrEqual" if labels.decision is Decision.AT_LEAST else "Greater"
+        return b.flag(comparison, margins, self._number(labels.cut))
 
     def _number(self, value: float | np.floating) -> str:
         return self._b.constant(value, self._dtype)
@@ -53,7 +51,9 @@ class HeadWriter:
     def _mix(self, mix: Mix, scores: str, width: int) -> str:
         b = self._b
         if mix.columns != tuple(range(width)):
-            scores = b.select(scores, "column", np.array(mix.columns), axis=1)
+            scores = b.concat(
+                [b.slice(scores, at, at + 1, 1) if width > 1 else scores for at in mix.columns], 1
+            )
         if set(mix.scale) != {1}:
             scores = b.op("Mul", scores, b.table("scale", mix.scale, self._dtype))
         return b.op("Add", scores, b.table("offset", mix.offset, self._dtype)) if any(mix.offset) else scores
@@ -79,9 +79,9 @@ class HeadWriter:
             case Link.SOFTMAX:
                 return b.op("Softmax", scores, axis=1)
             case Link.SOFTMAX_ZERO:
-                return self._softmax_zero(scores)
+                return self._softmax_zero(scores, width)
             case Link.ARGMAX:
-                return self._first_largest(scores, width)
+                return self._first_largest(scores, width, self._dtype)
             case Link.SORT:
                 return b.multiple("TopK", [scores, b.ints(width)], 2, axis=1, largest=0)[0]
             case Link.EXPECTILES:
@@ -91,12 +91,13 @@ class HeadWriter:
     def _but_first(self, scores: str, changed: str, width: int) -> str:
         return self._b.op("Where", self._b.constant(np.arange(width) == 0, bool), scores, changed)
 
-    def _first_largest(self, scores: str, width: int) -> str:
+    def _first_largest(self, scores: str, width: int, dtype: FloatType) -> str:
         """[rows, 1]. Written out, so that every provider breaks ties alike."""
         b = self._b
-        is_top = b.flag("Equal", scores, b.reduce("ReduceMax", scores, 1, keep=True), self._dtype)
-        from_end = b.op("Mul", is_top, b.table("from_end", np.arange(width)[::-1], self._dtype))
-        return b.op("Sub", self._number(width - 1), b.reduce("ReduceMax", from_end, 1, keep=True))
+        is_top = b.flag("Equal", scores, b.extreme("Max", scores, width, 1))
+        tops_so_far = b.op("CumSum", is_top, b.constant(1, np.int64))
+        none = b.constant([0] * (width - 1) + [-1])  # The last never counts, should NaN leave no top.
+        return b.total(b.flag("Equal", tops_so_far, none, dtype), -1, keep=True)
 
     def _positive_part(self, values: str) -> str:
         """Like Relu, but NaN stays NaN on every provider."""
@@ -107,13 +108,13 @@ class HeadWriter:
         tail = b.op("Log", b.op("Add", b.op("Exp", b.op("Neg", b.op("Abs", scores))), self._number(1)))
         return b.op("Add", self._positive_part(scores), tail)
 
-    def _softmax_zero(self, scores: str) -> str:
+    def _softmax_zero(self, scores: str, width: int) -> str:
         b = self._b
-        top = b.reduce("ReduceMax", scores, 1, keep=True)
+        top = b.extreme("Max", scores, width, 1)
         counted = b.op("Greater", b.op("Abs", scores), self._number(SOFTMAX_ZERO_BAND))
         powers = b.op("Exp", b.op("Sub", scores, top))
         kept = b.op("Where", counted, powers, b.op("Mul", scores, b.op("Exp", b.op("Neg", top))))
-        total = b.reduce("ReduceSum", b.op("Where", counted, powers, self._number(0)), 1, keep=True)
+        total = b.total(b.op("Where", counted, powers, self._number(0)), -1, keep=True)
         return b.op("Div", kept, total)
 
     def _probit(self, shares: str) -> str:

@@ -59,11 +59,12 @@ class LeafMap:
             ) from error
 
 
-def emit_leaf_ids(b: Builder, leaf_map: LeafMap) -> str:
-    """[rows, trees] int32"""
-    slots = b.select(leaf_map.tensors["slots"], "tree_line", leaf_map.line)
-    leaf_ids = b.pick_flat(b.table("leaf_id", leaf_map.leaf_id), slots, len(leaf_map.line), -1)
-    return b.cast(b.op("Transpose", leaf_ids, perm=[1, 0]), np.int32)
+def emit_leaf_ids(b: Builder, leaf_map: LeafMap, narrowed: str | None = None) -> str:
+    """[rows, trees] int32; −1 in the rows that are `narrowed`."""
+    slots = b.select_ints(leaf_map.tensors["slots"], "tree_line", leaf_map.line)
+    by_tree = b.pick_flat(b.table("leaf_id", leaf_map.leaf_id), slots, len(leaf_map.line), -1)
+    leaf_ids = b.op("Transpose", by_tree, perm=[1, 0])
+    return b.cast(b.op("Where", narrowed, b.constant(-1), leaf_ids) if narrowed else leaf_ids, np.int32)
 
 
 def _pack(values: Ints) -> str:

@@ -14,6 +14,7 @@ from tensorwood.encode.numbering import SlotNumbering
 from tensorwood.encode.routes import ROUTES, fitting_routes
 from tensorwood.encode.routes.lookup import tests_in_table
 from tensorwood.encode.routes.route import GroupShape, Route, RouteOptions
+from tensorwood.encode.score import count_lines
 from tensorwood.encode.search import steps_for
 from tensorwood.encode.strategy import Strategy
 from tensorwood.model.arrays import Ints
@@ -126,7 +127,7 @@ class Planner:
             cost += replace(flags, nanoseconds=0, traffic=0) if numbering.branching else flags
         for kind in dict.fromkeys(type(group.route) for group in groups):
             cost += kind.shared_cost(numbering)
-        lines = int(np.bincount(forest.tree_output).max()) * (forest.n_outputs // forest.width)
+        lines = count_lines(forest)
         cost += costs.LEAF_VALUE.over(lines * self._values) + costs.LINEAR_TERM.over(lines, self._terms)
         cost += costs.REORDER.over(lines, int(len(groups) > 1 or lines > forest.n_trees))
         cost = sum((group.cost for group in groups), cost)

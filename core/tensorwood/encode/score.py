@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorwood.base.errors import ModelError
-from tensorwood.encode.builder import Builder
+from tensorwood.encode.builder import GATHER_MULTIPLE, Builder
 from tensorwood.encode.cut_tests import FloatType
 from tensorwood.encode.routes.route import Routed
 from tensorwood.model.arrays import Array, Ints, offsets
 from tensorwood.model.forest import NONE, Aggregate, Forest, LinearLeaves
 
-_REDUCTIONS = {Aggregate.MIN: ("ReduceMin", 1), Aggregate.MAX: ("ReduceMax", -1)}
+_NEUTRAL_SIGN = {Aggregate.MIN: 1, Aggregate.MAX: -1}
 _PURE_SHARE = 0.1
 """With fewer pure leaves than this, next to no row reaches pure ones alone."""
 
@@ -21,8 +21,9 @@ _PURE_SHARE = 0.1
 class Slots:
     """Every tree's slot, numbered across the forest, with a line for each tree.
 
-    Lines are ordered by output and then by tree, so sums run in the source's own order. Filler lines
-    give every output equally many; they read the last slot, or the one before where an output has no tree.
+    Lines are ordered by round and then by output, so sums run down the first axis in the source's own order.
+    Filler lines give every output equally many; they read the last slot, or the one before where an output
+    has no tree.
     """
 
     tensor: str  # [lines, rows] int32
@@ -38,6 +39,13 @@ class Margins:
     carried: str | None  # [rows, outputs] bool
 
 
+def count_lines(forest: Forest) -> int:
+    lines = int(np.bincount(forest.tree_output).max()) * (forest.n_outputs // forest.width)
+    # `pick_lines` is faster on a round number of values, which is worth some fillers.
+    step = GATHER_MULTIPLE // math.gcd(GATHER_MULTIPLE, forest.width)
+    return lines + -lines % step if forest.width > 1 and 2 * lines >= step else lines
+
+
 def emit_slots(b: Builder, forest: Forest, groups: list[Routed]) -> Slots:
     trees = np.concatenate([group.trees for group in groups])
     start = offsets(np.concatenate([group.n_slots for group in groups]))
@@ -45,14 +53,14 @@ def emit_slots(b: Builder, forest: Forest, groups: list[Routed]) -> Slots:
     by_output = np.argsort(forest.tree_output, kind="stable")
     output = forest.tree_output[by_output]
     line = np.empty(forest.n_trees, np.int64)
-    line[by_output] = output * counts.max() + np.arange(forest.n_trees) - offsets(counts)[output]
+    line[by_output] = (np.arange(forest.n_trees) - offsets(counts)[output]) * len(counts) + output
 
-    first = np.repeat(start[-1] + (counts > 0), counts.max())
+    first = np.resize(start[-1] + (counts > 0), count_lines(forest))
     source = np.full(len(first), NONE)
     first[line[trees]], source[line[trees]] = start[:-1], np.arange(len(trees))
     tensor = b.concat([group.slot for group in groups])
     if not np.array_equal(source, np.arange(len(trees))):
-        tensor = b.select(tensor, "line_tree", np.maximum(source, 0))
+        tensor = b.select_ints(tensor, "line_tree", np.maximum(source, 0))
     if (source == NONE).any():
         tensor = b.op("Mul", tensor, b.table("is_tree", (source != NONE)[:, None], np.int32))
     tensor = b.op("Add", tensor, b.table("first_slot", first[:, None], np.int32))
@@ -61,8 +69,7 @@ def emit_slots(b: Builder, forest: Forest, groups: list[Routed]) -> Slots:
 
 def emit_margins(b: Builder, forest: Forest, slots: Slots, features: str, dtype: FloatType) -> Margins:
     """`features` is [features, rows] as the trees see them; only linear leaves read it."""
-    reduction, side = _REDUCTIONS.get(forest.aggregate, ("ReduceSum", 0))
-    neutral = side * float(np.finfo(dtype).max)
+    neutral = _NEUTRAL_SIGN.get(forest.aggregate, 0) * float(np.finfo(dtype).max)
     value = forest.value if forest.carried is None else np.where(forest.carried, forest.value, neutral)
     leaf_values = _look_up(b, slots, "V", value, dtype, neutral)
     if forest.linear:
@@ -71,14 +78,14 @@ def emit_margins(b: Builder, forest: Forest, slots: Slots, features: str, dtype:
     if vote := _vote(forest):
         margins = _count_votes(b, forest, slots, leaf_values, dtype(vote))
     else:
-        margins = _reduce(b, forest, slots, reduction, leaf_values)
+        margins = _reduce(b, forest, slots, leaf_values, forest.aggregate)
     if forest.aggregate is Aggregate.AVERAGE:
         margins = b.op("Div", margins, b.table("n_trees", forest.n_trees, dtype))
     if forest.base.any():
         margins = b.op("Add", margins, b.table("base", _finite(forest.base, dtype), dtype))
     if forest.carried is None:
         return Margins(leaf_values, margins, None)
-    votes = _reduce(b, forest, slots, "ReduceMax", _look_up(b, slots, "carried", forest.carried, np.float32))
+    votes = _reduce(b, forest, slots, _look_up(b, slots, "carried", forest.carried, np.float32))
     carried = b.op("Greater", votes, b.constant(0.5))
     return Margins(leaf_values, b.op("Where", carried, margins, b.constant(0, dtype)), carried)
 
@@ -96,17 +103,22 @@ def _look_up(b: Builder, slots: Slots, word: str, by_node: Array, dtype: FloatTy
     table[:-2], table[-2], table[-1] = _finite(by_node, dtype).astype(dtype)[slots.node], 0, filler
     if width == 1:
         return b.pick_flat(b.table(word, table[:, 0], dtype), slots.tensor, slots.n_lines, -1)
-    return b.op("Gather", b.table(word, table, dtype), slots.tensor)
+    return b.pick_lines(b.table(word, table, dtype), slots.tensor, slots.n_lines, width)
 
 
-def _reduce(b: Builder, forest: Forest, slots: Slots, reduction: str, values: str) -> str:
+def _reduce(b: Builder, forest: Forest, slots: Slots, values: str, how: Aggregate = Aggregate.SUM) -> str:
     """-> [rows, outputs]"""
-    if forest.width > 1:
-        return b.reduce(reduction, values, 0)
-    if forest.n_outputs == 1:
-        return b.reshape(b.reduce(reduction, values, 0), -1, 1)
-    by_output = b.reshape(values, forest.n_outputs, slots.n_lines // forest.n_outputs, -1)
-    return b.op("Transpose", b.reduce(reduction, by_output, 1), perm=[1, 0])
+    per_round = forest.n_outputs // forest.width
+    rounds = slots.n_lines // per_round
+    if per_round > 1:
+        values = b.reshape(values, rounds, -1)
+    if how in _NEUTRAL_SIGN:
+        values = b.extreme("Min" if how is Aggregate.MIN else "Max", values, rounds, 0)
+    else:
+        values = b.total(values, 0)
+    if per_round > 1:
+        return b.op("Transpose", b.reshape(values, per_round, -1), perm=[1, 0])
+    return b.reshape(values, -1, forest.n_outputs)
 
 
 def _vote(forest: Forest) -> float | None:
@@ -128,17 +140,17 @@ def _count_votes(b: Builder, forest: Forest, slots: Slots, values: str, vote: np
     dtype = type(vote)
     weight = b.table("vote", vote, dtype)
     pure = b.flag("Equal", values, weight, dtype)
-    count = b.cast(_reduce(b, forest, slots, "ReduceSum", pure), np.int32)
+    count = b.cast(_reduce(b, forest, slots, pure), np.int32)
     totals = np.cumsum(np.append(dtype(0), np.full(forest.n_trees, vote)), dtype=dtype)
-    rest = _reduce(b, forest, slots, "ReduceSum", b.op("Sub", values, b.op("Mul", pure, weight)))
-    return b.op("Add", b.op("Gather", b.table("vote_totals", totals, dtype), count), rest)
+    rest = _reduce(b, forest, slots, b.op("Sub", values, b.op("Mul", pure, weight)))
+    return b.op("Add", b.pick_flat(b.table("vote_totals", totals, dtype), count, -1, forest.n_outputs), rest)
 
 
 def _linear(
     b: Builder, linear: LinearLeaves, slots: Slots, features: str, plain: str, dtype: FloatType
 ) -> str:
     # An unused term reads an added row of zeros, since 0 × a real feature could be NaN.
-    zeros = b.flag("Greater", b.select(features, "any", np.zeros(1)), b.constant(np.inf, dtype), dtype)
+    zeros = b.op("Mul", b.cast(b.present(b.slice(features, 0, 1, 0), dtype), dtype), b.constant(0, dtype))
     inputs = b.concat([zeros, features])
     total = _look_up(b, slots, "constant", linear.constant[:, None], dtype)
     complete = None

@@ -20,7 +20,10 @@ def padded(lists: list[Floats], filler: float) -> Floats:
 
 
 def count_below(b: Builder, values: str, lists: list[Floats], dtype: type[np.floating]) -> str:
-    """[lists, rows] float32: how many entries of its sorted list each value exceeds; 0 for NaN."""
+    """[lists, rows] float32: how many entries of its sorted list each value exceeds.
+
+    For NaN it is some count below the width of `padded`.
+    """
     table = padded(lists, np.inf)
     stride = table.shape[1] // 2
     count = b.flag("Greater", values, b.table("middle", table[:, [stride - 1]], dtype))

@@ -115,8 +115,10 @@ def _normalizer(b: Builder, source: _Source) -> str:
         if norm == b"L1":
             size = total(b.op("Abs", x))
         else:
+            if (width := source.inputs[0].size(-1)) is None:
+                raise NotLowered("the width of its input is not known")
             lowest = b.constant(np.finfo(np.float32).min)
-            size = b.reduce("ReduceMax", b.op("Where", b.op("Greater", x, lowest), x, lowest), -1, keep=True)
+            size = b.extreme("Max", b.op("Where", b.at_least(x, lowest), x, lowest), width, -1)
         scaled = b.op("Div", x, size)
     return b.op("Where", b.op("Equal", size, zero), x, scaled)
 
@@ -152,7 +154,7 @@ def _one_hot(b: Builder, source: _Source) -> str:
     if source.get("zeros", 1):
         return hot
     # An unknown category must stop the run, so it looks up an entry that is not there.
-    unknown = b.flag("Equal", b.reduce("ReduceSum", hot, -1, keep=True), b.constant(0), np.int32)
+    unknown = b.flag("Equal", b.total(hot, -1, keep=True), b.constant(0), np.int32)
     return b.op("Mul", hot, b.op("Gather", b.constant([1]), unknown))
 
 
@@ -169,7 +171,7 @@ def _label_encoder(b: Builder, source: _Source) -> str:
     if keys.dtype == np.int16:
         x, keys = source.as_type(b, np.int64), keys.astype(np.int64)
     matches = b.flag("Equal", b.op("Unsqueeze", x, b.ints(-1)), b.table("keys", keys, keys.dtype))
-    place = b.reduce("ReduceSum", b.op("Mul", matches, b.table("places", np.arange(len(keys)) + 1)), -1)
+    place = b.total(b.op("Mul", matches, b.table("places", np.arange(len(keys)) + 1)), -1)
     if np.isnan(keys[-1]):
         place = b.op("Where", b.present(x, keys.dtype), place, b.constant(len(keys)))
     return b.op("Gather", b.table("values", values, values.dtype), b.cast(place, np.int32))

@@ -38,9 +38,7 @@ class _Lowering:
         self.left = Counter[str]()
         self._opsets = walk.opsets(model)
         stem = walk.unused_stem(model.graph, "lowered")
-        self._builders = (
-            Builder(f"{stem}{number}/", self._opsets.get("", walk.OPSET)) for number in itertools.count()
-        )
+        self._builders = (Builder(f"{stem}{number}/") for number in itertools.count())
         self.classes: dict[str, list[str] | list[int]] = {}
         nodes = walk.all_nodes(model.graph.node)
         self._consumed = {name for node in nodes if node.op_type != "Identity" for name in node.input}

@@ -55,7 +55,7 @@ def _copy(source: str, target: str, name: str) -> NodeProto:
 
 def _standalone(model: Model, encoder: Encoder, dtype: type[np.float32] | type[np.float64]) -> ModelProto:
     forest = model.ensembles[0].forest
-    fragment = encoder(SpliceSite(0, f"{_STEM}0/", FEATURES, dtype, OPSET))
+    fragment = encoder(SpliceSite(0, f"{_STEM}0/", FEATURES, dtype))
     labels, width = forest.head.labels, forest.head.width(forest.n_outputs)
     outputs = [(fragment.scores, PROBABILITIES if labels else PREDICTION, _element(dtype), [width])]
     if labels and fragment.labels:
@@ -79,7 +79,6 @@ def _standalone(model: Model, encoder: Encoder, dtype: type[np.float32] | type[n
 class _Splicer:
     def __init__(self, model: Model, encoder: Encoder, host: ModelProto) -> None:
         self._model, self._encoder, self._top = model, encoder, host.graph
-        self._opset = walk.opsets(host).get("", OPSET)
         self._stem = walk.unused_stem(host.graph, _STEM)
         self._leaf_ids = walk.unused_stem(host.graph, LEAF_IDS)
 
@@ -101,7 +100,7 @@ class _Splicer:
             # A vector is one row, and a matrix passes unchanged.
             nodes.append(helper.make_node("Flatten", [rows], [f"{own}.rows"], f"{own}.rows", axis=-1))
             rows = nodes[-1].output[0]
-        fragment = self._encoder(SpliceSite(stub.ensemble, f"{own}/", rows, precision, self._opset))
+        fragment = self._encoder(SpliceSite(stub.ensemble, f"{own}/", rows, precision))
         nodes += fragment.nodes
         graph.initializer.extend(fragment.initializers)
         if fragment.labels and node.output[0]:

@@ -82,9 +82,10 @@ class Lookup(Route):
             goes_right = (answers >> bit[at] & 1) != tests.holds_left[at]
             at = np.where(forest.is_leaf[at], at, forest.left[at] + goes_right)
 
-        index = given.columns.passes(b, column, cut)  # [trees, tests, rows]
+        index = given.columns.passes(b, column.T, cut.T)  # [tests × trees, rows]
         if n_tests > 1:
             # Powers of two, 0 and 1 pass through TF32 unchanged.
-            index = b.op("MatMul", b.constant(np.exp2(np.arange(n_tests))[None]), index)
+            bits = b.constant(np.exp2(np.arange(n_tests))[None])
+            index = b.op("MatMul", bits, b.reshape(index, n_tests, -1))
         slot = b.cast(b.reshape(index, len(trees), -1), np.int32)
         return Routed(trees, slot, np.full(len(trees), len(answers)), at.ravel())

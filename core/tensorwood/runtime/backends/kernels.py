@@ -14,7 +14,7 @@ from tensorwood.encode.builder import Builder
 from tensorwood.graph.lowering import NotLowered, lower
 from tensorwood.host.lookups import category_list, label_table, look_up
 from tensorwood.host.shapes import Tensor
-from tensorwood.host.walk import IR_VERSION, ML, OPSET, attribute
+from tensorwood.host.walk import IR_VERSION, ML, attribute
 from tensorwood.model.arrays import Array
 from tensorwood.runtime.backends import CPU_PROVIDER
 from tensorwood.runtime.backends.onnxruntime import open_session
@@ -77,7 +77,7 @@ def numpy_kernel(node: NodeProto, opsets: dict[str, int], inputs: list[Any]) -> 
     if node.domain == ML and node.op_type in ("LabelEncoder", "CategoryMapper"):
         table = label_table(node, reads_text, opsets[ML])
         return lambda x: [look_up(*table, x)]
-    b = Builder(f"{node.output[0]}/", opsets.get("", OPSET))
+    b = Builder(f"{node.output[0]}/")
     try:
         lower(b, node, list(map(_tensor, inputs)), opsets.get(ML, 0))
     except NotLowered:

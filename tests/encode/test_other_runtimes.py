@@ -1,0 +1,88 @@
+"""Converted graphs on OpenVINO, and under what other runtimes are known to make of NaN."""
+
+import numpy as np
+import pytest
+from onnx import helper, numpy_helper
+
+from tensorwood import convert
+from tensorwood.conversion.options import STRATEGIES
+from tensorwood.host import walk
+from tensorwood.model.evaluate import evaluate
+from tensorwood.model.forest import Aggregate, Rule
+from tensorwood.model.head import Head, Labels, Link
+from tests.support.forests import edge_rows, model_of, random_forest
+from tests.support.running import assert_same_as_evaluator, run_on_cpu, run_on_openvino
+
+pytestmark = pytest.mark.parametrize("strategy", STRATEGIES)
+
+OPPOSITES = {"Greater": "LessOrEqual", "GreaterOrEqual": "Less", "Less": "GreaterOrEqual"}
+OPPOSITES["LessOrEqual"] = "Greater"
+
+
+def with_quirks(graph, max_of_nan):
+    """Every order holds for NaN, `x == x` is folded, rounding makes 0 of NaN, and Max ignores or keeps it."""
+
+    def replace(node):
+        (out,), inputs, kind = node.output, node.input, node.op_type
+        make, first, second = helper.make_node, f"{out}.first", f"{out}.second"
+        if kind in OPPOSITES:
+            return [make(OPPOSITES[kind], inputs, [first]), make("Not", [first], [out])]
+        if kind == "Equal" and inputs[0] == inputs[1]:
+            return [
+                make(kind, inputs, [first]),
+                make("Not", [first], [second]),
+                make("Or", [first, second], [out]),
+            ]
+        if kind in ("Floor", "Ceil", "Max"):
+            instead = inputs[max_of_nan] if kind == "Max" else "zero"
+            is_nan = make("IsNaN", inputs[:1], [second])
+            return [make(kind, inputs, [first]), is_nan, make("Where", [second, instead, first], [out])]
+        return None
+
+    walk.rewrite(graph.graph, replace)
+    graph.graph.initializer.append(numpy_helper.from_array(np.float32(0), "zero"))
+    return graph
+
+
+def every_kind_of_split(seed):
+    forest = random_forest(seed, trees=30, depth=6, stop=0.1, features=5)
+    assert set(forest.rule[~forest.is_leaf]) == set(Rule)
+    return forest
+
+
+@pytest.mark.parametrize("max_of_nan", [0, 1])
+@pytest.mark.parametrize("target", ["gpu", "cpu"])
+def test_leaves_do_not_depend_on_how_nan_compares_or_rounds(strategy, target, max_of_nan):
+    forest = every_kind_of_split(max_of_nan)
+    rows = edge_rows(forest, 400)
+    graph = convert(model_of(forest), strategy=strategy, target=target, portable=True, leaf_ids=True).graph
+    assert_same_as_evaluator(forest, rows, run_on_cpu(with_quirks(graph, max_of_nan), {"features": rows}))
+
+
+def test_nor_do_linear_leaves(strategy):
+    forest = random_forest(2, linear=True, rules=[Rule.LE])
+    feeds = {"features": edge_rows(forest, 200, infinities=False)}
+    graph = convert(model_of(forest), strategy=strategy).graph
+    expected = run_on_cpu(graph, feeds)["prediction"]
+    np.testing.assert_array_equal(run_on_cpu(with_quirks(graph, 1), feeds)["prediction"], expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"target": "cpu", "chunk_rows": 150}])
+def test_openvino_on_missing_on_threshold_and_category_rows(strategy, options):
+    forest = every_kind_of_split(0)
+    rows = edge_rows(forest, 400, subnormals=False)
+    graph = convert(model_of(forest), strategy=strategy, leaf_ids=True, **options).graph
+    assert_same_as_evaluator(forest, rows, run_on_openvino(graph, {"features": rows}))
+
+
+def test_openvino_gives_a_classifiers_labels(strategy):
+    place = STRATEGIES.index(strategy)
+    head = Head((Link.SOFTMAX,), Labels((5, 6, 7)))
+    forest = random_forest(
+        place, outputs=3, vector=place % 2 == 0, aggregate=list(Aggregate)[place], head=head
+    )
+    rows = edge_rows(forest, 200, subnormals=False)
+    outputs = run_on_openvino(convert(model_of(forest), strategy=strategy).graph, {"features": rows})
+    expected = evaluate(forest, rows)
+    np.testing.assert_array_equal(outputs["label"], expected.labels)
+    np.testing.assert_allclose(outputs["probabilities"], expected.scores, atol=1e-5)
