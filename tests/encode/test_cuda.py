@@ -16,7 +16,19 @@ from tests.support.ml_operators import NUMERIC, one_node
 from tests.support.onnx_exports import exported
 from tests.support.onnx_trees import opened
 
-BROADCASTS = ("Add", "Sub", "Mul", "Div", "Max", "Min", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual")
+BROADCASTS = (
+    "Add",
+    "Sub",
+    "Mul",
+    "Div",
+    "Max",
+    "Min",
+    "Equal",
+    "Greater",
+    "GreaterOrEqual",
+    "Less",
+    "LessOrEqual",
+)
 
 
 def graphs(strategy, input_type):
@@ -120,7 +132,9 @@ def test_no_launch_skips_elements_at_any_batch_size_or_takes_a_slow_form(strateg
                 assert launch.inputs[0][:-2] == launch.inputs[1][:-2], launch
             elif launch.op_type in BROADCASTS and "/head/" not in launch.name:
                 left, right = launch.inputs
-                assert left == right or (left == launch.output and np.sum(np.array(right) > 1) <= 1), launch
+                assert left in ([], right) or (left == launch.output and np.sum(np.array(right) > 1) <= 1), (
+                    launch
+                )
         constants = {table.name: onnx.numpy_helper.to_array(table) for table in graph.graph.initializer}
         for node in all_nodes(graph.graph.node):
             if node.op_type.startswith(("Reduce", "Arg")):  # All but these would need cuDNN.

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import helper
 
 from tensorwood.base.errors import ModelError
 from tensorwood.graph.portable import make_portable
@@ -71,10 +72,37 @@ def test_linear_models(kind, attributes, outputs):
     assert_same(run(graph, feeds), expected, 1e-6)
 
 
-def test_an_unknown_category_still_stops_the_run():
-    graph = one_node("OneHotEncoder", CODES, {"cats_int64s": [0, 1], "zeros": 0})
-    with pytest.raises(ModelError, match="OneHotEncoder"):
-        interpret(opened(graph), {"x": CODES})
-    make_portable(graph)
-    with pytest.raises(Exception, match="out of data bounds"):
-        run(graph, {"x": CODES})
+@pytest.mark.parametrize(
+    ("kind", "rows", "attributes"),
+    [
+        ("OneHotEncoder", np.array([[0, 1], [1, 2], [1, 1]]), {"cats_int64s": [0, 1], "zeros": 0}),
+        ("OneHotEncoder", np.float32([[0, 1], [np.nan, 0], [1, 1]]), {"cats_int64s": [0, 1], "zeros": 0}),
+        ("Binarizer", np.float32([[0, 1], [np.nan, 0], [1, 1]]), {}),
+    ],
+)
+def test_a_row_that_the_source_refuses_gets_no_answer(kind, rows, attributes):
+    graph = one_node(kind, rows, attributes)
+    expected = run(graph, {"x": rows[::2]})["y"]
+    with pytest.raises(Exception, match=kind):
+        run(graph, {"x": rows})
+    with pytest.raises(ModelError, match=kind):
+        interpret(opened(graph), {"x": rows})
+    assert make_portable(graph) == ()
+    found = run(graph, {"x": rows})["y"]
+    assert np.isnan(found[1]).all()
+    np.testing.assert_array_equal(found[::2], expected)
+
+
+@pytest.mark.parametrize(("last", "attributes"), [("ReduceSum", {"keepdims": 0}), ("Cast", {"to": 9})])
+def test_nor_does_one_that_is_mixed_with_others_or_ends_in_a_bool(last, attributes):
+    rows = np.array([[0], [2]])
+    graph = one_node("OneHotEncoder", rows, {"cats_int64s": [0, 1], "zeros": 0}, ["hot"])
+    graph.graph.node.append(helper.make_node(last, ["hot"], ["y"], **attributes))
+    graph.graph.output[0].name = "y"
+    if left := make_portable(graph):
+        assert last == "Cast" and "an output could not show that" in left[0]
+        with pytest.raises(Exception, match="OneHotEncoder"):
+            run(graph, {"x": rows})
+    else:
+        assert run(graph, {"x": rows[:1]})["y"] == 1
+        assert np.isnan(run(graph, {"x": rows})["y"])

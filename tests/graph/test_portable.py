@@ -102,5 +102,7 @@ def test_branches_get_one_rank(sign, tmp_path):
 def test_what_stays_is_listed():
     source, feeds = exported("pipeline with text")
     conversion = convert(opened(source), portable=True)
-    assert conversion.not_lowered == ("OneHotEncoder (ai.onnx.ml): it works on text",)
+    assert conversion.not_lowered == tuple(
+        f"{kind} (ai.onnx.ml): it works on text" for kind in ("CategoryMapper", "OneHotEncoder")
+    )
     assert_same(run(conversion.graph, feeds), run(source, feeds), 1e-6)

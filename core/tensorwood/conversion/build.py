@@ -9,7 +9,7 @@ from tensorwood.base.errors import ModelError, TensorwoodError
 from tensorwood.base.files import StrPath, refuse_overwrite
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.base.version import VERSION
-from tensorwood.conversion.estimate import planner, refusal
+from tensorwood.conversion.estimate import is_folded, planner, refusal
 from tensorwood.conversion.options import ConversionOptions
 from tensorwood.encode.costs import Target
 from tensorwood.encode.encoder import encode
@@ -60,9 +60,9 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
         )
 
     plans = []
-    for index in range(len(model.ensembles)):
+    for index, ensemble in enumerate(model.ensembles):
         progress(0.4 * index / len(model.ensembles), "Planning")
-        plans.append(planner(model, index, options.input_type).plan(asked, device))
+        plans.append(planner(model, ensemble, options).plan(asked, device))
     if reason := refusal(plans, options.strategy):
         raise TensorwoodError(reason)
 
@@ -74,7 +74,8 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
         start, share = 0.4 + 0.5 * site.index / len(plans), 0.5 / len(plans)
         return encode(plan, site, chunk, options.leaf_ids, span(progress, start, start + share))
 
-    graph = splice(model, encoder, input_type=options.input_type)
+    folded = [index for index, each in enumerate(model.ensembles) if is_folded(model, each, options)]
+    graph = splice(model, encoder, input_type=options.input_type, folded=folded)
     progress(0.9, "Finishing the graph")
     warnings = model.warnings + _substitutions(plans, asked) + _batch_warnings(model, graph)
     not_lowered: tuple[str, ...] = ()

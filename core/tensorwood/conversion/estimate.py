@@ -6,11 +6,11 @@ import numpy as np
 
 from tensorwood.conversion.options import AUTO, ConversionOptions
 from tensorwood.encode.costs import Target
-from tensorwood.encode.cut_tests import FloatType
 from tensorwood.encode.plan import MOST_TENSOR_BYTES, Plan, Planner
 from tensorwood.encode.strategy import DESCRIPTIONS, Strategy
 from tensorwood.graph.narrow import needs_doubles
-from tensorwood.model.model import Model
+from tensorwood.graph.raw_columns import folds_exactly
+from tensorwood.model.model import Ensemble, Model
 
 MOST_TABLE_BYTES = 4 * 10**9
 
@@ -31,7 +31,7 @@ class Estimate:
 
 def estimate(model: Model, options: ConversionOptions) -> list[Estimate]:
     device = Target(options.target)
-    planners = [planner(model, index, options.input_type) for index in range(len(model.ensembles))]
+    planners = [planner(model, ensemble, options) for ensemble in model.ensembles]
     if not planners:
         return []
     best = [each.plan(None, device) for each in planners]
@@ -71,15 +71,16 @@ def refusal(plans: list[Plan], strategy: str) -> str | None:
     )
 
 
-def planner(model: Model, index: int, input_type: str) -> Planner:
-    ensemble, dtype = model.ensembles[index], row_type(model, index, input_type)
-    is_cut = model.reads_decimals and dtype is np.float32
-    return Planner(model.float32_forest(ensemble) if is_cut else ensemble.stored, dtype)
+def is_folded(model: Model, ensemble: Ensemble, options: ConversionOptions) -> bool:
+    """Whether the folded forest takes the place of a source's preprocessing."""
+    return options.portable and folds_exactly(model, ensemble)
 
 
-def row_type(model: Model, index: int, input_type: str) -> FloatType:
-    """The float type in which an ensemble's rows will arrive."""
-    ensemble = model.ensembles[index]
+def planner(model: Model, ensemble: Ensemble, options: ConversionOptions) -> Planner:
+    """For the forest that is encoded, and the float type in which its rows will arrive."""
     if model.drop_in:
-        return ensemble.stored.precision
-    return np.float64 if input_type == "float64" or needs_doubles(ensemble) else np.float32
+        forest = ensemble.forest if is_folded(model, ensemble, options) else ensemble.stored
+        return Planner(forest, forest.precision)
+    if options.input_type == "float64" or needs_doubles(ensemble):
+        return Planner(ensemble.stored, np.float64)
+    return Planner(model.float32_forest(ensemble) if model.reads_decimals else ensemble.stored, np.float32)

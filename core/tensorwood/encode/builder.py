@@ -2,7 +2,7 @@
 
 - Runtimes disagree on how NaN compares and rounds, so only `at_least` and `present` may be asked about it.
 - CUDA's Gather, Pad and Clip count their blocks in float32, and past 2²⁴ elements can skip the last ones.
-  `select` and the `pick` methods use kernels that count in integers.
+  `select`, `columns` and the `pick` methods use kernels that count in integers.
 - CUDA needs cuDNN for every reduction but a sum over leading or trailing axes; hence `total` and `extreme`.
 """
 
@@ -19,6 +19,7 @@ from tensorwood.model.arrays import Array
 
 GATHER_MULTIPLE = 128
 """A float32 holds every multiple of this below 2³¹, where CUDA's own indices end."""
+_MOST_SLICES = 4
 
 
 class Builder:
@@ -115,6 +116,15 @@ class Builder:
     def select_ints(self, tensor: str, word: str, indices: Array) -> str:
         """Likewise for int32 values up to 2²⁴, which CUDA's GatherND does not take."""
         return self.cast(self.select(self.cast(tensor, np.float32), word, indices), np.int32)
+
+    def columns(self, matrix: str, indices: ArrayLike) -> str:
+        """`matrix[:, indices]`, by indices known now. Those that lie scattered need a matrix of floats."""
+        indices = np.asarray(indices)
+        runs = np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1)
+        if len(runs) <= _MOST_SLICES:
+            return self.concat([self.slice(matrix, run[0], run[-1] + 1, 1) for run in runs], axis=1)
+        lines = self.select(self.op("Transpose", matrix, perm=[1, 0]), "columns", indices)
+        return self.op("Transpose", lines, perm=[1, 0])
 
     def pick(self, table: str, indices: str, axis: int) -> str:
         """Single values, by computed int32 indices. WebGPU needs the table to be float32."""

@@ -29,7 +29,7 @@ def encode(
 
     b.stage = "decide"
     features = b.op("Transpose", loop.block if loop else site.rows, perm=[1, 0])  # [features, rows]
-    if seen_as is not dtype:
+    if seen_as is not site.row_type:
         features = b.cast(features, seen_as)
     given = RouteInput(plan.numbering, emit_columns(b, plan.numbering.tests, plan.set_tests, features))
 
@@ -68,7 +68,8 @@ def encode(
         tensors["block"] = loop.block
 
     leaf_id = np.maximum(forest.leaf_id, 0)[slots.node]
-    leaf_map = LeafMap(site.index, b.prefix, element_type(dtype), forest.width, tensors, slots.line, leaf_id)
+    element = element_type(site.row_type)
+    leaf_map = LeafMap(site.index, b.prefix, element, forest.width, tensors, slots.line, leaf_id, site.folded)
     leaf_values = next(table for table in b.initializers if table.name == f"{b.prefix}score/V")
     leaf_values.doc_string = leaf_map.to_text()
     if leaf_ids:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import onnx
+
+from tensorwood.encode.cut_tests import FloatType
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,11 @@ class SpliceSite:
     """No name in any scope of the graph starts with this; every name in the fragment will."""
     rows: str
     """The tensor to read, [rows, at least the forest's features]."""
-    dtype: type[np.float32] | type[np.float64]
-    """The type of `rows`, and of the scores."""
+    row_type: FloatType
+    dtype: FloatType
+    """Of the sums and the scores."""
+    folded: bool = False
+    """`rows` holds the columns of `Ensemble.forest`, where a lineage would lead one to expect `stored`."""
 
 
 @dataclass(frozen=True, eq=False)

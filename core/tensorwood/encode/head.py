@@ -51,9 +51,7 @@ class HeadWriter:
     def _mix(self, mix: Mix, scores: str, width: int) -> str:
         b = self._b
         if mix.columns != tuple(range(width)):
-            scores = b.concat(
-                [b.slice(scores, at, at + 1, 1) if width > 1 else scores for at in mix.columns], 1
-            )
+            scores = b.columns(scores, mix.columns) if width > 1 else b.concat([scores] * len(mix.columns), 1)
         if set(mix.scale) != {1}:
             scores = b.op("Mul", scores, b.table("scale", mix.scale, self._dtype))
         return b.op("Add", scores, b.table("offset", mix.offset, self._dtype)) if any(mix.offset) else scores

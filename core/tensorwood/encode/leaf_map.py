@@ -16,7 +16,7 @@ from tensorwood.base.errors import ModelError
 from tensorwood.encode.builder import Builder
 from tensorwood.model.arrays import Ints
 
-FORMAT = 1
+FORMAT = 2
 MARK = '{"tensorwood_taps": '
 
 
@@ -29,10 +29,13 @@ class LeafMap:
     """ONNX's number for the type of the rows."""
     width: int
     tensors: dict[str, str]
-    """By role: slots, leaf_values, margins, scores and, in a classifier, label_index and classes.
+    """By role: slots, leaf_values, margins, scores and, in a classifier, label_index and classes,
+    which may end with one that is no class (see guard.py).
     In a chunked graph these are in the loop's body, and `block` names the rows there."""
     line: Ints  # [trees] each tree's line in slots and leaf_values
     leaf_id: Ints  # [slots]
+    folded: bool
+    """The rows are those of `Ensemble.forest`, not of `Ensemble.stored`. Never so in format 1."""
 
     def to_text(self) -> str:
         arrays = {"line": _pack(self.line), "leaf_id": _pack(self.leaf_id)}
@@ -52,6 +55,7 @@ class LeafMap:
                 {str(role): str(name) for role, name in dict(record["tensors"]).items()},
                 _unpack(record["line"]),
                 _unpack(record["leaf_id"]),
+                record["tensorwood_taps"] > 1 and bool(record["folded"]),
             )
         except (ValueError, KeyError, TypeError, zlib.error) as error:
             raise ModelError(

@@ -71,7 +71,7 @@ class Composer:
         """The raw columns, as float64 with categories as codes. Readers may refine them until `finish`."""
         self.domains: dict[int, Domain] = {}
         self.raw = [Step(at) for at in range(len(features))]
-        self.b = Builder("host/", walk.OPSET)
+        self.b = Builder("host/")
         self._derived: list[Derived] = []
         self._places = [(FEATURES, at) for at in range(len(features))]  # for each column, where it lies
         self._widths = {FEATURES: len(features)}
@@ -92,7 +92,7 @@ class Composer:
         wanted, whole = [starts[tensor] + at for tensor, at in places], self.b.concat(blocks, axis=1)
         if wanted == list(range(ends[-1])):
             return whole
-        return self.b.select(whole, "columns", np.array(wanted), axis=1)
+        return self.b.columns(whole, wanted)
 
     def exact(self, tensor: str) -> str:
         """Keeps all that leads to a tensor in float64, for nodes whose rounding could turn a comparison."""

@@ -3,19 +3,21 @@
 Their results are compared with thresholds, where the last bit decides.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
-from onnx import NodeProto, TensorProto, helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from tensorwood.encode.builder import Builder, element_type
 from tensorwood.host.lookups import label_table
 from tensorwood.host.shapes import Tensor
 from tensorwood.host.walk import ML, attribute
+from tensorwood.model.arrays import Array
 
+_FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 _END = np.iinfo(np.int64).max
 _MOST_KEYS = 10_000
 """Each value is compared with every key, so memory grows with their number."""
@@ -32,6 +34,9 @@ class _Source:
     node: NodeProto
     inputs: list[Tensor]
     ml_opset: int
+    constants: Mapping[str, TensorProto]
+    refused: list[str] = field(default_factory=list)
+    """Rules add to this; see `lower`."""
 
     @property
     def x(self) -> str:
@@ -61,16 +66,38 @@ class _Source:
         return values if rank == 2 else b.op("Flatten", values, axis=min(1, rank - 1))
 
 
-def lower(b: Builder, node: NodeProto, inputs: list[Tensor], ml_opset: int) -> None:
-    """Write standard nodes with the same outputs. Raises `NotLowered`."""
+def lower(
+    b: Builder, node: NodeProto, inputs: list[Tensor], ml_opset: int, constants: Mapping[str, TensorProto]
+) -> list[str]:
+    """Write standard nodes with the same outputs. Raises `NotLowered`.
+
+    No standard operator fails on every runtime. So where the node would, this returns a float32 tensor in
+    the shape of its input, with 1 at each value that it refuses.
+    """
     if node.domain != ML or node.op_type not in _RULES:
         raise NotLowered("it has no form in standard operators")
     if inputs[0].element == TensorProto.STRING and node.op_type != "ArrayFeatureExtractor":
         raise NotLowered("it works on text")
-    results = _RULES[node.op_type](b, _Source(node, inputs, ml_opset))
+    source = _Source(node, inputs, ml_opset, constants)
+    results = _RULES[node.op_type](b, source)
     for result, name in zip([results] if isinstance(results, str) else results, node.output, strict=True):
         if name:
             b.copy(result, name)
+    return source.refused
+
+
+def can_refuse(node: NodeProto) -> bool:
+    """Whether onnxruntime stops at this node for some values: an unknown category, or NaN in a Binarizer."""
+    strict = node.op_type == "OneHotEncoder" and not attribute(node, "zeros", 1)
+    return node.domain == ML and (strict or node.op_type == "Binarizer")
+
+
+def _look_up(b: Builder, values: Array, indices: str, like: Tensor) -> str:
+    """`values[indices]`, where the indices have the shape of `like`."""
+    if like.rank == 2 and (width := like.size(1)):
+        values = np.repeat(values[:, None], width, axis=1)
+    table = b.table("values", values, values.dtype)
+    return b.pick(table, indices, 0) if like.rank == values.ndim else b.op("Gather", table, indices)
 
 
 def _scaler(b: Builder, source: _Source) -> str:
@@ -94,6 +121,7 @@ def _imputer(b: Builder, source: _Source) -> str:
 
 
 def _binarizer(b: Builder, source: _Source) -> str:
+    source.refused.append(b.cast(b.op("Not", b.present(source.x, source.dtype)), np.float32))
     return b.flag("Greater", source.x, b.constant(source.get("threshold", 0.0), source.dtype), source.dtype)
 
 
@@ -124,11 +152,17 @@ def _normalizer(b: Builder, source: _Source) -> str:
 
 
 def _extractor(b: Builder, source: _Source) -> str:
-    indices = source.node.input[1]
+    x, indices = source.node.input
     if source.rank() == 1:
-        return b.op("Gather", source.x, b.reshape(indices, 1, -1))
+        return b.pick(b.reshape(x, 1, -1), b.reshape(indices, 1, -1), 1)
+    if source.rank() == 2 and indices in source.constants:
+        wanted = numpy_helper.to_array(source.constants[indices]).ravel()
+        if len(wanted) and wanted.min() >= 0 and wanted.max() < (source.inputs[0].size(1) or 0):
+            if source.inputs[0].element in _FLOATS:
+                return b.columns(x, wanted)
+            return b.concat([b.slice(x, at, at + 1, 1) for at in wanted], axis=1)
     indices = indices if source.inputs[1].rank == 1 else b.reshape(indices, -1)
-    return b.op("Gather", source.x, indices, axis=source.rank() - 1)
+    return b.op("Gather", x, indices, axis=source.rank() - 1)
 
 
 def _vectorizer(b: Builder, source: _Source) -> str:
@@ -140,9 +174,9 @@ def _vectorizer(b: Builder, source: _Source) -> str:
         part = source.matrix(b, at)
         if given.rank != 2 or given.size(1) != width:
             # A wider input is cut, and a narrower one is filled with zeros.
-            part = b.op(
-                "Slice", b.op("Pad", part, b.ints(0, 0, 0, width)), b.ints(0), b.ints(width), b.ints(1)
-            )
+            any_number = b.cast(b.present(b.slice(part, 0, 1, 1), np.float32), np.float32)
+            zeros = b.op("Mul", any_number, b.constant(np.zeros(width)))
+            part = b.slice(b.concat([part, zeros], axis=1), 0, width, 1)
         parts.append(part)
     return b.concat(parts, axis=1)
 
@@ -150,12 +184,14 @@ def _vectorizer(b: Builder, source: _Source) -> str:
 def _one_hot(b: Builder, source: _Source) -> str:
     if not (categories := source.get("cats_int64s")):
         raise NotLowered("it works on text")
-    hot = b.flag("Equal", b.op("Unsqueeze", source.as_type(b, np.int64), b.ints(-1)), b.ints(*categories))
-    if source.get("zeros", 1):
-        return hot
-    # An unknown category must stop the run, so it looks up an entry that is not there.
-    unknown = b.flag("Equal", b.total(hot, -1, keep=True), b.constant(0), np.int32)
-    return b.op("Mul", hot, b.op("Gather", b.constant([1]), unknown))
+    codes = source.as_type(b, np.int64)
+    if source.inputs[0].element in _FLOATS:
+        # Runtimes cast NaN to different numbers.
+        codes = b.op("Where", b.present(source.x, source.dtype), codes, b.ints(min(-1, *categories) - 1))
+    hot = b.flag("Equal", b.op("Unsqueeze", codes, b.ints(-1)), b.ints(*categories))
+    if can_refuse(source.node):
+        source.refused.append(b.flag("Equal", b.total(hot, -1), b.constant(0)))
+    return hot
 
 
 def _label_encoder(b: Builder, source: _Source) -> str:
@@ -174,7 +210,7 @@ def _label_encoder(b: Builder, source: _Source) -> str:
     place = b.total(b.op("Mul", matches, b.table("places", np.arange(len(keys)) + 1)), -1)
     if np.isnan(keys[-1]):
         place = b.op("Where", b.present(x, keys.dtype), place, b.constant(len(keys)))
-    return b.op("Gather", b.table("values", values, values.dtype), b.cast(place, np.int32))
+    return _look_up(b, values, b.cast(place, np.int32), source.inputs[0])
 
 
 def _linear(b: Builder, source: _Source, count: int) -> str:
@@ -200,7 +236,7 @@ def _linear_classifier(b: Builder, source: _Source) -> list[str]:
         raise NotLowered("it has one score for two classes, or an unusual post transform")
     scores = _linear(b, source, len(classes))
     largest = b.op("ArgMax", scores, axis=1, keepdims=0)
-    return [b.op("Gather", b.table("classes", classes, classes.dtype), largest), b.op(link, scores)]
+    return [b.pick(b.table("classes", classes, classes.dtype), largest, 0), b.op(link, scores)]
 
 
 _RULES: dict[str, Callable[[Builder, _Source], str | list[str]]] = {

@@ -6,23 +6,29 @@ from collections import Counter
 from functools import partial
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto
 
 from tensorwood.encode.builder import Builder
-from tensorwood.graph.lowering import NotLowered, lower
+from tensorwood.graph.lowering import NotLowered, can_refuse, lower
+from tensorwood.graph.refusals import can_be_voided, void_outputs
 from tensorwood.host import walk
 from tensorwood.host.declarations import correct_declarations, name_free_axes
+from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.host.shapes import Dims, GraphTypes, Scope, Tensor, declare
 
 
 def make_portable(graph: ModelProto) -> tuple[str, ...]:
     """Change the graph in place. Returns a line for each kind of thing that had to stay."""
     name_free_axes(graph)
+    _drop_dead_nodes(graph.graph)
     lowering = _Lowering(graph)
     for scope in GraphTypes(graph).scopes:
         walk.rewrite(scope.graph, partial(lowering.replace, scope))
     if lowering.classes or any(node.op_type == "If" for node in walk.all_nodes(graph.graph.node)):
         lowering.retype(graph)
+    if any(map(can_refuse, graph.graph.node)):
+        lowering.replace_refusing(graph)
+    _drop_dead_nodes(graph.graph)
     walk.drop_unused_opsets(graph)
     for role, values in [("input", graph.graph.input), ("output", graph.graph.output)]:
         lowering.left.update(
@@ -31,6 +37,18 @@ def make_portable(graph: ModelProto) -> tuple[str, ...]:
             if each.type.WhichOneof("value") not in (None, "tensor_type")
         )
     return tuple(line if count == 1 else f"{line} ({count:,} nodes)" for line, count in lowering.left.items())
+
+
+def _drop_dead_nodes(graph: GraphProto) -> None:
+    """A node that can stop the run is not dead, though nothing reads it."""
+    refusing = [node.output[0] for node in graph.node if any(map(can_refuse, walk.all_nodes([node])))]
+    needed = walk.leading_to(
+        graph.node, [*refusing, *(value.name for value in [*graph.input, *graph.output])]
+    )
+    walk.rewrite(graph, lambda node: None if needed.intersection(node.output) else [])
+    for values in (graph.initializer, graph.value_info):
+        for at in reversed([at for at, value in enumerate(values) if value.name not in needed]):
+            del values[at]
 
 
 class _Lowering:
@@ -44,26 +62,63 @@ class _Lowering:
         self._consumed = {name for node in nodes if node.op_type != "Identity" for name in node.input}
 
     def replace(self, scope: Scope, node: NodeProto) -> list[NodeProto] | None:
-        if not node.domain and not _is_label_cast(scope, node):
+        """Nodes of the top graph that can refuse a value are left to `replace_refusing`."""
+        if not (node.domain or _is_label_cast(scope, node)) or (can_refuse(node) and scope.outer is None):
             return None
         b = next(self._builders)
         try:
             if node.op_type == "ZipMap" and node.output[0] in self._consumed:
                 raise NotLowered("other nodes read its maps")
+            if can_refuse(node):
+                raise NotLowered("it stops the run at some values, inside a branch or a loop")
             if node.domain:
-                lower(b, node, [scope.tensor(name) for name in node.input], self._opsets.get(walk.ML, 0))
+                self._lower(b, scope, node)
             elif scope.tensor(node.input[0]).element == TensorProto.BOOL:
                 one, zero = b.constant(1, np.int64), b.constant(0, np.int64)
                 b.copy(b.op("Where", node.input[0], one, zero), node.output[0])
             else:
                 b.copy(node.input[0], node.output[0])
         except NotLowered as reason:
-            self.left[f"{node.op_type} ({node.domain}): {reason}"] += 1
+            self._leave(node, reason)
             return None
         if node.op_type == "ZipMap":
             self.classes[node.output[0]] = walk.zipmap_classes(node)
         scope.graph.initializer.extend(b.initializers)
         return b.nodes
+
+    def replace_refusing(self, model: ModelProto) -> None:
+        """These come last, as it takes the outputs' final types to tell whether a refusal can show."""
+        top, refused = GraphTypes(model).top, []
+        given = {value.name for value in top.graph.input}
+        voidable = can_be_voided(top)
+        by_row = rows_are_independent(top.graph) and all(
+            given & walk.leading_to(top.graph.node, node.input) for node in top.graph.node if can_refuse(node)
+        )
+
+        def replace(node: NodeProto) -> list[NodeProto] | None:
+            if not can_refuse(node):
+                return None
+            b = next(self._builders)
+            try:
+                if not voidable:
+                    raise NotLowered("it stops the run at some values, and an output could not show that")
+                refused.extend(self._lower(b, top, node))
+            except NotLowered as reason:
+                self._leave(node, reason)
+                return None
+            top.graph.initializer.extend(b.initializers)
+            return b.nodes
+
+        walk.rewrite(top.graph, replace)
+        if refused:
+            void_outputs(next(self._builders), top, refused, by_row)
+
+    def _lower(self, b: Builder, scope: Scope, node: NodeProto) -> list[str]:
+        inputs = [scope.tensor(name) for name in node.input]
+        return lower(b, node, inputs, self._opsets.get(walk.ML, 0), scope.constants)
+
+    def _leave(self, node: NodeProto, reason: NotLowered) -> None:
+        self.left[f"{node.op_type} ({node.domain}): {reason}"] += 1
 
     def retype(self, model: ModelProto) -> None:
         """Even out the ranks of every If, and declare the types that values now have."""

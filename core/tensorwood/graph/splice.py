@@ -1,15 +1,17 @@
 """Putting encoded ensembles into a graph: the source's own, or a new one around a single forest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 
 import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
 
 from tensorwood.base.errors import TensorwoodError
+from tensorwood.encode.builder import Builder, element_type
 from tensorwood.encode.fragment import Fragment, SpliceSite
 from tensorwood.graph.files import host_graph
 from tensorwood.graph.narrow import narrow
+from tensorwood.graph.raw_columns import emit_raw_rows
 from tensorwood.host import walk
 from tensorwood.host.stubs import Stub
 from tensorwood.host.walk import IR_VERSION, OPSET
@@ -22,8 +24,13 @@ _STEM = "trees"
 _FLOATS: dict[str, type[np.float32] | type[np.float64]] = {"float32": np.float32, "float64": np.float64}
 
 
-def splice(model: Model, encoder: Encoder, *, input_type: str = "float32") -> ModelProto:
-    """The model as a graph with no tree operator, calling `encoder` once for each ensemble."""
+def splice(
+    model: Model, encoder: Encoder, *, input_type: str = "float32", folded: Container[int] = ()
+) -> ModelProto:
+    """The model as a graph with no tree operator, calling `encoder` once for each ensemble.
+
+    The `folded` ensembles read the graph's inputs, and the nodes that fed them are left in place, unread.
+    """
     if model.host is None:
         return _standalone(model, encoder, _FLOATS[input_type])
     reads_singles = any(each.stored.precision is np.float32 for each in model.ensembles)
@@ -37,48 +44,41 @@ def splice(model: Model, encoder: Encoder, *, input_type: str = "float32") -> Mo
         if input_type == "float32":
             narrow(host.graph, model)
         del host.graph.value_info[:]
-    splicer = _Splicer(model, encoder, host)
+    splicer = _Splicer(model, encoder, host, folded)
     for graph in list(walk.all_graphs(host.graph)):
         walk.rewrite(graph, partial(splicer.replace, graph))
     walk.drop_unused_opsets(host)
     return host
 
 
-def _element(dtype: np.dtype | type) -> int:
-    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-
-
-def _copy(source: str, target: str, name: str) -> NodeProto:
-    # Never a renaming: verification finds a fragment's values by the names that the encoder gave them.
-    return helper.make_node("Identity", [source], [target], name)
-
-
 def _standalone(model: Model, encoder: Encoder, dtype: type[np.float32] | type[np.float64]) -> ModelProto:
     forest = model.ensembles[0].forest
-    fragment = encoder(SpliceSite(0, f"{_STEM}0/", FEATURES, dtype))
+    fragment = encoder(SpliceSite(0, f"{_STEM}0/", FEATURES, dtype, dtype))
     labels, width = forest.head.labels, forest.head.width(forest.n_outputs)
-    outputs = [(fragment.scores, PROBABILITIES if labels else PREDICTION, _element(dtype), [width])]
+    outputs = [(fragment.scores, PROBABILITIES if labels else PREDICTION, element_type(dtype), [width])]
     if labels and fragment.labels:
         columns = [forest.n_outputs] if labels.decision is Decision.EACH else []
-        outputs.insert(0, (fragment.labels, LABEL, _element(labels.table.dtype), columns))
+        outputs.insert(0, (fragment.labels, LABEL, element_type(labels.table.dtype), columns))
     if fragment.leaf_ids:
         outputs.append((fragment.leaf_ids, LEAF_IDS, TensorProto.INT32, [forest.n_trees]))
     # Built in place, because the helpers would copy the tables at each step.
     converted = ModelProto(ir_version=IR_VERSION, opset_import=[helper.make_opsetid("", OPSET)])
     graph = converted.graph
     graph.name = _STEM
-    graph.input.append(helper.make_tensor_value_info(FEATURES, _element(dtype), ["batch", forest.n_features]))
+    graph.input.append(
+        helper.make_tensor_value_info(FEATURES, element_type(dtype), ["batch", forest.n_features])
+    )
     graph.node.extend(fragment.nodes)
     graph.initializer.extend(fragment.initializers)
     for source, name, element, columns in outputs:
-        graph.node.append(_copy(source, name, name))
+        graph.node.append(helper.make_node("Identity", [source], [name], name))
         graph.output.append(helper.make_tensor_value_info(name, element, ["batch", *columns]))
     return converted
 
 
 class _Splicer:
-    def __init__(self, model: Model, encoder: Encoder, host: ModelProto) -> None:
-        self._model, self._encoder, self._top = model, encoder, host.graph
+    def __init__(self, model: Model, encoder: Encoder, host: ModelProto, folded: Container[int]) -> None:
+        self._model, self._encoder, self._top, self._folded = model, encoder, host.graph, folded
         self._stem = walk.unused_stem(host.graph, _STEM)
         self._leaf_ids = walk.unused_stem(host.graph, LEAF_IDS)
 
@@ -86,38 +86,33 @@ class _Splicer:
         if not walk.is_tree(node):
             return None
         stub = Stub.read(node)
-        precision = self._model.ensembles[stub.ensemble].stored.precision
+        ensemble, folded = self._model.ensembles[stub.ensemble], stub.ensemble in self._folded
+        precision = ensemble.stored.precision
         if not self._model.drop_in:
             precision = np.float64 if stub.rows_type == TensorProto.DOUBLE else np.float32
         own = f"{self._stem}{stub.ensemble}"
-        nodes, rows = [], node.input[0]
-        if stub.rows_type != _element(precision):
-            nodes.append(
-                helper.make_node("Cast", [rows], [f"{own}.cast"], f"{own}.cast", to=_element(precision))
-            )
-            rows = nodes[-1].output[0]
+        b, rows, row_type = Builder(f"{own}."), node.input[0], precision
+        if stub.rows_type != element_type(precision):
+            rows = b.cast(rows, precision)
         if stub.rows_rank != 2:
-            # A vector is one row, and a matrix passes unchanged.
-            nodes.append(helper.make_node("Flatten", [rows], [f"{own}.rows"], f"{own}.rows", axis=-1))
-            rows = nodes[-1].output[0]
-        fragment = self._encoder(SpliceSite(stub.ensemble, f"{own}/", rows, precision))
-        nodes += fragment.nodes
-        graph.initializer.extend(fragment.initializers)
+            rows = b.op("Flatten", rows, axis=-1)  # A vector is one row, and a matrix passes unchanged.
+        if folded:
+            rows, row_type = emit_raw_rows(b, self._model, ensemble, rows), ensemble.forest.precision
+        fragment = self._encoder(SpliceSite(stub.ensemble, f"{own}/", rows, row_type, precision, folded))
+        b.nodes += fragment.nodes
+        graph.initializer.extend([*b.initializers, *fragment.initializers])
+        # Copies, never renamings: verification finds a fragment's values by the names that the encoder gave.
         if fragment.labels and node.output[0]:
-            nodes.append(_copy(fragment.labels, node.output[0], f"{own}.labels"))
-        if scores := node.output[-1]:
-            nodes.append(
-                _copy(fragment.scores, scores, f"{own}.scores")
-                if stub.scores_type == _element(precision)
-                else helper.make_node(
-                    "Cast", [fragment.scores], [scores], f"{own}.scores", to=stub.scores_type
-                )
+            b.copy(fragment.labels, node.output[0])
+        if node.output[-1]:
+            same = stub.scores_type == element_type(precision)
+            b.copy(
+                fragment.scores if same else b.op("Cast", fragment.scores, to=stub.scores_type),
+                node.output[-1],
             )
         if fragment.leaf_ids:
-            nodes.append(
-                _copy(fragment.leaf_ids, self._add_leaf_ids(stub.ensemble, graph), f"{own}.leaf_ids")
-            )
-        return nodes
+            b.copy(fragment.leaf_ids, self._add_leaf_ids(stub.ensemble, graph))
+        return b.nodes
 
     def _add_leaf_ids(self, index: int, graph: GraphProto) -> str:
         ensemble = self._model.ensembles[index]

@@ -105,6 +105,12 @@ def _follow(
         if shape is None or first is None or not (shape[first] == -1 or shape[0] == 0):
             return None
         return first, first == len(shape) - 1
+    if kind == "GatherND":
+        # Constant indices of the shape [lines, 1] choose whole lines.
+        indices = constants.get(node.input[1])
+        return (axis, last) if axis and not attributes and indices and indices.dims[1:] == [1] else None
+    if kind == "GatherElements" and looks_up and attributes.get("axis", 0) == axis:
+        return axis, last
     if kind == "Gather" and looks_up:
         return (axis, last) if attributes.get("axis", 0) == 0 else None
 

@@ -79,7 +79,8 @@ def numpy_kernel(node: NodeProto, opsets: dict[str, int], inputs: list[Any]) -> 
         return lambda x: [look_up(*table, x)]
     b = Builder(f"{node.output[0]}/")
     try:
-        lower(b, node, list(map(_tensor, inputs)), opsets.get(ML, 0))
+        for refused in lower(b, node, list(map(_tensor, inputs)), opsets.get(ML, 0), {}):
+            b.op("Gather", b.constant([0]), b.cast(refused, np.int64))  # NumPy does fail on this.
     except NotLowered:
         b.nodes = [node]
     graph = _graph(b.nodes, node)
