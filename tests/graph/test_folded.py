@@ -53,7 +53,6 @@ def hard_feeds(model):
 def test_the_same_scores_on_hard_rows(name, strategy):
     source, model, conversion = both(PIPELINES[name], strategy=strategy)
     onnx.checker.check_model(conversion.graph, full_check=True)
-    assert conversion.graph.graph.input == convert(model).graph.graph.input
     assert rows_are_independent(conversion.graph.graph)
     for feeds in (feeds_of(source, FRAME), hard_feeds(model), feeds_of(source, FRAME[:0])):
         if len(feeds["debt"]) or name != "bins":

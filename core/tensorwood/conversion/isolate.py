@@ -28,13 +28,13 @@ def isolate(
     """
     if (found := _find(graph, index)) is None:
         return None
-    home, taps = found
-    b = Builder(f"{taps.prefix}tap/")
+    home, leaf_map = found
+    b = Builder(f"{leaf_map.prefix}tap/")
     try:
-        results = _results(b, taps, leaf_values)
-        outer = [node for node in home.node if node.name.startswith(taps.prefix)]
+        results = _results(b, leaf_map, leaf_values)
+        outer = [node for node in home.node if node.name.startswith(leaf_map.prefix)]
         nodes, needed = _needed(
-            [*walk.all_nodes(outer), *b.nodes], set(results.values()), taps.tensors.get("block")
+            [*walk.all_nodes(outer), *b.nodes], set(results.values()), leaf_map.tensors.get("block")
         )
         known = {table.name for table in [*home.initializer, *b.initializers]}
         (source,) = needed.difference(known, *(node.output for node in nodes))
@@ -44,10 +44,10 @@ def isolate(
         return None  # Another tool has rewritten the graph since.
 
     cut = onnx.ModelProto(ir_version=graph.ir_version, opset_import=graph.opset_import)
-    cut.graph.name = taps.prefix
+    cut.graph.name = leaf_map.prefix
     if not fed:
         rows = ROWS
-        cut.graph.input.append(helper.make_tensor_value_info(ROWS, taps.element_type, ["n", "features"]))
+        cut.graph.input.append(helper.make_tensor_value_info(ROWS, leaf_map.element_type, ["n", "features"]))
     elif home is graph.graph:
         before, read = _needed(list(home.node), {rows}, None)
         needed |= read
@@ -69,7 +69,7 @@ def isolate(
         cut.graph.output.add(name=name)
     walk.drop_unused_opsets(cut)
     if record := metadata.read(graph):
-        extra = len(taps.line) * (16 + 16 * taps.width * leaf_values)
+        extra = len(leaf_map.line) * (16 + 16 * leaf_map.width * leaf_values)
         metadata.write(cut, replace(record, chunk_rows=None, row_bytes=record.row_bytes + extra, features=()))
     return cut
 
@@ -79,15 +79,20 @@ def by_role(outputs: dict[str, Array]) -> dict[str, Array]:
     return {name.removeprefix(_RESULT): values for name, values in outputs.items()}
 
 
+def is_folded(graph: onnx.ModelProto, index: int) -> bool:
+    """Whether `rows` and `seen` hold the columns of `Ensemble.forest`, and not those of `stored`."""
+    return (found := _find(graph, index)) is not None and found[1].folded
+
+
 def tables(graph: onnx.ModelProto, index: int) -> dict[str, Array]:
     """The constants that an ensemble's encoding reads, by their names within it."""
     if (found := _find(graph, index)) is None:
         return {}
-    home, taps = found
+    home, leaf_map = found
     return {
-        table.name.removeprefix(taps.prefix).replace("/", "."): numpy_helper.to_array(table)
+        table.name.removeprefix(leaf_map.prefix).replace("/", "."): numpy_helper.to_array(table)
         for table in home.initializer
-        if table.name.startswith(taps.prefix) and not table.name.startswith(f"{taps.prefix}constant/")
+        if table.name.startswith(leaf_map.prefix) and not table.name.startswith(f"{leaf_map.prefix}constant/")
     }
 
 
@@ -95,20 +100,27 @@ def _find(graph: onnx.ModelProto, index: int) -> tuple[onnx.GraphProto, LeafMap]
     for inner in walk.all_graphs(graph.graph):
         for table in inner.initializer:
             if table.name.endswith(f"{index}/score/V") and table.doc_string.startswith(MARK):
-                taps = LeafMap.from_text(table.doc_string)
-                if taps.index == index:
-                    return inner, taps
+                leaf_map = LeafMap.from_text(table.doc_string)
+                if leaf_map.index == index:
+                    return inner, leaf_map
     return None
 
 
-def _results(b: Builder, taps: LeafMap, leaf_values: bool) -> dict[str, str]:
-    tensors = taps.tensors
-    results = {"margins": tensors["margins"], "scores": tensors["scores"], "leaf_ids": emit_leaf_ids(b, taps)}
+def _results(b: Builder, leaf_map: LeafMap, leaf_values: bool) -> dict[str, str]:
+    tensors = leaf_map.tensors
+    results = {
+        "margins": tensors["margins"],
+        "scores": tensors["scores"],
+        "leaf_ids": emit_leaf_ids(b, leaf_map),
+    }
     if "classes" in tensors:
         results["labels"] = b.op("Gather", tensors["classes"], tensors["label_index"])
     if leaf_values:
         by_tree = b.reshape(
-            b.select(tensors["leaf_values"], "tree_line", taps.line), len(taps.line), -1, taps.width
+            b.select(tensors["leaf_values"], "tree_line", leaf_map.line),
+            len(leaf_map.line),
+            -1,
+            leaf_map.width,
         )
         results["leaf_values"] = b.op("Transpose", by_tree, perm=[1, 0, 2])
     return results

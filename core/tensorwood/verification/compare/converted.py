@@ -102,7 +102,8 @@ class ConvertedFile:
             if not (labels := ensemble.forest.head.labels) or not (same or len(model.ensembles) == 1):
                 continue
             if same and (table := tables(self.graph, index).get("head.classes")) is not None:
-                yield from class_problems(labels.table.tolist(), table.tolist(), "table of labels", same)
+                listed_there = table[: len(labels.classes)].tolist()  # One that is no class may follow.
+                yield from class_problems(labels.table.tolist(), listed_there, "table of labels", same)
             if self.record and len(model.ensembles) == 1:
                 yield from class_problems(labels.classes, self.record.classes, "metadata", same)
         if self.record and same and not model.drop_in:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress
-from tensorwood.conversion.isolate import ROWS, by_role, isolate, tables
+from tensorwood.conversion.isolate import ROWS, SEEN, by_role, is_folded, isolate, tables
 from tensorwood.model.arrays import Bools, Ints
 from tensorwood.model.columns import raw_rows
 from tensorwood.model.evaluate import combine, leaf_values, reach
@@ -48,9 +48,14 @@ class TracerOpener:
         if (graph := isolate(file.graph, index, leaf_values=True, fed=fed)) is None:
             return None
 
+        folded = is_folded(file.graph, index)
+        as_encoded = replace(ensemble, lineage=None) if folded else ensemble
+
         def run(batch: Batch) -> Trace:
-            feeds = file.feeds(batch) if fed else {ROWS: batch.stored(ensemble)}
+            feeds = file.feeds(batch) if fed else {ROWS: batch.stored(as_encoded)}
             found = by_role(self._sessions[fed].run(feeds, progress=self._progress))
+            if folded and found[SEEN].shape[1] == len(ensemble.features):
+                found[SEEN] = replace(batch, rows=found[SEEN]).stored(ensemble)
             found["values"] = found.pop("leaf_values")
             return Trace(**found)
 
