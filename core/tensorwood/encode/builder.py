@@ -130,6 +130,12 @@ class Builder:
         """Single values, by computed int32 indices. WebGPU needs the table to be float32."""
         return self.op("GatherElements", table, indices, axis=axis)
 
+    def pick_labels(self, table: str, dtype: DTypeLike, indices: str) -> str:
+        """As `pick` on the first axis, or from a list of text, which OpenVINO can only Gather."""
+        return (
+            self.op("Gather", table, indices) if np.dtype(dtype) == object else self.pick(table, indices, 0)
+        )
+
     def pick_flat(self, table: str, indices: str, *shape: int) -> str:
         """`table[indices]` for a one-axis table; five times faster on the CPU than Gather."""
         return self.reshape(self.pick(table, self.reshape(indices, -1), 0), *shape)

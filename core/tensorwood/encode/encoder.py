@@ -80,6 +80,7 @@ def encode(
     outputs = dict(zip(results, whole, strict=True))
     b.stage, chosen = "head", None
     if labels:
-        classes_of, index = tensors["classes"], outputs["label_index"]
-        chosen = b.pick_flat(classes_of, index, -1, *each) if each else b.pick(classes_of, index, 0)
+        index = b.reshape(outputs["label_index"], -1) if each else outputs["label_index"]
+        chosen = b.pick_labels(tensors["classes"], classes.dtype, index)
+        chosen = b.reshape(chosen, -1, *each) if each else chosen
     return Fragment(b.nodes, b.initializers, outputs["scores"], chosen, outputs.get("leaf_ids"))

@@ -94,10 +94,14 @@ def can_refuse(node: NodeProto) -> bool:
 
 def _look_up(b: Builder, values: Array, indices: str, like: Tensor) -> str:
     """`values[indices]`, where the indices have the shape of `like`."""
-    if like.rank == 2 and (width := like.size(1)):
+    if like.rank == 2 and (width := like.size(1)) and values.dtype != object:
         values = np.repeat(values[:, None], width, axis=1)
     table = b.table("values", values, values.dtype)
-    return b.pick(table, indices, 0) if like.rank == values.ndim else b.op("Gather", table, indices)
+    return (
+        b.pick_labels(table, values.dtype, indices)
+        if like.rank == values.ndim
+        else b.op("Gather", table, indices)
+    )
 
 
 def _scaler(b: Builder, source: _Source) -> str:
@@ -153,6 +157,8 @@ def _normalizer(b: Builder, source: _Source) -> str:
 
 def _extractor(b: Builder, source: _Source) -> str:
     x, indices = source.node.input
+    if source.rank() == 1 and source.inputs[0].element == TensorProto.STRING:
+        return b.op("Gather", x, b.reshape(indices, 1, -1))
     if source.rank() == 1:
         return b.pick(b.reshape(x, 1, -1), b.reshape(indices, 1, -1), 1)
     if source.rank() == 2 and indices in source.constants:
@@ -236,7 +242,10 @@ def _linear_classifier(b: Builder, source: _Source) -> list[str]:
         raise NotLowered("it has one score for two classes, or an unusual post transform")
     scores = _linear(b, source, len(classes))
     largest = b.op("ArgMax", scores, axis=1, keepdims=0)
-    return [b.pick(b.table("classes", classes, classes.dtype), largest, 0), b.op(link, scores)]
+    return [
+        b.pick_labels(b.table("classes", classes, classes.dtype), classes.dtype, largest),
+        b.op(link, scores),
+    ]
 
 
 _RULES: dict[str, Callable[[Builder, _Source], str | list[str]]] = {
