@@ -2,7 +2,7 @@
 
 - Runtimes disagree on how NaN compares and rounds, so only `at_least` and `present` may be asked about it.
 - CUDA's Gather, Pad and Clip count their blocks in float32, and past 2²⁴ elements can skip the last ones.
-  `select`, `columns` and the `pick` methods use kernels that count in integers.
+  The methods that select, pick, look up and clip use kernels that count in integers.
 - CUDA needs cuDNN for every reduction but a sum over leading or trailing axes; hence `total` and `extreme`.
 """
 
@@ -89,6 +89,9 @@ class Builder:
         """True where a value is not NaN."""
         return self.at_least(tensor, self.constant(-np.inf, dtype))
 
+    def clip(self, tensor: str, low: float, high: float, dtype: DTypeLike) -> str:
+        return self.op("Min", self.op("Max", tensor, self.constant(low, dtype)), self.constant(high, dtype))
+
     def reshape(self, tensor: str, *shape: int) -> str:
         return self.op("Reshape", tensor, self.ints(*shape))
 
@@ -135,6 +138,11 @@ class Builder:
         return (
             self.op("Gather", table, indices) if np.dtype(dtype) == object else self.pick(table, indices, 0)
         )
+
+    def look_up(self, word: str, values: Array, indices: str, width: int) -> str:
+        """`values[indices]` for a list that is known now, and indices of the shape [rows, width]."""
+        table = values if values.dtype == object else np.repeat(values[:, None], width, axis=1)
+        return self.pick_labels(self.table(word, table, values.dtype), values.dtype, indices)
 
     def pick_flat(self, table: str, indices: str, *shape: int) -> str:
         """`table[indices]` for a one-axis table; five times faster on the CPU than Gather."""

@@ -94,14 +94,10 @@ def can_refuse(node: NodeProto) -> bool:
 
 def _look_up(b: Builder, values: Array, indices: str, like: Tensor) -> str:
     """`values[indices]`, where the indices have the shape of `like`."""
-    if like.rank == 2 and (width := like.size(1)) and values.dtype != object:
-        values = np.repeat(values[:, None], width, axis=1)
+    if like.rank == 2 and (width := like.size(1)):
+        return b.look_up("values", values, indices, width)
     table = b.table("values", values, values.dtype)
-    return (
-        b.pick_labels(table, values.dtype, indices)
-        if like.rank == values.ndim
-        else b.op("Gather", table, indices)
-    )
+    return b.pick_labels(table, values.dtype, indices) if like.rank == 1 else b.op("Gather", table, indices)
 
 
 def _scaler(b: Builder, source: _Source) -> str:

@@ -63,10 +63,10 @@ def narrow(graph: GraphProto, model: Model) -> None:
 
 def _as_written(graph: GraphProto, narrow: str, wide: str) -> list[NodeProto]:
     """Nodes that widen each float32 to its shortest decimal: the fewest digits that round back to it."""
-    b = Builder("written/", walk.OPSET)
+    b, width = Builder("written/"), graph.input[0].type.tensor_type.shape.dim[1].dim_value
     found = x = b.cast(narrow, np.float64)
     size = b.op("Where", b.present(x, np.float64), b.op("Abs", x), b.constant(1, np.float64))
-    size = b.op("Clip", size, *(b.constant(end, np.float64) for end in (1e-45, 1e38)))
+    size = b.clip(size, 1e-45, 1e38, np.float64)
     # The exponent of the first digit, counted from that of the least float32.
     exponents = np.arange(-46, 39)
     first = b.op("Div", b.op("Log", size), b.constant(np.log(10), np.float64))
@@ -74,11 +74,7 @@ def _as_written(graph: GraphProto, narrow: str, wide: str) -> list[NodeProto]:
     for digits in (9, 8, 7, 6):
         # One of the two is 1. A power of ten is exact in float64, and its inverse is not.
         up, down = (
-            b.op(
-                "Gather",
-                b.table("tens", [float(10 ** max(0, each)) for each in shift.tolist()], np.float64),
-                first,
-            )
+            b.look_up("tens", np.array([float(10 ** max(0, each)) for each in shift.tolist()]), first, width)
             for shift in (digits - 1 - exponents, exponents + 1 - digits)
         )
         whole = b.op("Round", b.op("Div", b.op("Mul", x, up), down))

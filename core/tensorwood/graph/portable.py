@@ -9,6 +9,7 @@ import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto
 
 from tensorwood.encode.builder import Builder
+from tensorwood.encode.leaf_map import MARK, LeafMap
 from tensorwood.graph.lowering import NotLowered, can_refuse, lower
 from tensorwood.graph.refusals import can_be_voided, void_outputs
 from tensorwood.host import walk
@@ -40,11 +41,13 @@ def make_portable(graph: ModelProto) -> tuple[str, ...]:
 
 
 def _drop_dead_nodes(graph: GraphProto) -> None:
-    """A node that can stop the run is not dead, though nothing reads it."""
-    refusing = [node.output[0] for node in graph.node if any(map(can_refuse, walk.all_nodes([node])))]
-    needed = walk.leading_to(
-        graph.node, [*refusing, *(value.name for value in [*graph.input, *graph.output])]
-    )
+    """What can stop the run is not dead, though nothing reads it; nor is what verification looks at."""
+    live = [value.name for value in [*graph.input, *graph.output]]
+    live += [node.output[0] for node in graph.node if any(map(can_refuse, walk.all_nodes([node])))]
+    for table in graph.initializer:
+        if table.doc_string.startswith(MARK):
+            live += LeafMap.from_text(table.doc_string).tensors.values()
+    needed = walk.leading_to(graph.node, live)
     walk.rewrite(graph, lambda node: None if needed.intersection(node.output) else [])
     for values in (graph.initializer, graph.value_info):
         for at in reversed([at for at, value in enumerate(values) if value.name not in needed]):

@@ -45,7 +45,7 @@ def projection(record: Record, matrix: Matrix, columns: RawColumns) -> Matrix:
 def normaliser(record: Record, matrix: Matrix, columns: RawColumns) -> Matrix:
     (steps, x), b, norm = _given(matrix, columns), columns.composer.b, record.text("norm")
     sizes = b.op("Mul", x, x) if norm == "l2" else b.op("Abs", x)
-    size = b.reduce("ReduceMax" if norm == "max" else "ReduceSum", sizes, axis=1, keep=True)
+    size = b.extreme("Max", sizes, len(steps), 1) if norm == "max" else b.total(sizes, -1, keep=True)
     size = b.op("Sqrt", size) if norm == "l2" else size
     least = 10 * _EPSILON if since(record, 1, 0) and not is_sparse(matrix) else 5e-324
     size = b.op("Where", b.op("Less", size, b.constant(least, DOUBLE)), b.constant(1, DOUBLE), size)
@@ -67,9 +67,9 @@ def polynomial(record: Record, matrix: Matrix, columns: RawColumns) -> Matrix:
         if degree == 1:
             result += steps
         elif len(terms):
-            product = b.select(x, "factors", terms[:, -1], axis=1)
+            product = b.columns(x, terms[:, -1])
             for factors in terms.T[-2::-1]:
-                product = b.op("Mul", product, b.select(x, "factors", factors, axis=1))
+                product = b.op("Mul", product, b.columns(x, factors))
             names = [" × ".join(_name(steps[at], columns) for at in term) for term in terms.tolist()]
             origins = [columns.composer.origins(steps[at] for at in term) for term in terms.tolist()]
             result += columns.composer.derive(product, names, origins)

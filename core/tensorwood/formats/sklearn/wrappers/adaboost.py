@@ -76,12 +76,16 @@ def regressor(site: Site, model: Record) -> Member:
     weights = _weights(model, count)[:count]
     scaled = weights * 2.0 ** (22 - np.ceil(np.log2(weights.sum())))
     leads = [
-        c.op("Sub", b.op("CumSum", c.op("Gather", part, order), b.constant(1, np.int64)), part.sum() / 2)
+        c.op(
+            "Sub",
+            b.op("CumSum", b.look_up("weights", part, order, count), b.constant(1, np.int64)),
+            part.sum() / 2,
+        )
         for part in (np.floor(scaled), scaled % 1)
     ]
     past_half = c.op("GreaterOrEqual", c.op("Add", *leads), 0)
     candidates = c.op("Where", past_half, ascending, c.column(ascending, count - 1))
-    return Answers(b.reduce("ReduceMin", candidates, 1, keep=True), 1)
+    return Answers(b.extreme("Min", candidates, count, 1), 1)
 
 
 def _weights(model: Record, members: int) -> Floats:

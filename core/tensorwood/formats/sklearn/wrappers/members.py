@@ -95,13 +95,13 @@ class Combiner:
         return self._b.cast(self.op(comparison, left, right), np.float64)
 
     def column(self, tensor: str, *columns: int) -> str:
-        return self._b.select(tensor, "columns", np.array(columns), axis=1)
+        return self._b.columns(tensor, columns)
 
     def beside(self, tensors: Sequence[str]) -> str:
         return self._b.concat(tensors, axis=1)
 
     def row_sum(self, tensor: str) -> str:
-        return self._b.reduce("ReduceSum", tensor, 1, keep=True)
+        return self._b.total(tensor, -1, keep=True)
 
     def through(self, tensor: str, width: int, *steps: Link | Mix) -> str:
         return self._head.scores(Head(steps), tensor, width)
@@ -111,7 +111,7 @@ class Combiner:
         return self.through(tensor, width, Link.ARGMAX)
 
     def look_up(self, table: ArrayLike, places: str) -> str:
-        return self.op("Gather", table, self._b.cast(places, np.int32))
+        return self._b.look_up("table", np.asarray(table, np.float64), self._b.cast(places, np.int32), 1)
 
     def weighted(self, tensors: Sequence[str], weights: Sequence[float], divisor: float) -> str:
         terms = [x if w == 1 else self.op("Mul", x, w) for x, w in zip(tensors, weights, strict=True)]
@@ -140,7 +140,7 @@ class Combiner:
         rises = np.diff(values, append=values[-1])
         kept = np.flatnonzero(rises) if rises.any() else np.zeros(1, int)
         steepness = 1 / np.maximum(np.diff(knots, append=knots[-1])[kept], 1e-30)
-        along = self.op("Clip", self.op("Mul", self.op("Sub", x, knots[kept]), steepness), 0, 1)
+        along = self._b.clip(self.op("Mul", self.op("Sub", x, knots[kept]), steepness), 0, 1, np.float64)
         return self.op("Add", self.row_sum(self.op("Mul", along, rises[kept])), values[0])
 
     def votes(self, answers: Answers) -> str:

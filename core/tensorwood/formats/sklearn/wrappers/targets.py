@@ -125,7 +125,7 @@ def _yeo_johnson(c: Combiner, x: str, power: float) -> str:
 def _normal_share(c: Combiner, x: str) -> str:
     """[rows, 1] the normal distribution function, by quadrature, since onnxruntime has no Erf for float64."""
     points, weights = np.polynomial.legendre.leggauss(_QUADRATURE_POINTS)
-    x = c.op("Clip", x, -_FAR_OUT, _FAR_OUT)
+    x = c.op("Min", c.op("Max", x, -_FAR_OUT), _FAR_OUT)
     heights = c.op("Exp", c.op("Mul", c.op("Mul", x, x), -((points + 1) ** 2) / 8))
     from_middle = c.op("Mul", x, c.row_sum(c.op("Mul", heights, weights / math.sqrt(8 * math.pi))))
     at_end = c.op("Greater", c.op("Abs", from_middle), 0.5 - _NEAR_AN_END)
