@@ -7,7 +7,7 @@ import onnx
 _ROWS = 1009
 """A prime, so that it shows which tensors have a row axis."""
 _FREE = ("Identity", "Reshape")
-_LOOK_UPS = ("Gather", "GatherElements")
+_LOOK_UPS = ("Gather", "GatherElements", "GatherND")
 
 
 def kernels_and_bytes(converted):
