@@ -88,7 +88,9 @@ def try_command_line(bundle: Bundle, scratch: Path) -> None:
     skops.io.dump(boosted, scratch / "boosted.skops")
     bundle.convert_and_verify(scratch / "boosted.skops", "scikit-learn", "cpu")
     joblib.dump(boosted, scratch / "boosted.joblib", compress=3)
-    bundle.run("inspect", "boosted.joblib", "--trust-pickle")
+    bundle.run("inspect", "boosted.joblib")
+    joblib.dump(boosted, scratch / "boosted.lz4", compress="lz4")
+    bundle.run("inspect", "boosted.lz4")
 
 
 def try_window(bundle: Bundle, scratch: Path) -> None:

@@ -1,6 +1,7 @@
 import io
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import sklearn
 import skops.io
 from sklearn import dummy, ensemble, linear_model, tree
 
+import tensorwood
 from tensorwood.base.errors import ConsentError, ModelError
 from tensorwood.data.match import match
 from tensorwood.data.table import table_of
@@ -203,6 +205,22 @@ def test_the_trusted_list_covers_every_family(unfitted):
     fitted = unfitted.fit(FULL, TARGETS["binary"])
     check(fitted, read(skops.io.dumps(fitted)))
     np.testing.assert_array_equal(estimator(skops.io.dumps(fitted)).predict(FULL), fitted.predict(FULL))
+
+
+OLD = Path(__file__).parent / "old_sklearn"
+
+
+@pytest.mark.parametrize("path", sorted(OLD.glob("*.joblib")), ids=lambda path: path.stem)
+def test_older_layouts_predict_as_the_version_that_saved_them(path):
+    saved = np.load(path.with_suffix(".npz"))
+    assert_predicts(read(path.read_bytes()), saved["rows"], saved["scores"], saved.get("labels"))
+
+
+def test_a_version_that_would_misread_the_file_is_not_the_reference():
+    model = tensorwood.load(OLD / "1.3_forest.joblib", trust_pickle=True)
+    report = tensorwood.verify(model, tensorwood.convert(model), device="cpu")
+    assert (report.equivalent, report.independent) == (True, False)
+    assert "scikit-learn 1.3.2, which the installed version may misread" in " ".join(report.not_tested)
 
 
 def test_another_version_is_recorded(monkeypatch):

@@ -130,3 +130,10 @@ def test_names_show_as_typed(user, loans, tmp_path):
     tip = QTextDocument()
     tip.setHtml(user.find("Models and their verdicts").model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole))
     assert tip.toPlainText().endswith(name)
+
+
+def test_an_mlflow_folder_is_one_model_and_not_a_queue(user, tmp_path):
+    (tmp_path / "MLmodel").write_text("flavors:\n  onnx: {}\n")
+    onnx.save(alone(stump()), tmp_path / "model.onnx")
+    user.drop(tmp_path)
+    assert user.workspace.name == "model.onnx"

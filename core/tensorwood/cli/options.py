@@ -31,7 +31,9 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         help="use every tree of an early-stopped model, not only to its best",
     )
     parser.add_argument(
-        "--trust-pickle", action="store_true", help="open a pickle or joblib file, which can run any code"
+        "--trust-pickle",
+        action="store_true",
+        help="let scikit-learn run a pickle, and any code in it, as the reference",
     )
     parser.add_argument(
         "--category-columns",

@@ -36,11 +36,13 @@ def model_in_archive(content: bytes) -> Member:
     return _Search().chosen([Member("", content)], _MOST_LAYERS)
 
 
+def is_model_folder(folder: Path) -> bool:
+    """Whether the whole folder is one model: MLflow's or, only to be refused by name, Spark's."""
+    return any(folder.glob("MLmodel")) or any(folder.glob("metadata/part-00000*"))
+
+
 def model_in_folder(folder: Path) -> Member:
-    """Any other folder is refused without looking through it."""
-    if next(folder.glob("metadata/part-00000*"), None):
-        raise ModelError(refusals.SPARK)
-    if not (folder / "MLmodel").is_file():
+    if not is_model_folder(folder):
         raise ModelError(f"{folder} is a folder. Choose the model file inside it.")
     paths = sorted(islice(folder.rglob("*"), limits.MEMBERS.most + 1))
     limits.MEMBERS.check(len(paths))

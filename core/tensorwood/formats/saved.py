@@ -4,11 +4,12 @@ import dataclasses
 
 from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress, silent
-from tensorwood.formats import bundles
+from tensorwood.formats import bundles, refusals
 from tensorwood.formats.pickles.read import read_saved
 from tensorwood.formats.pickles.records import Record, described
 from tensorwood.formats.sklearn.dispatch import is_estimator, read_model
 from tensorwood.model.model import Format, Model
+from tensorwood.model.phrases import quoted
 
 
 def read(content: bytes, all_trees: bool = False, progress: Progress = silent) -> Model:
@@ -22,4 +23,16 @@ def read(content: bytes, all_trees: bool = False, progress: Progress = silent) -
 def _read(found: object, all_trees: bool, progress: Progress) -> Model:
     if isinstance(found, Record) and is_estimator(found):
         return read_model(found, all_trees, progress)
-    raise ModelError(f"The file holds {described(found)}, which is no tree model that Tensorwood reads.")
+    raise ModelError(
+        f"The file holds {described(found)}, which is no tree model that Tensorwood reads.{_why(found)}"
+    )
+
+
+def _why(found: object) -> str:
+    if not isinstance(found, Record) or found.library in ("", "sklearn"):
+        return ""
+    why = " A subclass, or a class of your own, may predict in its own way."
+    for name, value in found.fields.items():
+        if isinstance(name, str) and bundles.is_model(value):
+            return f"{why} If its {quoted(name)} is the whole model, save that with {refusals.PICKLE_EXPORT}"
+    return why

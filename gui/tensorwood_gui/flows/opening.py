@@ -21,7 +21,10 @@ from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_resources import examples
 
-_MODELS = "All files (*);;Models (*.onnx *.json *.ubj *.txt *.model *.cbm *.skops *.pkl *.pickle *.joblib)"
+_MODELS = (
+    "All files (*);;"
+    "Models (*.onnx *.json *.ubj *.txt *.model *.cbm *.skops *.pkl *.pickle *.joblib *.zip *.gz)"
+)
 _TABLES = f"Tables ({' '.join('*' + suffix for suffix in TABLE_SUFFIXES)});;All files (*)"
 _SORT, _REPORT = "sort", "report"
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress
+from tensorwood.formats.containers import is_model_folder
 from tensorwood.formats.load import is_table
 from tensorwood.verification.report.record import FORMAT
 
@@ -24,7 +25,7 @@ def sort_files(paths: list[Path], progress: Progress) -> GivenFiles:
     found = GivenFiles()
     for path in dict.fromkeys(paths):
         progress(0.0, path.name)
-        if path.is_dir():
+        if path.is_dir() and not is_model_folder(path):
             found.from_folders += _models_in(path, progress)
         elif _is_report(path):
             found.reports.append(path)

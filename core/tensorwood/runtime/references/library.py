@@ -19,7 +19,7 @@ from tensorwood.runtime.references.lightgbm import LightGBM
 from tensorwood.runtime.references.pipeline import WholeEstimator
 from tensorwood.runtime.references.sklearn import ScikitLearn
 from tensorwood.runtime.references.tables import Cells
-from tensorwood.runtime.references.unpickling import check_consent
+from tensorwood.runtime.references.unpickling import check_usable
 from tensorwood.runtime.references.xgboost import XGBoost
 
 _ADAPTERS: dict[Format, type[Adapter]] = {
@@ -96,5 +96,5 @@ def _opening(model: Model) -> tuple[Any, Source | bytes | Path]:
         extra = "catboost" if adapter is CatBoost else "reference"
         raise LibraryUnavailable(f'{adapter.title} is not installed; Tensorwood\'s extra "{extra}" adds it.')
     if adapter is ScikitLearn:
-        check_consent(model.content, model.trusted)
+        check_usable(model.content, model.trusted, model.library_version)
     return WholeEstimator if model.composed else adapter, Source.of(model)

@@ -29,7 +29,10 @@ class NoConsent(LibraryUnavailable, ConsentError):
     """To verification an absent reference, and to whoever asked for the library a refusal."""
 
 
-def check_consent(content: bytes, trusted: bool) -> None:
+def check_usable(content: bytes, trusted: bool, version: str) -> None:
+    """What can be told without importing scikit-learn. `version` is the one that saved `content`."""
+    if release(version) < _SAME_TREES_SINCE:
+        raise _other_version(version)
     if not trusted and not _is_skops(content):
         raise NoConsent(
             "scikit-learn would have to run the pickle, and with it any code that its author put there. "
@@ -38,22 +41,27 @@ def check_consent(content: bytes, trusted: bool) -> None:
 
 
 def live_estimator(content: bytes, trusted: bool, version: str) -> Any:
-    """In a child process only. `version` is the scikit-learn that saved `content`."""
+    """In a child process only."""
     import sklearn
 
-    check_consent(content, trusted)
-    same = release(version) == release(sklearn.__version__)
-    if same or release(version) >= _SAME_TREES_SINCE:
-        model = _load_skops(content, trusted) if _is_skops(content) else _load_pickles(unpacked(content))
-        for position in saved_model(content).positions:
-            model = list(model.values() if isinstance(model, dict) else model)[position]
-        while type(model).__module__.startswith("sklearn.model_selection"):
-            model = model.best_estimator_
-        if same or type(model).__module__.startswith(_PLAIN_MODULES):
-            return model
-    raise LibraryUnavailable(
-        f"The file was written by scikit-learn {version or 'of an unknown version'}, and the installed "
-        f"{sklearn.__version__} may misread it."
+    check_usable(content, trusted, version)
+    model = _load_skops(content, trusted) if _is_skops(content) else _load_pickles(unpacked(content))
+    for position in saved_model(content).positions:
+        model = list(model.values() if isinstance(model, dict) else model)[position]
+    while type(model).__module__.startswith("sklearn.model_selection"):
+        model = model.best_estimator_
+    # Other estimators change their attributes between versions, and may then predict wrongly in silence.
+    if release(version) != release(sklearn.__version__) and not type(model).__module__.startswith(
+        _PLAIN_MODULES
+    ):
+        raise _other_version(version)
+    return model
+
+
+def _other_version(version: str) -> LibraryUnavailable:
+    return LibraryUnavailable(
+        f"The file was written by scikit-learn {version or 'of an unknown version'}, which the installed "
+        "version may misread."
     )
 
 
