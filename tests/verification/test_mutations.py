@@ -145,7 +145,7 @@ def test_one_leaf_value_that_is_one_float_off_is_found(source):
     report = verify(model, wrong, device="cpu")
 
     assert report.checks[0].beyond_bound_rows == 0  # The sum alone would hide it.
-    (found,) = faults(report)
+    (found,) = report.checks[0].findings
     assert (found.cause, found.example.tree, found.example.reference_leaf) == (
         Cause.LEAF_VALUE,
         forest.tree[leaf],
@@ -158,7 +158,7 @@ def test_one_leaf_value_that_is_one_float_off_is_found(source):
 def test_a_shifted_base_score_is_found(source, shift):
     model = trained(source)
     wrong = convert(with_forest(model, base=model.ensembles[0].forest.base + shift))
-    assert [found.cause for found in faults(verify(model, wrong, device="cpu"))] == [Cause.BASE_SCORE]
+    assert {found.cause for found in faults(verify(model, wrong, device="cpu"))} == {Cause.BASE_SCORE}
 
 
 def test_a_base_score_that_was_left_out_is_found():

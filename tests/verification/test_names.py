@@ -208,5 +208,6 @@ def test_a_list_that_the_file_does_not_place_is_checked_once_a_table_settles_it(
         wrong = with_record(model, features=edited(features, 2, **changes))
         assert verify(model, wrong, device="cpu").cause is Cause.CATEGORY_NAMES
     as_numbers = tuple(replace(each, doubt=None, categories=None) for each in features)
+    assert verify(model, with_record(model, features=as_numbers), device="cpu").cause is Cause.CATEGORY_NAMES
     report = tensorwood.verify(model, with_record(model, features=as_numbers), table, device="cpu")
     assert Cause.CATEGORY_NAMES in {found.cause for found in report.checks[0].findings if found.fails}

@@ -59,6 +59,15 @@ class Coding:
                 f"and the model names it {quoted(feature_name(self.ours, at))}.{more}",
                 Cause.FEATURE_NAMES,
             )
+        if self.lists_categories and not any(each.doubt for each in self.theirs):
+            placed = {each.categories for each in self.theirs}
+            lists = (each.categories for ours in self.ours if ours.doubt for each in ours.doubt.lists)
+            if lost := next((each for each in lists if each not in placed), None):
+                yield Problem(
+                    f"The converted file has no column for the model's categories {listed(lost, most=3)}. "
+                    "Convert the model again.",
+                    Cause.CATEGORY_NAMES,
+                )
         for source, theirs in zip(self.sources, self.theirs, strict=True):
             ours, name = self.ours[source], quoted(feature_name(self.ours, source))
             if not self.lists_categories or _may_settle(ours, theirs) or _may_settle(theirs, ours):
