@@ -7,6 +7,7 @@ import lightgbm
 import numpy as np
 import pytest
 
+import tensorwood
 from tensorwood.base.errors import ModelError
 from tensorwood.formats.load import load, read
 from tensorwood.formats.xgboost.write import to_json
@@ -24,12 +25,12 @@ def each(paths):
     return pytest.mark.parametrize("path", paths, ids=[path.name for path in paths])
 
 
-REFUSED = files("models/refuse_*", "models/xgb*gblinear*")
+REFUSED = files("models/refuse_*dump*", "models/xgb*gblinear*")
 
 
 @each(REFUSED)
 def test_a_file_without_usable_trees_is_refused_with_the_line_that_exports_one(path):
-    with pytest.raises(ModelError, match=r"(dump|legacy binary|gblinear).*save_model\("):
+    with pytest.raises(ModelError, match=r"(dump|gblinear).*save_model\("):
         load(path)
 
 
@@ -46,3 +47,8 @@ def test_a_file_of_any_version_converts_exports_and_matches_the_version_that_wro
     assert not model.warnings
     assert_predicts(model, expected["rows"], expected[path.name])
     assert_predicts(read(to_json(model)[0]), expected["rows"], expected[path.name], strategies=())
+
+
+def test_the_oldest_binary_file_converts_and_verifies():
+    path = Path(CORPUS, "models", "refuse_xgb_legacy_binary.model")
+    assert tensorwood.verify(path, tensorwood.convert(path), device="cpu").equivalent

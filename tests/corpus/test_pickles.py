@@ -20,7 +20,6 @@ NOT_YET_READ = [
     "*_ordinal_*",
     "*_power_select.*",
     "*_sparse_*",
-    "*_legacy_*",
 ]
 
 

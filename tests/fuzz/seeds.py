@@ -131,3 +131,9 @@ def onnx_pipelines():
         ],
     ]
     return [exported(each, depth=1) for each in steps]
+
+
+def legacy_xgboost_files():
+    return [
+        path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("formats/xgboost/legacy/*.model"))
+    ]

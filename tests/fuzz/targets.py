@@ -165,6 +165,14 @@ def mutate_zip(content, random):
     return zipped(members)
 
 
+def mutate_words(content, random):
+    """Change one of the 32-bit fields that are in use."""
+    start = random.choice([at for at in range(len(content) - 4) if content[at]])
+    word = (random.choice(INTEGERS) % 2**32).to_bytes(4, "little")
+    word = random.choice([word, np.array(random.choice(FLOATS), "<f4").tobytes()])
+    return content[:start] + word + content[start + 4 :]
+
+
 def mutate_onnx(content, random):
     """Change one field, most often of an attribute or of a tensor in one."""
     try:
@@ -219,6 +227,7 @@ TARGETS = {
     "skops": Target(seeds.skops_files, mutate_zip),
     "archive": Target(seeds.archive_files, mutate_bytes),
     "ubjson": Target(lambda: seeds.xgboost_files("ubj"), mutate_ubjson),
+    "xgboost-binary": Target(seeds.legacy_xgboost_files, mutate_words),
     "xgboost-json": Target(lambda: seeds.xgboost_files("json"), mutate_json),
     "lightgbm-text": Target(seeds.lightgbm_files, mutate_lines),
     "catboost-json": Target(seeds.catboost_files, mutate_json),

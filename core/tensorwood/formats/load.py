@@ -16,6 +16,7 @@ from tensorwood.base.progress import Progress, silent, span
 from tensorwood.formats import lightgbm, refusals
 from tensorwood.formats.json_text import parse_json
 from tensorwood.formats.recognise import Kind, as_utf8, recognise
+from tensorwood.formats.xgboost.legacy import read as read_legacy_xgboost
 from tensorwood.formats.xgboost.read import read as read_xgboost
 from tensorwood.model.lineup import with_category_columns
 from tensorwood.model.model import Model
@@ -78,6 +79,8 @@ def read(
             return dataclasses.replace(model, warnings=(*member.notes, *model.warnings))
         case Kind.UBJSON:
             return read_xgboost(content, all_trees)
+        case Kind.LEGACY_XGBOOST:
+            return read_legacy_xgboost(content, all_trees)
         case Kind.JSON:
             return _read_json(as_utf8(content), all_trees)
         case Kind.LIGHTGBM:

@@ -50,7 +50,7 @@ _BINARY = {
     Kind.TAR: rb".{257}ustar(?:\x0000|  \0)",
     # After its 136-byte header come the
     # objective and the booster, each behind its length.
-    Kind.LEGACY_XGBOOST: rb"binf(?![a-z_])|bs64\t|CONFIG-offset:"
+    Kind.LEGACY_XGBOOST: rb"binf(?![a-z_])|CONFIG-offset:"
     rb"|.{136}[\x01-\x40]\0{7}[\w:]+[\x04-\x08]\0{7}(?:gbtree|dart|gblinear)",
     Kind.ORT: rb".\0\0\0ORTM",
     # Protobuf writers put the first field, the IR version, first. Without it the producer leads.

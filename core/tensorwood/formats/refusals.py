@@ -13,7 +13,7 @@ PICKLE_EXPORT = 'joblib.dump(model, "model.joblib")'
 ANY_EXPORT = f"{XGBOOST_EXPORT} in XGBoost or {CATBOOST_EXPORT} in CatBoost"
 
 _SUPPORTED = (
-    "Tensorwood opens ONNX, XGBoost (JSON, UBJSON), LightGBM (text), CatBoost (JSON, cbm) "
+    "Tensorwood opens ONNX, XGBoost (JSON, UBJSON, binary), LightGBM (text), CatBoost (JSON, cbm) "
     "and scikit-learn (pickle, joblib, skops) models."
 )
 SPARK = f"This is a Spark ML model, which only Spark reads. {_SUPPORTED}"
@@ -23,10 +23,6 @@ PYFUNC = (
     "run. To see its trees without that code, open the model file in its artifacts folder."
 )
 _MESSAGES = {
-    Kind.LEGACY_XGBOOST: (
-        "This is XGBoost's legacy binary format, which XGBoost itself stopped reading in 3.1. With "
-        'XGBoost 3.0 or older, run xgboost.Booster(model_file="old.model").save_model("model.json")'
-    ),
     Kind.XGBOOST_DUMP: (
         "This is an XGBoost dump, from dump_model() or get_dump(). It lacks the objective and the base "
         f"score, so no prediction can be made from it. Save the model with {XGBOOST_EXPORT}"

@@ -122,6 +122,8 @@ class Model:
     """Of the float64 source, when this is its float32 conversion."""
     content: bytes = field(default=b"", repr=False)
     """The model as its own library loads it, for use as a reference."""
+    transcribed: bool = False
+    """`content` is our own transcription of a file that the library no longer reads."""
     trusted: bool = False
     """The user lets the library run `content` even if it is a pickle."""
     composed: bool = False

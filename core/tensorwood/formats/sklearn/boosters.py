@@ -7,9 +7,10 @@ from typing import Any
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress, silent
-from tensorwood.formats import catboost, lightgbm, refusals
+from tensorwood.formats import catboost, lightgbm
 from tensorwood.formats.pickles.records import Record, described
 from tensorwood.formats.sklearn.nodes import classes_of
+from tensorwood.formats.xgboost import legacy
 from tensorwood.formats.xgboost.read import read as read_xgboost
 from tensorwood.model.head import Decision
 from tensorwood.model.model import Model, single_forest
@@ -53,12 +54,10 @@ def _read_xgboost(model: Record, booster: Record, snapshot: bytes, all_trees: bo
             'only NaN. Save it with model.save_model("model.json"), open that, and give it NaN in place of '
             f"{missing}."
         )
-    if not (start := _XGBOOST_MODEL.search(snapshot)):
-        raise ModelError(
-            "The pickle holds XGBoost's legacy binary format. With the version of XGBoost that wrote it, "
-            f"save the model with {refusals.XGBOOST_EXPORT}"
-        )
-    found = read_xgboost(snapshot[start.end() : snapshot.rfind(b"}")], all_trees)
+    if snapshot.startswith(b"{") and (start := _XGBOOST_MODEL.search(snapshot)):
+        found = read_xgboost(snapshot[start.end() : snapshot.rfind(b"}")], all_trees)
+    else:
+        found = legacy.read(snapshot, all_trees)
     # Before 1.4 the names were kept beside the model, and made up as f0, f1, … for an array.
     if booster.get("feature_names") is not None:
         found = _renamed(found, classes_of(booster, "feature_names"))

@@ -9,7 +9,7 @@ import numpy as np
 from tensorwood.base.errors import ModelError
 from tensorwood.formats import refusals
 from tensorwood.model.arrays import Array
-from tensorwood.model.head import COMPLEMENT, EXPECTILE_GAP, MIRROR, Decision, Head, Labels, Link
+from tensorwood.model.head import COMPLEMENT, EXPECTILE_GAP, MIRROR, Decision, Head, Labels, Link, apply_step
 
 Version = tuple[int, ...]
 
@@ -70,6 +70,12 @@ OBJECTIVES = {
 def base_margins(name: str, base_scores: Array) -> Array:
     with np.errstate(all="ignore"):
         return _objective(name).to_margin(base_scores)
+
+
+def base_score_of(name: str, margin: float) -> float:
+    """The reverse of `base_margins`."""
+    link = _objective(name).link
+    return float(apply_step(link, np.array([[margin]]))[0, 0]) if link in (Link.SIGMOID, Link.EXP) else margin
 
 
 def head_of(name: str, n_outputs: int, version: Version, classes: tuple[Any, ...] = ()) -> Head:

@@ -90,6 +90,11 @@ class ModelReference:
         if self.failure:
             return [f"{self.failure} Tensorwood's own evaluator was the reference instead. {_UNCHECKED}"]
         caveats = [self.names.borrowed] if self.names.borrowed else []
+        if self._model.transcribed:
+            caveats.append(
+                f"{self.library_name} no longer reads this file's format, so it was given Tensorwood's "
+                "transcription. Whether that is faithful was not checked; your own predictions can show it."
+            )
         if self.names.unchecked:
             caveats.append(
                 f"{self.library_name} was given columns by position and categories by code, since "
