@@ -83,6 +83,11 @@ class Composer:
     def has_forests(self) -> bool:
         return bool(self._forests)
 
+    @property
+    def derived_places(self) -> tuple[tuple[str, int], ...]:
+        """For each derived column, its tensor and its place there."""
+        return tuple(self._places[len(self.raw) :])
+
     def columns(self, numbers: Iterable[int]) -> str:
         """[rows, these columns] float64"""
         places = [self._places[number] for number in numbers]

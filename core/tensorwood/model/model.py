@@ -21,7 +21,7 @@ from tensorwood.model.fold import fold
 from tensorwood.model.forest import Forest
 from tensorwood.model.head import Decision
 from tensorwood.model.lineage import Derived, Lineage
-from tensorwood.model.unfolded import Unfolded
+from tensorwood.model.unfolded import Unfolded, Wrapper
 
 FEATURES = "features"
 LABEL = "label"
@@ -128,6 +128,7 @@ class Model:
     """The user lets the library run `content` even if it is a pickle."""
     composed: bool = False
     """`content` is a pipeline or a wrapper, not one tree model."""
+    wrapper: Wrapper | None = field(default=None, repr=False)
     reads_decimals: bool = False
     """It is a pipeline, so in its float32 conversion a number stands for its shortest decimal form."""
     none_gaps: tuple[int, ...] = ()

@@ -1,7 +1,7 @@
 """`Unfolded`: a pipeline's trees as they were trained, which verification holds the folded ones against."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -48,3 +48,33 @@ class Unfolded:
     def _through(self, steps: tuple[Step, ...], rows: Array) -> Array:
         columns = np.ascontiguousarray(rows.T, np.float64)
         return np.column_stack([step(columns[self.places[step.column]]) for step in steps])
+
+
+@dataclass(eq=False)
+class Part:
+    """One estimator in a wrapper. Its steps count columns through: the raw ones, then all derived ones."""
+
+    record: Any = None
+    """Its saved fields, without its members."""
+    members: list["Part"] = field(default_factory=list)
+    trees: Unfolded | None = None
+    """For a tree model, which needs no record."""
+    decision: float | None = None
+    """What its `decision_function`, if it has one, multiplies the trees' margins by."""
+    sources: list[Step] = field(default_factory=list)
+    """A linear model's columns."""
+    made: list[int] = field(default_factory=list)
+    """The derived columns that hold a stack's members' scores."""
+
+    @property
+    def all_made(self) -> set[int]:
+        return set(self.made).union(*(member.all_made for member in self.members))
+
+
+@dataclass(frozen=True, eq=False)
+class Wrapper:
+    """A wrapper as it was saved, before its members were joined or combined."""
+
+    root: Part
+    derived: tuple[tuple[str, int], ...]
+    """For each derived column, the host's tensor that holds it, and its place there."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,7 @@ from tensorwood.formats.sklearn.wrappers.members import Member, Trees
 from tensorwood.formats.sklearn.wrappers.site import Site
 from tensorwood.model.forest import Aggregate
 from tensorwood.model.model import Format, Model
+from tensorwood.model.unfolded import Part, Unfolded, Wrapper
 
 _READERS: dict[str, Callable[[Site, Record], Member]] = {
     "AdaBoostClassifier": adaboost.classifier,
@@ -72,6 +74,17 @@ _FIRST_MEMBERS = (
 )
 """Where to look for the columns of a wrapper that does not count them itself."""
 
+_HELD = {
+    *_FIRST_MEMBERS,
+    "named_estimators_",
+    "final_estimator_",
+    "tree_",
+    "_predictors",
+    "_Booster",
+    "__model",
+}
+_HELD -= {"calibrated_classifiers_"}
+
 _Single = Callable[[Record], Model | None]
 
 
@@ -94,13 +107,14 @@ def read_model(
             return read_booster(record, all_trees, progress)
         return read_estimator(record) if is_tree_model(record) else None
 
-    record, warnings = unwrapped(record), dict[str, None]()
+    record, warnings, top = unwrapped(record), dict[str, None](), Part()
     if front is None and (model := single(record)):
         return model
 
     def walk(raw: RawColumns) -> Scores:
         given = front.applied(raw, names) if front else raw.matrix
-        site = Site(raw, partial(_member, single), given, warnings=warnings)
+        site = Site(raw, partial(_member, single), given, part=top, warnings=warnings)
+        top.members.clear()
         warnings.clear()
         return site.combiner.result(site.read(site, record))
 
@@ -113,7 +127,7 @@ def read_model(
                 raise ModelError(
                     f"The file holds {described(record)} with no trees in it, so there is nothing to convert."
                 )
-            last = final_estimator(record)
+            last, (root,) = final_estimator(record), top.members
             inner = single(last)
             return raw.composer.finish(
                 result,
@@ -123,6 +137,7 @@ def read_model(
                 warnings=(*warnings, *raw.warnings),
                 rounds=inner.rounds if inner else None,
                 composed=True,
+                wrapper=Wrapper(root, raw.composer.derived_places) if root.members else None,
                 **raw.details,
             )
     except MALFORMED as error:
@@ -168,7 +183,18 @@ def _member(single: _Single, site: Site, record: Record) -> Member:
         return site.read(replace(site, columns=given, reads_only_scores=False), last_step(record))
     if not record.is_a("sklearn", *_READERS):
         raise site.refusal("is neither a tree model, a linear model, nor a wrapper that Tensorwood reads")
-    return _READERS[record.name](site, record)
+    # An IsolationForest's trees are small, and only they know how many rows reached each leaf.
+    site.part.members.append(part := Part(record if record.name == "IsolationForest" else _bare(record)))
+    return _READERS[record.name](replace(site, part=part), record)
+
+
+def _bare(value: Any) -> Any:
+    """A copy without the members, which are large."""
+    if isinstance(value, Record):
+        return replace(
+            value, state={key: _bare(each) for key, each in value.fields.items() if key not in _HELD}
+        )
+    return [_bare(each) for each in value] if isinstance(value, list | tuple) else value
 
 
 def _trees(site: Site, record: Record, model: Model) -> Trees:
@@ -181,9 +207,10 @@ def _trees(site: Site, record: Record, model: Model) -> Trees:
     for warning in model.warnings:
         if gets_gaps or warning != gap_warning(record):
             site.warn(warning)
-    return Trees(
-        ensemble.forest, sources, site.name, ensemble.output_names, _decision(record, model), booster
-    )
+    decision, places = _decision(record, model), {step.column: step.column for step in sources}
+    trained = Unfolded(ensemble.forest, tuple(sources), places, booster)
+    site.part.members.append(Part(trees=trained, decision=decision))
+    return Trees(ensemble.forest, sources, site.name, ensemble.output_names, decision, booster)
 
 
 def _decision(record: Record, model: Model) -> float | None:

@@ -50,6 +50,28 @@ class WholeEstimator(ScikitLearn):
         table = pd.DataFrame(columns)
         return table.reindex(columns=getattr(self._model, "feature_names_in_", names))
 
+    def native(self, rows: Table) -> Array:
+        """The scores that docs/wrappers.md gives each kind of estimator."""
+        model = self._model
+        if not self.source.has_labels:
+            scores = model.predict(rows)
+        elif hasattr(model, "predict_proba"):
+            scores = model.predict_proba(rows)
+        elif not hasattr(model, "classes_"):  # An IsolationForest.
+            scores = np.column_stack([anomaly := -model.score_samples(rows), 1 - anomaly])
+        elif isinstance(model.classes_, list):
+            scores = [
+                own[:, None] == classes
+                for own, classes in zip(model.predict(rows).T, model.classes_, strict=True)
+            ]
+        else:
+            labels = model.predict(rows)
+            scores = labels if labels.ndim == 2 else labels[:, None] == model.classes_
+        if isinstance(scores, list):  # One for each target.
+            pairs = all(len(each) == 2 and np.array_equal(each, model.classes_[0]) for each in model.classes_)
+            scores = np.hstack([each[:, 1:] if pairs else each for each in scores])
+        return np.asarray(scores)
+
     def predict(self, feeds: Feeds, cells: Cells | None, progress: Progress) -> dict[str, Array]:
         accepted, table = self._taken(feeds, cells)
         if not accepted.any():

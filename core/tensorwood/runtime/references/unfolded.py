@@ -4,19 +4,23 @@ The steps are Tensorwood's reading of the file. A booster runs in its own librar
 """
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 
 from tensorwood.base.progress import Progress
-from tensorwood.model.arrays import Array, Ints
+from tensorwood.graph.files import host_graph
+from tensorwood.model.arrays import Array, Floats, Ints
+from tensorwood.model.columns import some_rows
 from tensorwood.model.evaluate import Evaluation, combine, evaluate, leaf_values, reach
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import FEATURES, Feeds, Model
-from tensorwood.model.unfolded import Unfolded
+from tensorwood.model.unfolded import Booster, Unfolded, Wrapper
 from tensorwood.runtime.interpreter import interpret
 from tensorwood.runtime.references.base import STORED, LibraryUnavailable
 from tensorwood.runtime.references.leaves import leaf_finder
 from tensorwood.runtime.references.library import LibraryPredictor
+from tensorwood.runtime.references.wrappers import WrapperRun
 
 _MOST_LIBRARIES = 10
 """Each booster takes a process of its own."""
@@ -28,15 +32,22 @@ class UnfoldedModel:
 
     def __init__(self, model: Model, held: ExitStack, progress: Progress) -> None:
         self._model, self._held, self._progress = model, held, progress
-        self._libraries: dict[int, LibraryPredictor | None] = {}
+        self._libraries: dict[Booster, LibraryPredictor | None] = {}
         self.library_names: dict[str, None] = {}
         """Of the boosters' libraries that have answered."""
         self.failure = ""
         """Why some booster was left to our evaluator, if one was."""
 
     def outputs(self, feeds: Feeds) -> dict[str, Array]:
+        if self._model.wrapper:
+            return self._member_by_member(self._model.wrapper, feeds)
         unfolded = self._model.ensembles[0].unfolded
-        if self._model.host is None and unfolded and unfolded.is_booster and (library := self._library(0)):
+        if (
+            self._model.host is None
+            and unfolded
+            and unfolded.is_booster
+            and (library := self._library(unfolded))
+        ):
             given = _feeds(unfolded, feeds[FEATURES])
             try:
                 if (accepted := library.accepts(given)).any():
@@ -47,55 +58,83 @@ class UnfoldedModel:
                     self.library_names[library.name] = None
                     return outputs
             except LibraryUnavailable as error:
-                self._lose(0, error)
+                self._lose(unfolded, error)
         return self._interpret(feeds)
 
     def evaluation(self, index: int, rows: Array) -> Evaluation:
         ensemble = self._model.ensembles[index]
-        if (unfolded := ensemble.unfolded) is None:
+        if ensemble.unfolded is None:
             return evaluate(ensemble.stored, rows, self._progress)
-        forest = unfolded.trained
-        step = max(1, _BLOCK_CELLS // max(forest.n_trees * forest.width, forest.n_features))
-        parts = []
-        for block in (rows[start : start + step] for start in range(0, max(1, len(rows)), step)):
-            reached = self.reached(index, block)
-            parts.append(combine(forest, leaf_values(forest, unfolded.matrix(block), reached), reached))
-        return Evaluation.joined(parts)
+        return self._evaluation(ensemble.unfolded, rows)
 
     def reached(self, index: int, rows: Array) -> Ints:
         """[rows, trees] node ids, which folding keeps."""
         ensemble = self._model.ensembles[index]
-        if (unfolded := ensemble.unfolded) is None:
-            return reach(ensemble.stored, rows)
+        return self._reached(ensemble.unfolded, rows) if ensemble.unfolded else reach(ensemble.stored, rows)
+
+    def _evaluation(self, unfolded: Unfolded, rows: Array) -> Evaluation:
+        forest = unfolded.trained
+        step = max(1, _BLOCK_CELLS // max(forest.n_trees * forest.width, forest.n_features))
+        parts = []
+        for block in (rows[start : start + step] for start in range(0, max(1, len(rows)), step)):
+            reached = self._reached(unfolded, block)
+            parts.append(combine(forest, leaf_values(forest, unfolded.matrix(block), reached), reached))
+        return Evaluation.joined(parts)
+
+    def _reached(self, unfolded: Unfolded, rows: Array) -> Ints:
         given, forest = _feeds(unfolded, rows), unfolded.trained
         told = np.full((len(rows), forest.n_trees), NONE, np.int32)
-        if len(rows) and (library := self._library(index)):
+        if len(rows) and (library := self._library(unfolded)):
             try:
                 if (leaves := library.leaves(given, self._progress)) is not None:
                     told, self.library_names[library.name] = leaf_finder(forest)(leaves), None
             except LibraryUnavailable as error:
-                self._lose(index, error)
+                self._lose(unfolded, error)
         untold = (told == NONE).any(axis=1)
         told[untold] = reach(forest, given[FEATURES][untold], progress=self._progress)
         return told
 
+    def _member_by_member(self, wrapper: Wrapper, feeds: Feeds) -> dict[str, Array]:
+        run = WrapperRun(self._all_columns(wrapper, feeds), self._evaluation, self._reached)
+        outputs = run.outputs(wrapper.root)
+        if run.refused.any():
+            for name, values in self._interpret(some_rows(feeds, run.refused)).items():
+                outputs[name][run.refused] = values
+        return outputs
+
+    def _all_columns(self, wrapper: Wrapper, feeds: Feeds) -> Floats:
+        """[rows, raw and derived columns] The host makes those that mix columns, such as a PCA's."""
+        count, made = len(self._model.columns), wrapper.root.all_made
+        rows = np.pad(feeds[FEATURES][:, :count].astype(np.float64), [(0, 0), (0, len(wrapper.derived))])
+        mixed = {at: place for at, place in enumerate(wrapper.derived, count) if at not in made}
+        if mixed and self._model.host:
+            host = host_graph(self._model)
+            wanted = {tensor for tensor, _ in mixed.values()}
+            host.graph.output.extend(value for value in host.graph.value_info if value.name in wanted)
+            found = interpret(replace(self._model, host=host.SerializeToString()), feeds, self._progress)
+            for at, (tensor, place) in mixed.items():
+                rows[:, at] = found[tensor][:, place] if tensor in found else 0
+        return rows
+
     def _interpret(self, feeds: Feeds) -> dict[str, Array]:
         return interpret(self._model, feeds, self._progress, self.evaluation)
 
-    def _library(self, index: int) -> LibraryPredictor | None:
-        unfolded = self._model.ensembles[index].unfolded
-        if unfolded and unfolded.booster and index not in self._libraries:
+    def _library(self, unfolded: Unfolded) -> LibraryPredictor | None:
+        if (booster := unfolded.booster) is None:
+            return None
+        if booster not in self._libraries:
             try:
                 if len(self._libraries) >= _MOST_LIBRARIES:
                     raise LibraryUnavailable(f"Only {_MOST_LIBRARIES} boosters are run in their own library.")
-                library = LibraryPredictor(unfolded.booster.model, progress=self._progress)
-                self._libraries[index] = self._held.enter_context(library)
+                library = LibraryPredictor(booster.model, progress=self._progress)
+                self._libraries[booster] = self._held.enter_context(library)
             except LibraryUnavailable as error:
-                self._lose(index, error)
-        return self._libraries.get(index)
+                self._lose(unfolded, error)
+        return self._libraries[booster]
 
-    def _lose(self, index: int, error: LibraryUnavailable) -> None:
-        self._libraries[index], self.failure = None, str(error)
+    def _lose(self, unfolded: Unfolded, error: LibraryUnavailable) -> None:
+        assert unfolded.booster is not None
+        self._libraries[unfolded.booster], self.failure = None, str(error)
 
 
 def _feeds(unfolded: Unfolded, rows: Array) -> Feeds:

@@ -71,10 +71,14 @@ class ModelReference:
 
     @property
     def _own_name(self) -> str:
-        kind = "pipeline" if self._model.reads_decimals else "model"
+        kind = "wrapper" if self._model.wrapper else "pipeline"
         if self._own.library_names:
             return f"the unfolded {kind} with its trees in {' and '.join(self._own.library_names)}"
-        return f"the unfolded pipeline in {OWN_EVALUATOR}" if self._model.reads_decimals else OWN_EVALUATOR
+        return f"the unfolded {kind} in {OWN_EVALUATOR}" if self._is_stepwise else OWN_EVALUATOR
+
+    @property
+    def _is_stepwise(self) -> bool:
+        return self._model.reads_decimals or self._model.wrapper is not None
 
     @property
     def problems(self) -> list[Problem]:
@@ -83,7 +87,7 @@ class ModelReference:
 
     @property
     def caveats(self) -> list[str]:
-        if self.failure and (self._own.library_names or self._model.reads_decimals):
+        if self.failure and (self._own.library_names or self._is_stepwise):
             unchecked = f"That checks the conversion, but not Tensorwood's reading of {self.unchecked}."
             instead = f"The reference was instead {self._own_name}, step by step on raw values."
             return [" ".join(filter(None, (self.failure, self._own.failure, instead, unchecked)))]

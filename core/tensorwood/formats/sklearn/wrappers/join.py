@@ -11,6 +11,7 @@ from tensorwood.model.arrays import Array, Floats, offsets
 from tensorwood.model.assemble import Nodes, assemble
 from tensorwood.model.forest import NONE, Aggregate, Forest, Sets
 from tensorwood.model.head import Decision, Head
+from tensorwood.model.steps import Step
 
 
 def joinable(members: Sequence[Member]) -> TypeGuard[Sequence[Trees]]:
@@ -38,14 +39,16 @@ def joined(members: Sequence[Trees], mixes: Sequence[Floats], divisor: float, he
     )
     limits.NODES.check(int(first[-1]))
     limits.LEAF_VALUES.check(int(first[-1]) * (1 if scalar else n_outputs))
-    sources = {step: None for member in members for step in member.sources}
-    feature_of = {step: at for at, step in enumerate(sources)}
+    sources = {_identity(step): step for member in members for step in member.sources}
+    feature_of = {key: at for at, key in enumerate(sources)}
     first_set = offsets(np.array([len(forest.sets) for forest in forests]))
     features, values, outputs = [], [], []
     for member, forest, mix in zip(members, forests, mixes, strict=True):
         own = forest.n_trees if forest.aggregate is Aggregate.AVERAGE else 1
         scaled = mix * (n_trees if averaged else 1) / (divisor * own)
-        features.append(np.array([*map(feature_of.get, member.sources), NONE])[forest.feature])
+        features.append(
+            np.array([*(feature_of[_identity(step)] for step in member.sources), NONE])[forest.feature]
+        )
         values.append(_mixed(forest, scaled.sum(axis=1, keepdims=True) if scalar else scaled))
         outputs.append(np.abs(mix).argmax(axis=1)[forest.tree_output] if scalar else 0 * forest.tree_output)
 
@@ -80,7 +83,11 @@ def joined(members: Sequence[Trees], mixes: Sequence[Floats], divisor: float, he
         head=head,
     )
     by_class = head.labels.classes if head.labels and head.labels.decision is Decision.LARGEST else ()
-    return Trees(forest, list(sources), name, tuple(map(str, by_class)))
+    return Trees(forest, list(sources.values()), name, tuple(map(str, by_class)))
+
+
+def _identity(step: Step) -> Step | int:
+    return step if step.function else step.column
 
 
 def _mixed(forest: Forest, mix: Floats) -> Floats:

@@ -15,6 +15,7 @@ from tensorwood.formats.sklearn.wrappers.members import Combiner, Member
 from tensorwood.model.features import Category
 from tensorwood.model.phrases import quoted
 from tensorwood.model.steps import Step
+from tensorwood.model.unfolded import Part
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Site:
     kind: str = ""
     """The class of the estimator that is being read."""
     reads_only_scores: bool = False
+    part: Part = field(default_factory=Part)
+    """What verification is to know of the estimator that is being read."""
     warnings: dict[str, None] = field(default_factory=dict)
     """One for the whole model, in order and without repeats."""
 
@@ -71,14 +74,19 @@ class Site:
         return replace(self, columns=[self.columns[at] for at in subset])
 
     def scores_as_columns(self, tensor: str, names: Sequence[str]) -> list[Step]:
-        return self.composer.derive(tensor, names, self.raw.origins(self.columns))
+        columns = self.composer.derive(tensor, names, self.raw.origins(self.columns))
+        self.part.made += [step.column for step in columns]
+        return columns
 
     def stacked(self, scores: Sequence[Step], passthrough: bool) -> "Site":
         columns = joined([[*map(Computed, scores)], self.columns if passthrough else []], self.raw)
         return replace(self, columns=columns, reads_only_scores=not passthrough)
 
     def matrix(self) -> str:
-        """[rows, columns]"""
+        """[rows, columns] for a linear model, which takes no gaps."""
+        values = [self.raw.number(value) for value in self.columns]
+        self.raw.refuse_gaps(values)
+        self.part.sources = [value.step for value in values]
         return as_tensor(self.columns, self.raw)
 
     def member(self, record: Record, classifier: bool) -> Member:
