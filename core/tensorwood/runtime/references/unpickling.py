@@ -48,7 +48,7 @@ def live_estimator(content: bytes, trusted: bool, version: str) -> Any:
     model = _load_skops(content, trusted) if _is_skops(content) else _load_pickles(unpacked(content))
     for position in saved_model(content).positions:
         model = list(model.values() if isinstance(model, dict) else model)[position]
-    while type(model).__module__.startswith("sklearn.model_selection"):
+    while type(model).__module__.startswith("sklearn.model_selection._search"):
         model = model.best_estimator_
     # Other estimators change their attributes between versions, and may then predict wrongly in silence.
     if release(version) != release(sklearn.__version__) and not type(model).__module__.startswith(
