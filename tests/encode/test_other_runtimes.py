@@ -1,5 +1,7 @@
 """Converted graphs on OpenVINO, and under what other runtimes are known to make of NaN."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
@@ -10,6 +12,8 @@ from tensorwood.host import walk
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.forest import Aggregate, Rule
 from tensorwood.model.head import Head, Labels, Link
+from tensorwood.runtime.devices import choose
+from tensorwood.runtime.session import Session
 from tests.support.forests import edge_rows, model_of, random_forest
 from tests.support.running import assert_same_as_evaluator, run_on_cpu, run_on_openvino
 
@@ -86,3 +90,18 @@ def test_openvino_gives_a_classifiers_labels(strategy):
     expected = evaluate(forest, rows)
     np.testing.assert_array_equal(outputs["label"], expected.labels)
     np.testing.assert_allclose(outputs["probabilities"], expected.scores, atol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def older_cpu():
+    """OpenVINO's code for AVX2 orders NaN as the standard says, and its other code does not."""
+    device = replace(choose("openvino"), environment=(("ONEDNN_MAX_CPU_ISA", "SSE41"),))
+    with Session(convert(model_of(random_forest(0))).graph, device) as session:
+        yield session
+
+
+def test_openvino_as_it_runs_on_other_cpus(strategy, older_cpu):
+    forest = every_kind_of_split(1)
+    feeds = {"features": edge_rows(forest, 400, subnormals=False)}
+    older_cpu.load(convert(model_of(forest), strategy=strategy, leaf_ids=True).graph)
+    assert_same_as_evaluator(forest, feeds["features"], older_cpu.run(feeds))
