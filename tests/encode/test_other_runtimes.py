@@ -19,28 +19,25 @@ from tests.support.running import assert_same_as_evaluator, run_on_cpu, run_on_o
 
 pytestmark = pytest.mark.parametrize("strategy", STRATEGIES)
 
-OPPOSITES = {"Greater": "LessOrEqual", "GreaterOrEqual": "Less", "Less": "GreaterOrEqual"}
-OPPOSITES["LessOrEqual"] = "Greater"
+AS_OPENVINO = {"Greater": "LessOrEqual", "GreaterOrEqual": "Less"}
+AS_MNN = {"Less": "GreaterOrEqual", "LessOrEqual": "Greater"}
+"""Comparisons that a runtime computes as the negation of another, so that they hold for NaN."""
 
 
-def with_quirks(graph, max_of_nan):
-    """Every order holds for NaN, `x == x` is folded, rounding makes 0 of NaN, and Max ignores or keeps it."""
+def with_quirks(graph, negations):
+    """Besides, `x == x` is folded, and rounding makes 0 of NaN, as in onnxruntime 1.15."""
 
     def replace(node):
         (out,), inputs, kind = node.output, node.input, node.op_type
         make, first, second = helper.make_node, f"{out}.first", f"{out}.second"
-        if kind in OPPOSITES:
-            return [make(OPPOSITES[kind], inputs, [first]), make("Not", [first], [out])]
+        if kind in negations:
+            return [make(negations[kind], inputs, [first]), make("Not", [first], [out])]
         if kind == "Equal" and inputs[0] == inputs[1]:
-            return [
-                make(kind, inputs, [first]),
-                make("Not", [first], [second]),
-                make("Or", [first, second], [out]),
-            ]
-        if kind in ("Floor", "Ceil", "Max"):
-            instead = inputs[max_of_nan] if kind == "Max" else "zero"
-            is_nan = make("IsNaN", inputs[:1], [second])
-            return [make(kind, inputs, [first]), is_nan, make("Where", [second, instead, first], [out])]
+            either = [make("Not", [first], [second]), make("Or", [first, second], [out])]
+            return [make(kind, inputs, [first]), *either]
+        if kind in ("Floor", "Ceil"):
+            as_zero = [make("IsNaN", inputs, [second]), make("Where", [second, "zero", first], [out])]
+            return [make(kind, inputs, [first]), *as_zero]
         return None
 
     walk.rewrite(graph.graph, replace)
@@ -54,13 +51,13 @@ def every_kind_of_split(seed):
     return forest
 
 
-@pytest.mark.parametrize("max_of_nan", [0, 1])
+@pytest.mark.parametrize("negations", [AS_OPENVINO, AS_MNN])
 @pytest.mark.parametrize("target", ["gpu", "cpu"])
-def test_leaves_do_not_depend_on_how_nan_compares_or_rounds(strategy, target, max_of_nan):
-    forest = every_kind_of_split(max_of_nan)
+def test_leaves_do_not_depend_on_how_nan_compares_or_rounds(strategy, target, negations):
+    forest = every_kind_of_split(int(target == "cpu"))
     rows = edge_rows(forest, 400)
     graph = convert(model_of(forest), strategy=strategy, target=target, portable=True, leaf_ids=True).graph
-    assert_same_as_evaluator(forest, rows, run_on_cpu(with_quirks(graph, max_of_nan), {"features": rows}))
+    assert_same_as_evaluator(forest, rows, run_on_cpu(with_quirks(graph, negations), {"features": rows}))
 
 
 def test_nor_do_linear_leaves(strategy):
@@ -68,7 +65,7 @@ def test_nor_do_linear_leaves(strategy):
     feeds = {"features": edge_rows(forest, 200, infinities=False)}
     graph = convert(model_of(forest), strategy=strategy).graph
     expected = run_on_cpu(graph, feeds)["prediction"]
-    np.testing.assert_array_equal(run_on_cpu(with_quirks(graph, 1), feeds)["prediction"], expected)
+    np.testing.assert_array_equal(run_on_cpu(with_quirks(graph, AS_OPENVINO), feeds)["prediction"], expected)
 
 
 @pytest.mark.parametrize("options", [{}, {"target": "cpu", "chunk_rows": 150}])

@@ -32,7 +32,7 @@ def test_the_node_count_does_not_grow_with_the_trees(strategy):
 
 def test_a_model_pays_only_for_what_it_uses():
     used = set(operators(plain_forest(trees=30, depth=5, outputs=10), strategy="traversal"))
-    assert not used & {"Floor", "GreaterOrEqual", "Abs", "MatMul", "Mul", "CumSum", "Shape", "Loop"}
+    assert not used & {"Floor", "Abs", "MatMul", "Mul", "CumSum", "Shape", "Loop"}
 
 
 @pytest.mark.parametrize("target", Target)

@@ -57,6 +57,7 @@ def test_the_same_scores_on_hard_rows(name, strategy):
     for feeds in (feeds_of(source, FRAME), hard_feeds(model), feeds_of(source, FRAME[:0])):
         if len(feeds["debt"]) or name != "bins":
             assert_same(run(conversion.graph, feeds), run(source, feeds), 1e-5)
+    assert "IsNaN" not in {node.op_type for node in conversion.graph.graph.node}
     before_the_trees = {node.op_type for node in conversion.graph.graph.node if "trees0/" not in node.name}
     moves = {"Reshape", "Cast", "Concat", "Identity", "Slice"}
     assert name == "derived" or before_the_trees <= moves | {"CategoryMapper", "Equal", "Where"}

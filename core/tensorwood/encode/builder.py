@@ -77,17 +77,18 @@ class Builder:
         """1 where the comparison holds, else 0."""
         return self.cast(self.op(comparison, left, right), dtype)
 
-    def at_least(self, tensor: str, bound: str) -> str:
-        """`tensor >= bound`, false for NaN whatever Max makes of it.
+    def at_least(self, tensor: str, bound: str, dtype: DTypeLike) -> str:
+        """`tensor >= bound`, false for NaN. It asks both ways, as no known runtime is wrong in both.
 
         Greater can hold for NaN in OpenVINO, and Less in MNN. WebGPU has no IsNaN, and a shader compiler
         may fold `x == x`.
         """
-        return self.op("Equal", tensor, self.op("Max", tensor, bound))
+        ordered = self.op("LessOrEqual", tensor, self.constant(np.inf, dtype))
+        return self.op("And", self.op("GreaterOrEqual", tensor, bound), ordered)
 
     def present(self, tensor: str, dtype: DTypeLike) -> str:
         """True where a value is not NaN."""
-        return self.at_least(tensor, self.constant(-np.inf, dtype))
+        return self.at_least(tensor, self.constant(-np.inf, dtype), dtype)
 
     def clip(self, tensor: str, low: float, high: float, dtype: DTypeLike) -> str:
         return self.op("Min", self.op("Max", tensor, self.constant(low, dtype)), self.constant(high, dtype))

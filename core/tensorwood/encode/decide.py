@@ -45,9 +45,9 @@ def emit_columns(b: Builder, tests: CutTests, set_tests: Ints, features: str) ->
     floors = []
     if len(tests.floor):
         values = b.select(numeric, "floor_column", tests.floor_column)
-        floors.append(b.at_least(values, b.table("floor", tests.floor[:, None], dtype)))
+        floors.append(b.at_least(values, b.table("floor", tests.floor[:, None], dtype), dtype))
     # −∞ fails every test, so no later comparison meets a NaN.
-    is_number = b.at_least(numeric, b.constant(np.finfo(dtype).min, dtype))
+    is_number = b.at_least(numeric, b.constant(np.finfo(dtype).min, dtype), dtype)
     numeric = b.op("Where", is_number, numeric, b.constant(-np.inf, dtype))
     codes = [emit_codes(b, tests.sets, features, dtype)] if len(tests.sets) else []
     flags = [emit_flags(b, tests.sets, set_tests, codes[0])] if len(set_tests) else []

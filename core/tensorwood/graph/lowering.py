@@ -110,6 +110,8 @@ def _scaler(b: Builder, source: _Source) -> str:
 def _imputer(b: Builder, source: _Source) -> str:
     x, dtype = source.x, source.dtype
     if values := source.get("imputed_value_floats"):
+        if source.inputs[0].element not in _FLOATS:
+            raise NotLowered("it fills whole numbers with reals")
         replaced = source.get("replaced_value_float", 0.0)
     else:
         values, replaced = source.get("imputed_value_int64s", [0]), source.get("replaced_value_int64", 0)
@@ -121,7 +123,8 @@ def _imputer(b: Builder, source: _Source) -> str:
 
 
 def _binarizer(b: Builder, source: _Source) -> str:
-    source.refused.append(b.cast(b.op("Not", b.present(source.x, source.dtype)), np.float32))
+    if source.inputs[0].element in _FLOATS:
+        source.refused.append(b.cast(b.op("Not", b.present(source.x, source.dtype)), np.float32))
     return b.flag("Greater", source.x, b.constant(source.get("threshold", 0.0), source.dtype), source.dtype)
 
 
@@ -146,7 +149,7 @@ def _normalizer(b: Builder, source: _Source) -> str:
             if (width := source.inputs[0].size(-1)) is None:
                 raise NotLowered("the width of its input is not known")
             lowest = b.constant(np.finfo(np.float32).min)
-            size = b.extreme("Max", b.op("Where", b.at_least(x, lowest), x, lowest), width, -1)
+            size = b.extreme("Max", b.op("Where", b.at_least(x, lowest, np.float32), x, lowest), width, -1)
         scaled = b.op("Div", x, size)
     return b.op("Where", b.op("Equal", size, zero), x, scaled)
 
@@ -188,8 +191,8 @@ def _one_hot(b: Builder, source: _Source) -> str:
         raise NotLowered("it works on text")
     codes = source.as_type(b, np.int64)
     if source.inputs[0].element in _FLOATS:
-        # Runtimes cast NaN to different numbers.
-        codes = b.op("Where", b.present(source.x, source.dtype), codes, b.ints(min(-1, *categories) - 1))
+        # Runtimes cast NaN to different numbers. This is onnxruntime's on x86.
+        codes = b.op("Where", b.present(source.x, source.dtype), codes, b.ints(-_END - 1))
     hot = b.flag("Equal", b.op("Unsqueeze", codes, b.ints(-1)), b.ints(*categories))
     if can_refuse(source.node):
         source.refused.append(b.flag("Equal", b.total(hot, -1), b.constant(0)))

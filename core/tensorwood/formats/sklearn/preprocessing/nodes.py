@@ -120,7 +120,9 @@ class _StepWriter:
             line = NumberLine(Column(Feature(), "float64"), np.float64)
             starts = line.values(np.unique(np.concatenate([line.pieces(step)[0] for step in steps])))
         table = np.column_stack([step(np.append(np.nan, starts)) for step in steps])
-        passed = b.at_least(self._composer.columns([column]), b.table("starts", starts, np.float64))
+        passed = b.at_least(
+            self._composer.columns([column]), b.table("starts", starts, np.float64), np.float64
+        )
         stretch = b.total(b.cast(passed, np.float32), -1, keep=True)  # [rows, 1], 0 for NaN
         for_each_step = b.cast(b.op("Add", stretch, b.constant(np.zeros(len(steps)))), np.int32)
         return b.pick(b.table("values", table, np.float64), for_each_step, 0)
