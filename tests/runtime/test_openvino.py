@@ -1,10 +1,14 @@
 """OpenVINO as a device. Its code for AVX2 compares NaN as the standard says; that for other CPUs does not."""
 
+import io
 import os
+import platform
 import sys
+from pathlib import Path
 
 import lightgbm
 import numpy as np
+import pandas
 import pytest
 
 import tensorwood
@@ -38,6 +42,35 @@ def test_predict_refuses_a_float64_file_where_float32_changes_a_row(tmp_path):
     with pytest.raises(tensorwood.DeviceError, match=r"wrong “prediction”.*float64 is computed in float32"):
         tensorwood.predict(converted, x, device="openvino")
     assert not tensorwood.verify(model, converted, device="openvino").equivalent
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="chooses among x86 code")
+class TestWhereNanComparesTrue:
+    """The device works at all only if its self-test, of every strategy, passes on this code too."""
+
+    FROZEN = Path(__file__).parents[1] / "conversion/frozen"
+
+    def run(self, *arguments):
+        older = os.environ | {"ONEDNN_MAX_CPU_ISA": "SSE41"}
+        return program(*arguments, "--device", "openvino", env=older, encoding="utf-8")
+
+    def test_a_file_of_format_1_fails_verify(self):
+        run = self.run("verify", self.FROZEN / "source.txt", self.FROZEN / "format1.onnx")
+        assert run.returncode == 1
+        assert "missing" in run.stdout
+
+    def test_a_file_of_format_1_is_refused_on_missing_values_and_a_new_one_is_right(self, tmp_path):
+        (table := tmp_path / "rows.csv").write_text("income,region\n55,east\n,east\n,north\n")
+        run = self.run("predict", self.FROZEN / "format1.onnx", "--data", table)
+        assert (run.returncode, run.stdout) == (2, "")
+        assert "first row 2 of the data" in run.stderr
+        assert "comparisons with NaN can be true" in run.stderr
+
+        tensorwood.convert(self.FROZEN / "source.txt").save(converted := tmp_path / "again.onnx")
+        found = pandas.read_csv(io.StringIO(self.run("predict", converted, "--data", table).stdout))
+        rows = pandas.read_csv(table, dtype={"region": "category"})
+        expected = lightgbm.Booster(model_file=self.FROZEN / "source.txt").predict(rows)
+        assert found["probabilities_1"].to_numpy() == pytest.approx(expected, abs=1e-6)
 
 
 def test_bench_names_it():
