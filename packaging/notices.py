@@ -74,7 +74,8 @@ def distributions(files: Files) -> list[metadata.Distribution]:
 
 
 def _python_licence() -> Path:
-    return Path(sys.base_prefix if sys.platform == "win32" else sysconfig.get_path("stdlib"), "LICENSE.txt")
+    folder = Path(sys.base_prefix if sys.platform == "win32" else sysconfig.get_path("stdlib"))
+    return min(folder.glob("LICENSE*.txt"))  # conda names it LICENSE_PYTHON.txt.
 
 
 def _system_libraries(sources: Iterable[Path]) -> Iterator[tuple[str, str]]:
