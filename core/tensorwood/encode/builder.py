@@ -47,9 +47,9 @@ class Builder:
         self.nodes.append(helper.make_node(op_type, inputs, outputs, name=outputs[0], **attributes))
         return outputs
 
-    def copy(self, tensor: str, name: str) -> None:
-        """Give a tensor a name that is fixed from outside."""
-        self.nodes.append(helper.make_node("Identity", [tensor], [name], name=self.name("identity")))
+    def copy(self, tensor: str, name: str, word: str = "identity") -> None:
+        """Give a tensor a name that is fixed from outside. `word` names the node."""
+        self.nodes.append(helper.make_node("Identity", [tensor], [name], name=self.name(word)))
 
     def table(self, word: str, values: ArrayLike, dtype: DTypeLike = np.float32) -> str:
         """A constant that belongs to the model."""

@@ -103,15 +103,13 @@ class _Splicer:
         graph.initializer.extend([*b.initializers, *fragment.initializers])
         # Copies, never renamings: verification finds a fragment's values by the names that the encoder gave.
         if fragment.labels and node.output[0]:
-            b.copy(fragment.labels, node.output[0])
+            b.copy(fragment.labels, node.output[0], "labels")
         if node.output[-1]:
             same = stub.scores_type == element_type(precision)
-            b.copy(
-                fragment.scores if same else b.op("Cast", fragment.scores, to=stub.scores_type),
-                node.output[-1],
-            )
+            scores = fragment.scores if same else b.op("Cast", fragment.scores, to=stub.scores_type)
+            b.copy(scores, node.output[-1], "scores")  # A converted file's reader looks for this name.
         if fragment.leaf_ids:
-            b.copy(fragment.leaf_ids, self._add_leaf_ids(stub.ensemble, graph))
+            b.copy(fragment.leaf_ids, self._add_leaf_ids(stub.ensemble, graph), "leaf_ids")
         return b.nodes
 
     def _add_leaf_ids(self, index: int, graph: GraphProto) -> str:
