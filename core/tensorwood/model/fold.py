@@ -22,6 +22,7 @@ Precision = type[np.float32] | type[np.float64]
 _BLOCK_CELLS = 1 << 21
 _WHOLE_IN_FLOAT32 = 2**24
 _SHORT_DIGITS = 6
+_WAVERING = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,13 +198,24 @@ def _turns(forest: Forest, splits: Ints, step: Step, line: NumberLine) -> tuple[
     first, last = line.pieces(step.then(np.positive, breaks=_holes(forest, splits)))
     at_first, at_last = (_directions(forest, splits, line.through(step, ends)) for ends in (first, last))
     within, piece = np.nonzero(at_first != at_last)
-    inside = first_place(
-        lambda places: (
-            _directions(forest, splits[within], line.through(step, places)) == at_last[within, piece][:, None]
-        ),
-        first[piece],
-        last[piece],
+
+    def has_turned(places: Ints) -> Bools:
+        left = _directions(forest, splits[within], line.through(step, places))
+        turned: Bools = left == at_last[within, piece][:, None]
+        return turned
+
+    inside = first_place(has_turned, first[piece], last[piece])
+    # A function such as cbrt can waver in its last bit. Of the turns that makes, take one that is right for
+    # the threshold and both its neighbours.
+    near = np.clip(
+        inside[:, None] + np.arange(-_WAVERING, _WAVERING + 1), first[piece, None], last[piece, None]
     )
+    turned, each = has_turned(near), np.arange(len(near))
+    earliest, latest = (
+        near[each, turned.argmax(axis=1)],
+        near[each, -1 - (~turned[:, ::-1]).argmax(axis=1)] + 1,
+    )
+    inside = np.where(_tie_is_low(forest.rule[splits[within]], at_first[within, piece]), earliest, latest)
     between, before = np.nonzero(at_last[:, :-1] != at_first[:, 1:])
     test, turns = np.concatenate([within, between]), np.concatenate([inside, first[before + 1]])
     order = np.lexsort((turns, test))
@@ -229,11 +241,15 @@ def _thresholds(
 
     The round number reads better; failing that, the value on the stored threshold keeps its side.
     """
-    tie_is_low = np.isin(stored, (Rule.LT, Rule.GT)) != low_left
     round_below, round_above = _is_round(below, precision), _is_round(above, precision)
-    use_below = np.where(round_below == round_above, tie_is_low, round_below)
+    use_below = np.where(round_below == round_above, _tie_is_low(stored, low_left), round_below)
     rule = np.where(low_left, np.where(use_below, Rule.LE, Rule.LT), np.where(use_below, Rule.GT, Rule.GE))
     return rule, np.where(use_below, below, above)
+
+
+def _tie_is_low(stored: Ints, low_left: Bools) -> Bools:
+    found: Bools = np.isin(stored, (Rule.LT, Rule.GT)) != low_left
+    return found
 
 
 def _is_round(values: Floats, precision: Precision) -> Bools:

@@ -62,6 +62,11 @@ class Ensemble:
         return self.forest if self.lineage is None else self.lineage.stored
 
     @property
+    def summed_in(self) -> type[np.float32] | type[np.float64]:
+        """The narrowest type that its library may add the leaves up in. Folding may widen `precision`."""
+        return (self.unfolded.trained if self.unfolded else self.stored).precision
+
+    @property
     def derived(self) -> tuple[Derived, ...]:
         """The last of its columns."""
         return () if self.lineage is None else tuple(self.lineage.derived.values())

@@ -8,12 +8,11 @@ import numpy as np
 
 from tensorwood.base.progress import Progress
 from tensorwood.model.arrays import Array, Bools, Ints
-from tensorwood.model.features import Unseen
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import LABEL, PREDICTION, PROBABILITIES, Feeds
 from tensorwood.runtime.references.base import LibraryUnavailable, Table, none_in_row
 from tensorwood.runtime.references.sklearn import ScikitLearn, tree_leaves
-from tensorwood.runtime.references.tables import Cells, cells_of, has_value
+from tensorwood.runtime.references.tables import Cells, cells_of, has_value, strange_codes
 
 _BASE_TRIALS = 50
 
@@ -124,11 +123,12 @@ class WholeEstimator(ScikitLearn):
         return accepted, self.prepared(rows[accepted], own)
 
     def _tried(self, rows: Array) -> Bools:
-        wrong = np.isinf(rows) | (np.isnan(rows) & self._refuses_gap)
+        wrong = (
+            np.isinf(rows) | (np.isnan(rows) & self._refuses_gap) | strange_codes(self.source.features, rows)
+        )
         for at, feature in enumerate(self.source.features):
-            codes = range(len(feature.categories or ()) + (feature.unseen is Unseen.OTHER))
-            if allowed := feature.numbers or (feature.categories and codes):
-                wrong[:, at] |= ~np.isnan(rows[:, at]) & ~np.isin(rows[:, at], allowed)
+            if feature.numbers:
+                wrong[:, at] |= ~np.isnan(rows[:, at]) & ~np.isin(rows[:, at], feature.numbers)
         accepted = none_in_row(wrong)
         if not accepted.any() or self._takes(rows[accepted]):
             return accepted

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tensorwood.model.arrays import Array, Bools
-from tensorwood.model.features import Category, Feature
+from tensorwood.model.features import Category, Feature, Unseen
 
 Cells = dict[int, Array]
 """For each column with categories: [rows] its values before coding, as objects, with None for no value."""
@@ -35,6 +35,16 @@ def fits_a_frame(rows: Array, cells: Cells) -> Bools:
     for at, values in cells.items():
         fits &= np.isnan(rows[:, at]) | has_value(values)
     return fits
+
+
+def strange_codes(features: Sequence[Feature], rows: Array) -> Bools:
+    """[rows, features] true where a column of categories holds a number that is no code."""
+    strange = np.zeros((len(rows), len(features)), bool)
+    for at, feature in enumerate(features):
+        if feature.categories:
+            codes = np.arange(len(feature.categories) + (feature.unseen is Unseen.OTHER))
+            strange[:, at] = ~np.isnan(rows[:, at]) & ~np.isin(rows[:, at], codes)
+    return strange
 
 
 def frame(features: Sequence[Feature], names: Sequence[str | int], rows: Array, cells: Cells) -> Any:

@@ -10,16 +10,17 @@ import numpy as np
 
 from tensorwood.base.progress import Progress
 from tensorwood.graph.files import host_graph
-from tensorwood.model.arrays import Array, Floats, Ints
+from tensorwood.model.arrays import Array, Bools, Floats, Ints
 from tensorwood.model.columns import some_rows
 from tensorwood.model.evaluate import Evaluation, combine, evaluate, leaf_values, reach
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import FEATURES, Feeds, Model
 from tensorwood.model.unfolded import Booster, Unfolded, Wrapper
 from tensorwood.runtime.interpreter import interpret
-from tensorwood.runtime.references.base import STORED, LibraryUnavailable
+from tensorwood.runtime.references.base import STORED, LibraryUnavailable, none_in_row
 from tensorwood.runtime.references.leaves import leaf_finder
 from tensorwood.runtime.references.library import LibraryPredictor
+from tensorwood.runtime.references.tables import strange_codes
 from tensorwood.runtime.references.wrappers import WrapperRun
 
 _MOST_LIBRARIES = 10
@@ -39,6 +40,13 @@ class UnfoldedModel:
         """Why some booster was left to our evaluator, if one was."""
 
     def outputs(self, feeds: Feeds) -> dict[str, Array]:
+        outputs = self._outputs(feeds)
+        if not self._model.drop_in and (strange := self._strange(feeds[FEATURES])).any():
+            for name, values in interpret(self._model, some_rows(feeds, strange), self._progress).items():
+                outputs[name][strange] = values
+        return outputs
+
+    def _outputs(self, feeds: Feeds) -> dict[str, Array]:
         if self._model.wrapper:
             return self._member_by_member(self._model.wrapper, feeds)
         unfolded = self._model.ensembles[0].unfolded
@@ -65,12 +73,24 @@ class UnfoldedModel:
         ensemble = self._model.ensembles[index]
         if ensemble.unfolded is None:
             return evaluate(ensemble.stored, rows, self._progress)
-        return self._evaluation(ensemble.unfolded, rows)
+        found, strange = self._evaluation(ensemble.unfolded, rows), self._strange(rows)
+        for name, values in vars(evaluate(ensemble.forest, rows[strange])).items():
+            if values is not None:
+                getattr(found, name)[strange] = values
+        return found
 
     def reached(self, index: int, rows: Array) -> Ints:
         """[rows, trees] node ids, which folding keeps."""
         ensemble = self._model.ensembles[index]
-        return self._reached(ensemble.unfolded, rows) if ensemble.unfolded else reach(ensemble.stored, rows)
+        if ensemble.unfolded is None:
+            return reach(ensemble.stored, rows)
+        reached, strange = self._reached(ensemble.unfolded, rows), self._strange(rows)
+        reached[strange] = reach(ensemble.forest, rows[strange])
+        return reached
+
+    def _strange(self, rows: Array) -> Bools:
+        """[rows] with a code that is no category's. No pipeline can be given those, so they stay folded."""
+        return ~none_in_row(strange_codes([column.feature for column in self._model.columns], rows))
 
     def _evaluation(self, unfolded: Unfolded, rows: Array) -> Evaluation:
         forest = unfolded.trained

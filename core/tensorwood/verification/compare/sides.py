@@ -138,7 +138,7 @@ class Sides:
         return space_of(self.model, index, self.file.row_type(index))
 
     def _arithmetic(self, index: int) -> Arithmetic:
-        precision, dtype = self.model.ensembles[index].stored.precision, self.file.row_type(index)
+        precision, dtype = self.model.ensembles[index].summed_in, self.file.row_type(index)
         # onnxruntime's tree operators apply their transforms in float32, whatever they are fed.
         narrow = self.model.drop_in or self.file.has_trees or self.pairing.narrow
         summed = np.float32 if self.file.has_trees else precision
