@@ -74,7 +74,7 @@ def try_command_line(bundle: Bundle, scratch: Path) -> None:
     # Only on Linux does the build install an adapter that needs no GPU.
     expect(webgpu["available"] or sys.platform != "linux", "a WebGPU adapter", webgpu["advice"])
 
-    loans, rents, energy = examples()
+    loans, rents, energy, churn = examples()
     device = "webgpu" if webgpu["available"] else "cpu"
     bundle.convert_and_verify(loans.model, "onnxruntime", device, "--data", loans.data, "--report=loans.html")
     page = (scratch / "loans.html").read_text(encoding="utf-8")
@@ -82,6 +82,12 @@ def try_command_line(bundle: Bundle, scratch: Path) -> None:
     bundle.convert_and_verify(rents.model, "LightGBM", "cpu", "--data", rents.data)
     duckdb.read_csv(str(energy.data)).write_parquet(str(scratch / "energy.parquet"))
     bundle.convert_and_verify(energy.model, "XGBoost", "cpu", "--data", "energy.parquet")
+
+    # A pipeline's pickle opens as data, so this must work whatever scikit-learn the bundle has.
+    bundle.run("convert", churn.model, "-o", "churn.onnx")
+    report = json.loads(bundle.run("verify", churn.model, "churn.onnx", "--data", churn.data, "--json"))
+    is_unfolded = report["equivalent"] and "unfolded pipeline" in report["reference"]
+    expect(is_unfolded, "a pipeline that agrees with its unfolded form", report["verdict"])
 
     rows = np.random.default_rng(0).normal(size=(200, 3))
     boosted = HistGradientBoostingClassifier(max_iter=3).fit(rows, rows[:, 0] > rows[:, 1])

@@ -4,6 +4,7 @@ Usage: python scripts/make_examples.py
 """
 
 import json
+import pickle
 
 import lightgbm
 import numpy as np
@@ -11,7 +12,11 @@ import onnx
 import pandas as pd
 import xgboost
 from skl2onnx import to_onnx
-from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from tensorwood_resources import Example, examples
 
@@ -113,6 +118,46 @@ def energy(example: Example, rng: np.random.Generator) -> None:
     save_rows(example, "reading", table.join(use.round(1)))
 
 
+def churn(example: Example, rng: np.random.Generator) -> None:
+    n = TRAINING_ROWS
+    by_contract = {"monthly": 0.9, "one year": -0.5, "two years": -1.6}
+    by_payment = {"card": -0.2, "cheque": 0.7, "direct debit": -0.4}
+    table = pd.DataFrame(
+        {
+            "months_with_us": rng.gamma(1.6, 16, n).round().astype(int) + 1,
+            "contract": rng.choice(list(by_contract), n, p=[0.5, 0.28, 0.22]),
+            "monthly_bill": rng.lognormal(4.0, 0.4, n).round(2),
+            "payment": rng.choice(list(by_payment), n),
+            "support_calls": rng.negative_binomial(1, 0.45, n),
+            "satisfaction": rng.binomial(9, 0.65, n) + 1.0,
+        }
+    )
+    risk = (
+        table["contract"].map(by_contract)
+        + table["payment"].map(by_payment)
+        - 0.8 * np.log(table["months_with_us"] / 18)
+        + 1.5 * np.log(table["monthly_bill"] / 55)
+        + 0.4 * np.minimum(table["support_calls"], 5)
+        - 0.5 * (table["satisfaction"] - 7)
+        - 1.3
+    )
+    outcome = np.where(risk + rng.logistic(0, 0.6, n) > 0, "leaves", "stays")
+    table.loc[rng.random(n) < 0.15, "satisfaction"] = np.nan
+    table.loc[rng.random(n) < 0.05, "payment"] = np.nan
+
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    words = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore"))
+    columns = ColumnTransformer(
+        [
+            ("numbers", numbers, ["months_with_us", "monthly_bill", "support_calls", "satisfaction"]),
+            ("words", words, ["contract", "payment"]),
+        ]
+    )
+    forest = RandomForestClassifier(n_estimators=12, max_depth=4, max_features=0.5, random_state=0)
+    example.model.write_bytes(pickle.dumps(make_pipeline(columns, forest).fit(table, outcome), protocol=4))
+    save_rows(example, "customer", table.assign(outcome=outcome))
+
+
 def save_rows(example: Example, id_column: str, table: pd.DataFrame) -> None:
     sample = table.head(SAVED_ROWS).copy()
     sample.insert(0, id_column, [f"{id_column[0].upper()}{1001 + row}" for row in range(SAVED_ROWS)])
@@ -120,7 +165,7 @@ def save_rows(example: Example, id_column: str, table: pd.DataFrame) -> None:
 
 
 def main() -> None:
-    for seed, (make, example) in enumerate(zip((loans, rents, energy), examples(), strict=True)):
+    for seed, (make, example) in enumerate(zip((loans, rents, energy, churn), examples(), strict=True)):
         example.model.parent.mkdir(exist_ok=True)
         make(example, np.random.default_rng(seed))
         print(f"Wrote {example.model.name} and {example.data.name}")

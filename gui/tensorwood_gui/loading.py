@@ -1,6 +1,7 @@
 """How a model and its table are read. Child processes import this, so it must not import Qt."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from tensorwood.data.options import DETECTED, TableOptions
 
@@ -14,6 +15,8 @@ class LoadOptions:
 
     all_trees: bool = False
     category_columns: tuple[str, ...] = ()
+    preprocess: Path | None = None
+    trees_only: bool = False
     table: TableOptions = DETECTED
     aside: tuple[str, ...] = ()
     """The table's columns that are not features."""

@@ -39,6 +39,8 @@ def load_trees(path: Path, loading: LoadOptions, progress: Progress) -> Model:
         path,
         all_trees=loading.all_trees,
         category_columns=loading.category_columns,
+        preprocess=loading.preprocess,
+        trees_only=loading.trees_only,
         progress=progress,
     )
     if not model.ensembles:

@@ -38,4 +38,10 @@ def examples() -> tuple[Example, ...]:
             path("example_files/energy.json"),
             path("example_files/energy.csv"),
         ),
+        Example(
+            "Customer churn",
+            "A pickled scikit-learn pipeline, with its scaler and encoder folded into a forest.",
+            path("example_files/churn.pkl"),
+            path("example_files/churn.csv"),
+        ),
     )

@@ -1,7 +1,6 @@
 """Estimators saved by scikit-learn 0.24 to 1.8, against what those versions predicted."""
 
 import csv
-import fnmatch
 import os
 from pathlib import Path
 
@@ -15,20 +14,11 @@ CORPUS = os.environ.get("TENSORWOOD_CORPUS")
 pytestmark = pytest.mark.skipif(not CORPUS, reason="TENSORWOOD_CORPUS is not set")
 FOLDER = Path(CORPUS or "", "pickle-versions")
 
-NOT_YET_READ = [
-    "*_onehot_*",
-    "*_ordinal_*",
-    "*_power_select.*",
-    "*_sparse_*",
-]
-
 
 def cases():
     lines = (FOLDER / "files.tsv").read_text().splitlines() if CORPUS else []
     for row in csv.DictReader(lines, delimiter="\t"):
-        waits = any(fnmatch.fnmatch(row["file"], pattern) for pattern in NOT_YET_READ)
-        marks = [pytest.mark.xfail(strict=True, raises=tensorwood.ModelError)] if waits else []
-        yield pytest.param(row["file"], row["columns"].split(","), id=row["file"], marks=marks)
+        yield pytest.param(row["file"], row["columns"].split(","), id=row["file"])
 
 
 @pytest.mark.parametrize(("name", "columns"), list(cases()))

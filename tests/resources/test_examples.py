@@ -8,7 +8,7 @@ from tensorwood.formats.load import load
 from tensorwood.runtime.interpreter import interpret
 from tensorwood_resources import examples
 
-LOANS, RENTS, ENERGY = examples()
+LOANS, RENTS, ENERGY, CHURN = examples()
 
 
 def column(example, name):
@@ -42,6 +42,13 @@ def test_the_booster_has_named_categories_and_meets_missing_values():
     assert np.isnan(load_rows(RENTS.data, model).feeds["features"]).any()
     rents = column(RENTS, "rent").astype(float)
     assert np.median(np.abs(predictions(RENTS)["prediction"][:, 0] / rents - 1)) < 0.1
+
+
+def test_the_pipeline_folds_into_one_forest_over_named_categories():
+    model = load(CHURN.model)
+    assert model.host is None
+    assert model.columns[1].feature.categories == ("monthly", "one year", "two years")
+    assert np.mean(predictions(CHURN)["label"] == column(CHURN, "outcome")) > 0.75
 
 
 def test_the_multi_target_model_follows_each_target():

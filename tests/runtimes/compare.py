@@ -60,7 +60,8 @@ def by_evaluator(forest, rows):
 def by_library(example):
     model = tensorwood.load(example.model)
     feeds = {name: rows.astype(np.float32) for name, rows in load_rows(example.data, model).feeds.items()}
-    expected = tensorwood.predict(model, example.data, engine="library")
+    # A pickle has no library for a reference, unless that is the version which saved it.
+    expected = tensorwood.predict(model, example.data, engine="numpy" if model.composed else "library")
 
     def check(outputs):
         for name, values in expected.items():

@@ -9,7 +9,7 @@ import pytest
 from tensorwood.cli import main
 from tensorwood_resources import examples
 
-LOANS, RENTS, ENERGY = examples()
+LOANS, RENTS, ENERGY, CHURN = examples()
 PROGRAM = Path(sys.executable).with_name("tensorwood.exe" if sys.platform == "win32" else "tensorwood")
 
 

@@ -1,5 +1,6 @@
 """Random scikit-learn pipelines on one small table of numbers, words and gaps."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -13,6 +14,8 @@ from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
+
+import tensorwood
 
 NUMBERS = ["age", "ratio", "balance", "visits"]
 WORDS = ["region", "plan"]
@@ -177,6 +180,32 @@ def scores(pipeline, frame):
     with warnings.catch_warnings(action="ignore"):
         found = getattr(pipeline, "predict_proba", pipeline.predict)(frame)
     return np.asarray(found).reshape(len(frame), -1)
+
+
+def opened(saved, folder, **options):
+    (folder / "pipeline.pkl").write_bytes(pickle.dumps(saved))
+    return tensorwood.load(folder / "pipeline.pkl", **options)
+
+
+def written(frame, folder):
+    frame.to_csv(folder / "rows.csv", index=False)
+    return folder / "rows.csv"
+
+
+def ours(model, frame, folder):
+    """As `scores`, from the file that pandas writes."""
+    with warnings.catch_warnings(action="ignore"):
+        outputs = tensorwood.predict(model, written(frame, folder))
+    return outputs.get("probabilities", outputs.get("prediction"))
+
+
+def assert_agrees(pipeline, frame, folder, model=None, **options):
+    """The source model and its default conversion, against the library. Returns both."""
+    model = model or opened(pipeline, folder, **options)
+    conversion = tensorwood.convert(model)
+    for each in (model, conversion):
+        np.testing.assert_allclose(ours(each, frame, folder), scores(pipeline, frame), rtol=1e-5, atol=1e-5)
+    return model, conversion
 
 
 def is_refused(pipeline, frame):

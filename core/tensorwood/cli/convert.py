@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise TensorwoodError(
             "--device and --batch only say where to time. Add --tune, or choose with --target."
         )
-    refuse_overwrite(arguments.output, [arguments.model])
+    refuse_overwrite(arguments.output, [arguments.model, arguments.preprocess])
     model = options.load_model(arguments)
     given = {field.name: getattr(arguments, field.name) for field in fields(ConversionOptions)}
     chosen = ConversionOptions(**{name: value for name, value in given.items() if value is not None})

@@ -42,6 +42,15 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         default=(),
         help="the columns of pandas' type category in training, where a LightGBM file leaves that open",
     )
+    parser.add_argument(
+        "--preprocess",
+        metavar="FILE",
+        type=Path,
+        help="a saved scaler, encoder or ColumnTransformer to put in front",
+    )
+    parser.add_argument(
+        "--trees-only", action="store_true", help="open the trees of a pipeline without its preprocessing"
+    )
 
 
 def load_model(arguments: argparse.Namespace) -> "Model":
@@ -53,6 +62,8 @@ def load_model(arguments: argparse.Namespace) -> "Model":
         all_trees=arguments.all_trees,
         trust_pickle=arguments.trust_pickle,
         category_columns=arguments.category_columns,
+        preprocess=arguments.preprocess,
+        trees_only=arguments.trees_only,
         progress=console.progress,
     )
 

@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     from tensorwood.runtime.rounding import rounding_warnings
 
     if arguments.output:
-        refuse_overwrite(arguments.output, [arguments.model, arguments.data])
+        refuse_overwrite(arguments.output, [arguments.model, arguments.preprocess, arguments.data])
     model = options.load_model(arguments)
     rows = options.load_data(arguments, model)
     console.note(rows.note)

@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     # Refused now, not after a long check.
     for path in arguments.report:
-        refuse_overwrite(path, [arguments.model, arguments.converted, arguments.data])
+        refuse_overwrite(path, [arguments.model, arguments.preprocess, arguments.converted, arguments.data])
         if not path.parent.is_dir():
             raise TensorwoodError(
                 f"Cannot save {path}: there is no folder {path.parent}. Choose another place."

@@ -102,6 +102,9 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
             features=features if set(features) != {Feature()} else (),
             output_names=output_names,
             classes=classes,
+            preprocess_name=model.preprocess.path.name if model.preprocess else None,
+            preprocess_sha256=model.preprocess.sha256 if model.preprocess else None,
+            trees_only=model.trees_only,
         ),
     )
     if not model.drop_in:

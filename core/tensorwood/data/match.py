@@ -15,6 +15,7 @@ from tensorwood.data.categories import TextColumn
 from tensorwood.data.layout import Slot, TableLayout, find_column, find_layout, names_found
 from tensorwood.data.numbers import Notation, find_notation
 from tensorwood.data.options import DETECTED, TableOptions
+from tensorwood.data.scale import scale_warnings
 from tensorwood.data.settle import settle
 from tensorwood.data.sheet import Block, Cells, Sheet
 from tensorwood.data.sliced import Sliced
@@ -98,10 +99,11 @@ def match(table: Table, model: Model, *, aside: Sequence[str] = (), progress: Pr
     if not slots:
         raise DataError("The model does not say how many values it reads, so no table can be matched to it.")
     try:
-        return _read(table, model, slots, aside, progress)
+        rows = _read(table, model, slots, aside, progress)
     except DataError as error:
         # A name that does not match may have been decoded wrongly.
         raise DataError(f"{error}{_encoding_remark(table.sheets[0])}") from error
+    return replace(rows, warnings=rows.warnings + scale_warnings(model, rows.feeds))
 
 
 def _encoding_remark(sheet: Sheet) -> str:

@@ -30,13 +30,16 @@ def load(
     all_trees: bool = False,
     trust_pickle: bool = False,
     category_columns: Sequence[str] = (),
+    preprocess: StrPath | None = None,
+    trees_only: bool = False,
     progress: Progress = silent,
 ) -> Model:
     """Open a model of any supported format.
 
     An early-stopped model ends at its best round unless `all_trees`. A pickle is read as data;
     `trust_pickle` only lets scikit-learn run it later, as a reference. `category_columns` are those that had
-    pandas' type `category` in training, for a LightGBM model whose file leaves that open.
+    pandas' type `category` in training, for a LightGBM model whose file leaves that open. `preprocess` is the
+    file of a scaler or encoder to put in front. `trees_only` leaves out a pipeline's own preprocessing.
     """
     path = Path(path)
     try:
@@ -48,6 +51,7 @@ def load(
             path.parent,
             all_trees=all_trees,
             trust_pickle=trust_pickle,
+            trees_only=trees_only,
             progress=span(progress, 0.1, 1.0),
         )
     except MemoryError:
@@ -56,7 +60,14 @@ def load(
         ) from None
     model = with_category_columns(model, category_columns)
     digest = hashlib.sha256(content).hexdigest()
-    return dataclasses.replace(model, path=path.absolute(), sha256=digest, warnings=(*notes, *model.warnings))
+    model = dataclasses.replace(
+        model, path=path.absolute(), sha256=digest, warnings=(*notes, *model.warnings)
+    )
+    if preprocess is None:
+        return model
+    from tensorwood.formats.preprocess import with_preprocessing
+
+    return with_preprocessing(model, Path(preprocess), all_trees)
 
 
 def read(
@@ -65,6 +76,7 @@ def read(
     *,
     all_trees: bool = False,
     trust_pickle: bool = False,
+    trees_only: bool = False,
     progress: Progress = silent,
 ) -> Model:
     """As `load`, from the file's bytes. ONNX external data is looked for in `folder`."""
@@ -75,7 +87,13 @@ def read(
             from tensorwood.formats.containers import model_in_archive
 
             member = model_in_archive(content)
-            model = read(member.content, all_trees=all_trees, trust_pickle=trust_pickle, progress=progress)
+            model = read(
+                member.content,
+                all_trees=all_trees,
+                trust_pickle=trust_pickle,
+                trees_only=trees_only,
+                progress=progress,
+            )
             return dataclasses.replace(model, warnings=(*member.notes, *model.warnings))
         case Kind.UBJSON:
             return read_xgboost(content, all_trees)
@@ -97,7 +115,9 @@ def read(
             assert kind in (Kind.PICKLE, Kind.SKOPS)
             from tensorwood.formats import saved
 
-            return dataclasses.replace(saved.read(content, all_trees, progress), trusted=trust_pickle)
+            return dataclasses.replace(
+                saved.read(content, all_trees, progress, trees_only), trusted=trust_pickle
+            )
 
 
 def is_table(path: Path) -> bool:

@@ -2,30 +2,60 @@
 
 import dataclasses
 
-from tensorwood.base.errors import ModelError
+from tensorwood.base.errors import ModelError, PreprocessingError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.formats import bundles, refusals
 from tensorwood.formats.pickles.read import read_saved
 from tensorwood.formats.pickles.records import Record, described
-from tensorwood.formats.sklearn.dispatch import is_estimator, read_model
+from tensorwood.formats.sklearn.dispatch import final_estimator, is_estimator, read_model, unwrapped
+from tensorwood.formats.sklearn.preprocessing.walk import is_transformer
 from tensorwood.model.model import Format, Model
 from tensorwood.model.phrases import quoted
 
+_OFFER = (
+    "--trees-only opens the trees behind the preprocessing, which read the pipeline's transformed columns."
+)
+_ONLY_TREES = (
+    "These are only the pipeline's trees, so raw data would be scored wrongly. Give them the output of "
+    "pipeline[:-1].transform(X). If that is sparse and the trees are XGBoost's, give its zeros as missing."
+)
 
-def read(content: bytes, all_trees: bool = False, progress: Progress = silent) -> Model:
+
+def read(
+    content: bytes, all_trees: bool = False, progress: Progress = silent, trees_only: bool = False
+) -> Model:
     parts = bundles.parts_of(read_saved(content))
     chosen = bundles.model_part(parts)
-    model = _read(chosen.value, all_trees, progress)
+    model = _read(chosen.value, all_trees, progress, trees_only)
     model = dataclasses.replace(model, warnings=(*bundles.notes(chosen, parts), *model.warnings))
     return dataclasses.replace(model, content=content) if model.format is Format.SKLEARN else model
 
 
-def _read(found: object, all_trees: bool, progress: Progress) -> Model:
-    if isinstance(found, Record) and is_estimator(found):
-        return read_model(found, all_trees, progress)
-    raise ModelError(
-        f"The file holds {described(found)}, which is no tree model that Tensorwood reads.{_why(found)}"
-    )
+def _read(found: object, all_trees: bool, progress: Progress, trees_only: bool) -> Model:
+    if is_transformer(found):
+        raise ModelError(
+            f"The file holds {described(found)} that only prepares columns. Open the model that was trained "
+            "on its output, and put this file in front with --preprocess FILE."
+        )
+    if not (isinstance(found, Record) and is_estimator(found)):
+        raise ModelError(
+            f"The file holds {described(found)}, which is no tree model that Tensorwood reads.{_why(found)}"
+        )
+    last = final_estimator(found)
+    has_steps = last is not unwrapped(found)
+    if not is_estimator(last):
+        raise ModelError(
+            f"The pipeline ends in {described(last)}, which is no tree model that Tensorwood reads."
+        )
+    try:
+        model = read_model(last if trees_only else found, all_trees, progress)
+    except PreprocessingError as error:
+        if trees_only or not has_steps:
+            raise ModelError(str(error)) from None
+        raise PreprocessingError(f"{error} {_OFFER}") from None
+    if not (trees_only and has_steps):
+        return model
+    return dataclasses.replace(model, trees_only=True, warnings=(_ONLY_TREES, *model.warnings))
 
 
 def _why(found: object) -> str:

@@ -42,6 +42,11 @@ class Metadata:
     output_names: tuple[str, ...]
     classes: tuple[str | int | float | bool, ...]
     """What a classifier's score columns stand for; empty when there are several ensembles."""
+    preprocess_name: str | None = None
+    preprocess_sha256: str | None = None
+    """Of the file that was put in front of the source."""
+    trees_only: bool = False
+    """The source's own preprocessing was left out."""
 
 
 def _categories(stored: list[Any]) -> tuple[Category, ...]:
@@ -51,7 +56,11 @@ def _categories(stored: list[Any]) -> tuple[Category, ...]:
 
 
 # How to read each key that may be absent or null.
-_OPTIONAL: dict[str, Callable[[Any], Any]] = {}
+_OPTIONAL: dict[str, Callable[[Any], Any]] = {
+    "preprocess_name": str,
+    "preprocess_sha256": str,
+    "trees_only": bool,
+}
 _FEATURE_KEYS: dict[str, Callable[[Any], Any]] = {
     "name": str,
     "categories": _categories,

@@ -134,6 +134,8 @@ class Model:
     composed: bool = False
     """`content` is a pipeline or a wrapper, not one tree model."""
     wrapper: Wrapper | None = field(default=None, repr=False)
+    past_best_round: bool = False
+    """Some booster in a pipeline or a wrapper was stopped early, and all its trees are in use."""
     reads_decimals: bool = False
     """It is a pipeline, so in its float32 conversion a number stands for its shortest decimal form."""
     none_gaps: tuple[int, ...] = ()

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from tensorwood.base.errors import PreprocessingError
 from tensorwood.base.progress import Progress
 from tensorwood.data.match import Rows
 from tensorwood.model.model import Model
@@ -63,9 +64,21 @@ class Opening:
         failed = self._state.failing("Nothing was opened")
         self._state.jobs.start(_SORT, "Opening", lambda p: sort_files(paths, p), self._dispatch, failed)
 
-    def model(self, path: Path) -> None:
+    def model(self, path: Path, preprocess: Path | None = None) -> None:
         self._state.notices.clear()
-        self._load(path, self._state.workspace.loading.for_another_model())
+        self._load(path, replace(self._state.workspace.loading.for_another_model(), preprocess=preprocess))
+
+    def preprocess(self, path: Path) -> None:
+        """Put it in front of the open model, and read the table again for the columns that it takes."""
+        space = self._state.workspace
+        if space.model is None:
+            detail = "Open the model that was trained on its output, and then this file again."
+            self._state.notices.show(Notice(Tone.INFO, f"{path.name} only prepares columns", detail))
+            return
+        loading = replace(space.loading, preprocess=path)
+        self._waiting = partial(self.data, self._table, loading) if self._table else None
+        assert space.model.path is not None
+        self._load(space.model.path, loading)
 
     def close_model(self) -> None:
         self._state.notices.clear()
@@ -160,12 +173,17 @@ class Opening:
 
     def _dispatch(self, found: GivenFiles) -> None:
         queued = len(found.models) > 1 or bool(found.from_folders)
-        unused = found.reports[1:] + found.tables[0 if queued else 1 :]
+        unused = (
+            found.reports[1:] + found.tables[0 if queued else 1 :] + found.preprocessing[0 if queued else 1 :]
+        )
+        front = next(iter(found.preprocessing), None)
         if queued:
             self._queueing.add(found.models + found.from_folders)
         else:
             if found.models:
-                self.model(found.models[0])
+                self.model(found.models[0], front)
+            elif front:
+                self.preprocess(front)
             if found.tables:
                 self.data(found.tables[0])
         if found.reports:
@@ -183,7 +201,10 @@ class Opening:
 
         def failed(error: Exception) -> None:
             self._waiting = None
-            if isinstance(error, tasks.NoTrees) and self._state.workspace.model is not None:
+            if isinstance(error, PreprocessingError):
+                trees = Offer("Open only the trees", partial(self._open_trees, path, loading))
+                self._state.notices.fail(error, f"{path.name} could not be opened", trees)
+            elif isinstance(error, tasks.NoTrees) and self._state.workspace.model is not None:
                 compare = Offer("Compare", lambda: self._converting.verify_file(path))
                 detail = f"If it is a converted file, it can be compared with {self._state.workspace.name}."
                 self._state.notices.show(
@@ -199,6 +220,10 @@ class Opening:
             done,
             failed,
         )
+
+    def _open_trees(self, path: Path, loading: LoadOptions) -> None:
+        self._state.notices.clear()
+        self._load(path, replace(loading, trees_only=True))
 
     def _show(self, model: Model, loading: LoadOptions, load_data: Then | None) -> None:
         assert model.path is not None

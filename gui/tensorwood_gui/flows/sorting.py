@@ -1,4 +1,4 @@
-"""Telling the files that the user gave apart: models, tables, reports and folders of models."""
+"""Telling the files that the user gave apart: models, tables, reports, scalers and folders of models."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +7,7 @@ from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress
 from tensorwood.formats.containers import is_model_folder
 from tensorwood.formats.load import is_table
+from tensorwood.formats.preprocess import is_preprocessing
 from tensorwood.verification.report.record import FORMAT
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods", ".npy")
@@ -17,6 +18,7 @@ class GivenFiles:
     models: list[Path] = field(default_factory=list)
     tables: list[Path] = field(default_factory=list)
     reports: list[Path] = field(default_factory=list)
+    preprocessing: list[Path] = field(default_factory=list)
     from_folders: list[Path] = field(default_factory=list)
 
 
@@ -29,6 +31,8 @@ def sort_files(paths: list[Path], progress: Progress) -> GivenFiles:
             found.from_folders += _models_in(path, progress)
         elif _is_report(path):
             found.reports.append(path)
+        elif is_preprocessing(path):
+            found.preprocessing.append(path)
         else:
             (found.tables if _is_data(path) else found.models).append(path)
     return found

@@ -99,7 +99,12 @@ class Workspace(QObject):
     @property
     def sources(self) -> list[Path | None]:
         """The files being read, which no save may replace."""
-        return [self.model.path if self.model else None, self.data_path, self.comparison.file]
+        return [
+            self.model.path if self.model else None,
+            self.loading.preprocess,
+            self.data_path,
+            self.comparison.file,
+        ]
 
     def set_model(self, model: Model | None, loading: LoadOptions) -> None:
         self._forget(model)

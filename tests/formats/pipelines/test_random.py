@@ -1,6 +1,6 @@
 """Random pipelines against their library, which gets the frame while we get the file that pandas writes."""
 
-import pickle
+import os
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import tensorwood
 from tensorwood.conversion.options import STRATEGIES
 from tensorwood.model.forest import Rule
 from tests.support import pipelines
-from tests.support.pipelines import is_refused, scores
+from tests.support.pipelines import is_refused, opened, ours, scores
 from tests.support.verifying import libraries_in_process  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -25,17 +25,6 @@ STRANGERS = [
     ("age", np.nan),
     ("visits", np.nan),
 ]
-
-
-def opened(pipeline, folder, **options):
-    (folder / "pipeline.pkl").write_bytes(pickle.dumps(pipeline))
-    return tensorwood.load(folder / "pipeline.pkl", **options)
-
-
-def ours(model, frame, folder):
-    frame.to_csv(folder / "rows.csv", index=False)
-    outputs = tensorwood.predict(model, folder / "rows.csv")
-    return outputs.get("probabilities", outputs.get("prediction"))
 
 
 def on_thresholds(model, frame, short):
@@ -58,7 +47,7 @@ def on_thresholds(model, frame, short):
     return pd.concat(parts)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TENSORWOOD_PIPELINES", 10))))
 def test_a_random_pipeline_scores_as_in_its_library(seed, tmp_path):
     pipeline, train = pipelines.random_pipeline(seed)
     model = opened(pipeline, tmp_path)

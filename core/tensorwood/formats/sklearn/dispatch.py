@@ -101,9 +101,12 @@ def read_model(
 ) -> Model:
     """From a record for which `is_estimator` holds. `front` is preprocessing that was saved apart from it."""
 
+    boosters: list[Record] = []
+
     @cache
     def single(record: Record) -> Model | None:
         if is_booster(record):
+            boosters.append(record)
             return read_booster(record, all_trees, progress)
         return read_estimator(record) if is_tree_model(record) else None
 
@@ -138,20 +141,23 @@ def read_model(
                 rounds=inner.rounds if inner else None,
                 composed=True,
                 wrapper=Wrapper(root, raw.composer.derived_places) if root.members else None,
+                past_best_round=all_trees and any(map(_was_stopped, boosters)),
                 **raw.details,
             )
     except MALFORMED as error:
         raise damaged(f"the parts of its {record.name[:80]} do not fit together") from error
 
 
+def _was_stopped(booster: Record) -> bool:
+    sizes = {read_booster(booster, every).ensembles[0].forest.n_trees for every in (False, True)}
+    return len(sizes) > 1
+
+
 def final_estimator(record: Record) -> Record:
     """What predicts, behind any searches and pipelines."""
     while is_pipeline(record := unwrapped(record)):
         if not isinstance(last := last_step(record), Record) or is_transformer(last):
-            raise ModelError(
-                "The pipeline only prepares columns, and ends in no model. Open the model that was trained "
-                "on its output, and put this file in front with --preprocess FILE."
-            )
+            raise ModelError("The pipeline only prepares columns, and ends in no model.")
         record = last
     return record
 

@@ -22,7 +22,7 @@ from tensorwood.model.arrays import Array
 from tensorwood.model.columns import Feeds, Input
 from tensorwood.model.features import Category, Feature
 from tensorwood.model.model import PROBABILITIES, Model
-from tensorwood.model.phrases import listed
+from tensorwood.model.phrases import listed, quoted
 from tensorwood.verification.compare.batch import Batch
 from tensorwood.verification.compare.causes import Mismatch, Problem
 from tensorwood.verification.compare.names import Coding, class_problems
@@ -37,6 +37,7 @@ class ConvertedFile:
         self._size = 0 if isinstance(converted, Path) else converted.size
         self.record = metadata.read(self.graph)
         self.same_source = self.record is not None and self.record.source_sha256 == model.sha256
+        self.same_source &= not _other_front(self.record, model)
         constants = {tensor.name for tensor in self.graph.graph.initializer}
         self._inputs = {each.name: each.type.tensor_type for each in self.graph.graph.input}
         self._inputs = {name: kind for name, kind in self._inputs.items() if name not in constants}
@@ -121,6 +122,10 @@ class ConvertedFile:
     def warnings(self) -> list[str]:
         if self.record is None:
             return []
+        if difference := _other_front(self.record, self._model):
+            return [
+                f"The file was converted {difference}, unlike the model here. It is judged by its numbers."
+            ]
         if not self.same_source:
             return [
                 f"The converted file was made from another file (SHA-256 {self.record.source_sha256[:12]}…), "
@@ -231,3 +236,13 @@ def file_hash(path: Path) -> str:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError:
         return ""  # It has gone since it was read.
+
+
+def _other_front(record: metadata.Metadata | None, model: Model) -> str:
+    """How a converted file's preprocessing was chosen, if that was not as for the model."""
+    if record and record.preprocess_sha256 != (model.preprocess and model.preprocess.sha256):
+        name = record.preprocess_name
+        return f"with --preprocess {quoted(name)} as it then was" if name else "without --preprocess"
+    if record and record.trees_only != model.trees_only:
+        return f"{'with' if record.trees_only else 'without'} --trees-only"
+    return ""

@@ -104,6 +104,7 @@ def command(
     values = {
         "--data": None if rows is None else (rows.path and rows.path.absolute()) or "DATA",
         "--category-columns": ",".join(model.category_columns) or None,
+        "--preprocess": model.preprocess and model.preprocess.path,
         "--encoding": table.encoding,
         "--separator": "tab" if table.separator == "\t" else table.separator,
         "--reference-column": column,
@@ -119,6 +120,7 @@ def command(
         "--keep-empty-rows": table.keep_empty_rows,
         "--exhaustive": exhaustive,
         "--all-trees": all_trees,
+        "--trees-only": model.trees_only,
         "--trust-pickle": model.trusted,
     }
     words += [flag for flag, given in flags.items() if given]
