@@ -59,7 +59,7 @@ def _read(found: object, all_trees: bool, progress: Progress, trees_only: bool) 
 
 
 def _why(found: object) -> str:
-    if not isinstance(found, Record) or found.library in ("", "sklearn"):
+    if not isinstance(found, Record) or found.library in ("", "sklearn", "numpy", "scipy", "pandas"):
         return ""
     why = " A subclass, or a class of your own, may predict in its own way."
     for name, value in found.fields.items():
