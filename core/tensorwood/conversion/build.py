@@ -22,7 +22,7 @@ from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.boundaries import Boundaries, boundaries
 from tensorwood.model.features import Category, Feature, feature_name
 from tensorwood.model.model import PREDICTION, Model
-from tensorwood.model.phrases import counted, listed
+from tensorwood.model.phrases import counted, listed, quoted
 
 _CACHE_BYTES = 4 << 20
 _FEWEST_CHUNK_ROWS = 288
@@ -164,6 +164,6 @@ def _crowding_warnings(model: Model, ends: Boundaries) -> tuple[str, ...]:
     ]
     warning = (
         f"The model compares in float64, and float32 cannot tell apart the values around its thresholds of "
-        f"{listed(names)}, so some rows may be scored wrongly. Convert with --input-type float64."
+        f"{listed(names, quoted)}, so some rows may be scored wrongly. Convert with --input-type float64."
     )
     return (warning,) if names else ()

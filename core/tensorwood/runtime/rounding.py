@@ -6,7 +6,7 @@ from tensorwood.data.match import Rows
 from tensorwood.model.columns import raw_feeds, raw_rows
 from tensorwood.model.features import feature_name
 from tensorwood.model.model import Model
-from tensorwood.model.phrases import counted, listed
+from tensorwood.model.phrases import counted, listed, quoted
 from tensorwood.runtime.predict import predict
 
 
@@ -26,7 +26,7 @@ def rounding_warnings(model: Model, rows: Rows) -> tuple[str, ...]:
     if not moved.any():
         return ()
     features = tuple(column.feature for column in model.columns)
-    names = listed([feature_name(features, at) for at in np.unique(columns[moved]).tolist()])
+    names = listed([feature_name(features, at) for at in np.unique(columns[moved]).tolist()], quoted)
     return (
         f"Rounding to float32 moves {counted(int(moved.sum()), 'row')} across a threshold of {names}, so the "
         f"original model scores {'it' if moved.sum() == 1 else 'them'} otherwise: "
