@@ -1,3 +1,4 @@
+import os
 import pickle
 from dataclasses import replace
 
@@ -38,7 +39,9 @@ def test_conversion_is_deterministic_and_records_its_source(tmp_path):
 def test_the_source_is_never_overwritten(tmp_path):
     source = tmp_path / "model.onnx"
     source.write_bytes(b"original")
-    (tmp_path / "link.onnx").symlink_to(source)
+    (os.link if os.name == "nt" else os.symlink)(
+        source, tmp_path / "link.onnx"
+    )  # Windows restricts symlinks.
     conversion = convert(replace(model_of(random_forest(0)), path=source))
     for name in ("model.onnx", "link.onnx"):
         with pytest.raises(TensorwoodError, match="another name"):

@@ -20,6 +20,9 @@ from tensorwood.data.sheet import ArraySheet, Sheet
 from tensorwood.data.workbook import read_workbook
 from tensorwood.model.arrays import Array
 
+_MAPPED_PAST_THE_END = 8
+"""Windows's error for a map that is longer than its file. It reads "not enough memory"."""
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -89,7 +92,9 @@ def _read_npy(path: Path) -> list[Sheet]:
     try:
         # Mapped, so that a header cannot claim more memory than the file has bytes.
         array = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
-    except (ValueError, EOFError, OverflowError, tokenize.TokenError) as error:
+    except (ValueError, EOFError, OverflowError, tokenize.TokenError, OSError) as error:
+        if isinstance(error, OSError) and getattr(error, "winerror", 0) != _MAPPED_PAST_THE_END:
+            raise
         raise DataError(
             f"{path.name} is cut off, or holds Python objects, which can run code when loaded. "
             "Save plain numbers with numpy.save(path, rows.astype(float)), or save the table as CSV."
