@@ -21,10 +21,27 @@ def refuse_overwrite(path: Path, sources: Iterable[Path | None]) -> None:
 
 
 @contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Fill a hidden folder beside `path`. Unless it is deleted, it gets that name once it is complete."""
+    draft = _draft_beside(path.absolute())
+    try:
+        if path.exists():
+            raise TensorwoodError(f"{path} is already there. Give the name of a new folder.")
+        draft.mkdir()
+        yield draft
+        if draft.exists():
+            draft.rename(path)
+    except OSError as error:
+        raise _unsaved(path, error) from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write to a hidden file beside `path`, and move it into place only once it is complete."""
     target = path.resolve()
-    draft = target.parent / f".tensorwood-{uuid.uuid4().hex}.part"
+    draft = _draft_beside(target)
     try:
         if target.exists() and not target.is_file():
             raise TensorwoodError(f"Cannot save {path}: it is a folder or a device. Give a file name.")
@@ -36,9 +53,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
-        raise TensorwoodError(
-            f"Cannot save {path}: {error.strerror or error}. Nothing was changed; choose another place."
-        ) from error
+        raise _unsaved(path, error) from error
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _draft_beside(path: Path) -> Path:
+    return path.parent / f".tensorwood-{uuid.uuid4().hex}.part"
+
+
+def _unsaved(path: Path, error: OSError) -> TensorwoodError:
+    cause = error.strerror or error
+    return TensorwoodError(f"Cannot save {path}: {cause}. Nothing was changed; choose another place.")

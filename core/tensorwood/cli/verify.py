@@ -34,6 +34,18 @@ def add(commands: options.Commands) -> None:
         "--exhaustive", action="store_true", help="lift the budget on rows made from a very large model"
     )
     options.add_device(parser)
+    parser.add_argument(
+        "--write-test-data",
+        metavar="FOLDER",
+        type=Path,
+        help="write the rows and expected outputs there, in ONNX's test-data layout, for another runtime",
+    )
+    parser.add_argument(
+        "--outputs-from",
+        metavar="FOLDER",
+        type=Path,
+        help="judge the results that another runtime has added to such a folder",
+    )
     options.add_json(parser)
     parser.add_argument(
         "--report",
@@ -74,10 +86,19 @@ def run(arguments: argparse.Namespace) -> int:
         reference_column=arguments.reference_column,
         cutoff=arguments.cutoff,
         exhaustive=arguments.exhaustive,
+        write_test_data=arguments.write_test_data,
+        outputs_from=arguments.outputs_from,
         progress=console.progress,
     ).annotated(prepared_by=arguments.prepared_by, comment=arguments.comment)
     # The warnings are for the person at the terminal, so they stay whole.
     console.warn(report.warnings)
+    if (folder := arguments.write_test_data) and report.equivalent:
+        console.note(
+            f"Wrote {folder}. Run each set's input_K.pb, save the outputs beside them as result_K.pb, "
+            "and repeat this command with --outputs-from."
+        )
+    elif folder:
+        console.note("No test data was written, since the file is not equivalent.")
     if arguments.redact:
         report = report.redacted()
     for path in arguments.report:

@@ -1,6 +1,6 @@
 """Fitting any number of rows to what a graph takes: casts, chunks, padding, and the results joined again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,15 @@ from tensorwood.host import walk
 from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.arrays import Array
 from tensorwood.model.model import Feeds
-from tensorwood.runtime.backends import Backend
 from tensorwood.runtime.devices import CPU, Device
 
 _MOST_ROWS = 1 << 17
 """Even when memory allows more, so that progress moves and Cancel is heard."""
 _NEED_A_ROW = ("FeatureVectorizer", "Tokenizer")
 """Given no rows, the first aborts onnxruntime's process and the second fails."""
+
+Call = Callable[[list[str], Feeds], Sequence[Any]]
+"""Runs one batch, as `Backend.run` does."""
 
 
 class Batcher:
@@ -33,7 +35,7 @@ class Batcher:
         ]
         self._needs_a_row = any(node.op_type in _NEED_A_ROW for node in walk.all_nodes(graph.node))
         self._independent = rows_are_independent(graph)
-        self._chunk_rows = _chunk_rows(metadata.read(model), device)
+        self._chunk_rows = chunk_rows(metadata.read(model), device)
         constants = {tensor.name for tensor in graph.initializer}
         self._inputs = {each.name: _Declared(each) for each in graph.input if each.name not in constants}
 
@@ -50,7 +52,7 @@ class Batcher:
 
     def run(
         self,
-        backend: Backend,
+        call: Call,
         feeds: Feeds,
         outputs: Sequence[str] | None = None,
         progress: Progress = silent,
@@ -62,7 +64,7 @@ class Batcher:
         for start, real, batch in self.batches(feeds):
             if step < count and (not fixed or start % 256 < step):  # A fixed batch may be a single row.
                 progress(start / count, "Scoring rows")
-            for name, result in zip(names, backend.run(names, batch), strict=True):
+            for name, result in zip(names, call(names, batch), strict=True):
                 part = self._as_array(result) if isinstance(result, list) else np.asarray(result)
                 if fixed and step == 1 and part.shape[:1] != (1,):
                     part = part[None]  # A graph that takes one bare row may also give one.
@@ -165,7 +167,8 @@ class _Declared:
         return not (len(self._shape) == 1 and values.shape[1] == 1)  # That is a column.
 
 
-def _chunk_rows(facts: metadata.Metadata | None, device: Device) -> int:
+def chunk_rows(facts: metadata.Metadata | None, device: Device) -> int:
+    """The most rows that the device is given at a time."""
     if facts is None:
         return _MOST_ROWS
     fitting = max(1, device.working_bytes // max(1, facts.row_bytes))

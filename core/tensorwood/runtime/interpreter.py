@@ -33,7 +33,7 @@ def interpret(
         return {LABEL: result.labels, PROBABILITIES: result.scores}
     host, ticker = runnable_host(model), Repeater(progress, "Running the graph", pause=0.05)
     backend = NumpyBackend(host, model.ensembles, numpy_kernel, ticker.repeat, trees=trees)
-    return Batcher(host).run(backend, feeds, None, ticker)
+    return Batcher(host).run(backend.run, feeds, None, ticker)
 
 
 def runnable_host(model: Model) -> ModelProto:

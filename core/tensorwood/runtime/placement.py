@@ -28,6 +28,8 @@ class Placement:
         total, elsewhere, where = len(self.nodes), self.elsewhere, self.device.description
         if self.device.name == "cpu":
             return "Ran on the CPU; no GPU was used."
+        if not total:
+            return f"Ran on {where}."
         if not elsewhere:
             return f"All {total:,} nodes ran on {where}."
         kinds = Counter(node.op_type for node in elsewhere)

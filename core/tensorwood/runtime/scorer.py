@@ -32,7 +32,7 @@ class Scorer:
     def run(
         self, feeds: Feeds, outputs: Sequence[str] | None = None, progress: Progress = silent
     ) -> dict[str, Array]:
-        return self._batcher.run(self._backend, feeds, outputs, progress)
+        return self._batcher.run(self._backend.run, feeds, outputs, progress)
 
     def placement(self, feeds: Feeds) -> Placement:
         nodes = self._backend.placement(self._batcher.sample(feeds, _PROFILED_ROWS))

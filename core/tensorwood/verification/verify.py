@@ -3,23 +3,29 @@
 import itertools
 import math
 import platform
+import shutil
 from collections import Counter
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import partial
+from importlib import metadata
 from pathlib import Path
 
 from tensorwood.base.errors import ModelError, TensorwoodError
-from tensorwood.base.files import StrPath
+from tensorwood.base.files import StrPath, new_folder
 from tensorwood.base.progress import Progress, Repeater, silent, span
 from tensorwood.base.version import VERSION
 from tensorwood.conversion.build import Conversion
 from tensorwood.data.match import Rows
 from tensorwood.model.model import Model
 from tensorwood.model.phrases import counted
-from tensorwood.runtime.devices import Device, choose
+from tensorwood.runtime.backends import OPENVINO_PROVIDER
+from tensorwood.runtime.devices import CPU, Device, choose
+from tensorwood.runtime.session import Session
 from tensorwood.verification.compare.causes import Mismatch, Problem
 from tensorwood.verification.compare.column import ReferenceColumn
 from tensorwood.verification.compare.converted import ConvertedFile, file_hash
+from tensorwood.verification.compare.exchange import Exchange, FolderReader, FolderWriter
 from tensorwood.verification.compare.runner import CheckRunner, RowSet
 from tensorwood.verification.compare.sides import Sides
 from tensorwood.verification.probes.coverage import total_coverage
@@ -42,26 +48,62 @@ def verify(
     reference_column: str | None = None,
     cutoff: float | None = None,
     exhaustive: bool = False,
+    write_test_data: StrPath | None = None,
+    outputs_from: StrPath | None = None,
     progress: Progress = silent,
 ) -> Report:
     """Compare on rows made from the model and, if given, on `rows`.
 
     `converted` may be any ONNX file. `reference_column` names a column of `rows` that holds the user's own
     predictions. `exhaustive` lifts the budget on the rows made from a very large model.
+
+    `write_test_data` is a new folder for the rows and expected outputs of a file that is found equivalent.
+    `outputs_from` is such a folder, to which another runtime has added the results that are to be judged.
     """
     _check_request(model, rows, reference_column, cutoff)
-    column = ReferenceColumn(rows, reference_column, model) if rows is not None and reference_column else None
-    steps = Repeater(progress)
-    steps(0, "Opening the converted graph")
+    if outputs_from is not None and (write_test_data is not None or device != "auto"):
+        raise TensorwoodError("With --outputs-from nothing is run, so give no --device or --write-test-data.")
+    progress(0, "Opening the converted graph")
     file = ConvertedFile(
         model, converted if isinstance(converted, Conversion) else Path(converted).absolute()
     )
+    check = partial(_check, model, file, rows, cutoff, exhaustive)
+    if outputs_from is not None:
+        return check(reference_column, FolderReader(Path(outputs_from).absolute(), file.graph), progress)
     chosen = device if isinstance(device, Device) else choose(device)
+    if write_test_data is None:
+        return check(reference_column, chosen, progress)
+    with new_folder(Path(write_test_data)) as draft:
+        with Session(file.graph, CPU, isolated=file.has_trees, progress=span(progress, 0, 0)) as session:
+            writer = FolderWriter(draft, file.graph, session)
+            report = check(reference_column, chosen, span(progress, 0, 0.5))
+            # Once more, by outputs alone: that is how the other runtime will be judged, on just these rows.
+            if report.equivalent and not check(None, writer, span(progress, 0.5, 1)).equivalent:
+                raise TensorwoodError(
+                    "No test data was written: judged by its outputs alone, the file differs on the CPU."
+                )
+        if not report.equivalent:
+            shutil.rmtree(draft)
+    return report
+
+
+def _check(
+    model: Model,
+    file: ConvertedFile,
+    rows: Rows | None,
+    cutoff: float | None,
+    exhaustive: bool,
+    reference_column: str | None,
+    where: Device | Exchange,
+    progress: Progress,
+) -> Report:
+    column = ReferenceColumn(rows, reference_column, model) if rows is not None and reference_column else None
+    steps = Repeater(progress, "Opening the converted graph")
     budget = None if exhaustive else default_budget([ensemble.forest for ensemble in model.ensembles])
     tallies = {row_set: Tally(model, row_set, cutoff) for row_set in RowSet}
     placement, mismatches = None, []
     with ExitStack() as held:
-        sides = Sides(model, file, chosen, held, steps.repeat)
+        sides = Sides(model, file, where, held, steps.repeat)
         run = CheckRunner(sides)
         # Probe rows take about as long as 30,000 rows of data.
         probed = 0.05 + 0.9 * 30_000 / (30_000 + (0 if rows is None else len(rows)))
@@ -70,9 +112,12 @@ def verify(
             for compared in itertools.chain(
                 run.probes(budget, span(steps, 0.05, 0.9 * probed)),
                 run.samples(span(steps, 0.9 * probed, probed)),
+                run.full_chunk(span(steps, probed, probed)),
                 () if rows is None else run.data(rows, column, span(steps, probed, 0.99)),
             ):
                 tallies[compared.row_set].add(compared)
+            if isinstance(where, FolderReader):
+                mismatches += where.finish()
         except Mismatch as mismatch:
             mismatches.append(Problem(str(mismatch)))
     problems = (*mismatches, *sides.problems, *file.name_problems)
@@ -99,7 +144,7 @@ def verify(
         cutoff,
         len(model.ensembles) > 1,
     )
-    limits = caveats.not_tested(model, file, run, chosen, checks, coverage, placement is not None)
+    limits = caveats.not_tested(model, file, run, sides.device, checks, coverage, placement is not None)
     return Report(
         equivalent=verdict.equivalent,
         verdict=verdict.sentence,
@@ -113,18 +158,18 @@ def verify(
         inputs=specification(file.inputs),
         reference=reference,
         independent=sides.reference.independent,
-        device=chosen.description,
+        device=sides.device.description,
         placement=placement.summary if placement else "The converted graph could not be run.",
         providers=dict(Counter(node.provider for node in placement.nodes)) if placement else {},
         nodes=placement.nodes if placement else (),
-        versions=_versions(sides.reference.library_name),
+        versions=_versions(sides.reference.library_name, sides.device),
         cutoff=cutoff,
         coverage=coverage,
         checks=checks,
         problems=tuple(problem.text for problem in problems),
         warnings=(*file.warnings(), *model.warnings, *(() if rows is None else rows.warnings)),
         not_tested=(*limits, *(column.caveats if column else ())),
-        command=caveats.command(model, file, rows, chosen, reference_column, cutoff, exhaustive),
+        command=caveats.command(model, file, rows, where, reference_column, cutoff, exhaustive),
         private=() if rows is None else _private(rows, sides, mismatches),
     )
 
@@ -164,12 +209,14 @@ def _data_facts(rows: Rows) -> FileFacts:
     return FileFacts(str(rows.path.absolute()), file_hash(rows.path), description)
 
 
-def _versions(library: str) -> dict[str, str]:
+def _versions(library: str, device: Device) -> dict[str, str]:
     import numpy
     import onnx
     import onnxruntime
 
     versions = {"Tensorwood": VERSION, "onnxruntime": onnxruntime.__version__, "onnx": onnx.__version__}
+    if device.provider == OPENVINO_PROVIDER:
+        versions["OpenVINO"] = metadata.version("openvino")
     if library:
         name, _, release = library.rpartition(" ")
         versions[name] = release

@@ -23,6 +23,7 @@ class Cause(enum.Enum):
     PREPROCESSING = "preprocessing"
     OTHER_MODEL = "a different model"
     SURROUNDINGS = "the graph around the trees"
+    BATCH_SIZE = "the size of the batch"
     READING = "Tensorwood's reading of the model"
     COLUMN = "the reference column"
     UNKNOWN = "not located"

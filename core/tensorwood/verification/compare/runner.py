@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -21,8 +21,8 @@ from tensorwood.verification.compare.batch import Batch
 from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.compare.column import ReferenceColumn
 from tensorwood.verification.compare.comparer import Comparer
-from tensorwood.verification.compare.comparison import Comparison, code
-from tensorwood.verification.compare.pairing import Pairing
+from tensorwood.verification.compare.comparison import Comparison, code, no_places
+from tensorwood.verification.compare.pairing import Outputs, Pairing
 from tensorwood.verification.compare.sides import Sides
 from tensorwood.verification.compare.trace import Tracer
 from tensorwood.verification.probes.coverage import Coverage
@@ -31,6 +31,8 @@ from tensorwood.verification.probes.prober import Prober
 
 _LENT_PROBES = 2000
 """Probe rows, of ensembles that were run alone, that also go through the whole graph."""
+_REPEATED_ROWS = 1021
+"""A prime, so that a row meets every place in a kernel's blocks."""
 
 
 class RowSet(enum.Enum):
@@ -40,6 +42,7 @@ class RowSet(enum.Enum):
     PROBES = "Rows made from the model"
     TREES_ALONE = "Rows made for the trees alone, past the preprocessing"
     SAMPLES = "Sample rows through the whole graph"
+    FULL_CHUNK = "Rows repeated to fill one full-size chunk"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ class ComparedRows:
 
 
 class CheckRunner:
-    """Use up `probes`, `samples` and `data`, in that order."""
+    """Use up `probes`, `samples`, `full_chunk` and `data`, in that order."""
 
     def __init__(self, sides: Sides) -> None:
         self.sides, self._model = sides, sides.model
@@ -61,6 +64,8 @@ class CheckRunner:
         self._lent: list[tuple[Forest, Array]] = []
         self._failed: tuple[int, Batch, bool] | None = None
         """The first ensemble with a fault, and what opens its tracer again."""
+        self._repeated = Batch({})
+        self._faulty = False
         self.tracers: list[Tracer | None] = []
         self.coverages: list[Coverage] = []
         self.rejected_samples = 0
@@ -95,6 +100,34 @@ class CheckRunner:
             except ModelError:
                 self.rejected_samples += row_count(feeds)
 
+    def full_chunk(self, progress: Progress) -> Iterator[ComparedRows]:
+        """A GPU's kernels may go wrong only at a large size, which no other set of rows has."""
+        sides, repeated, size = self.sides, self._repeated, self.sides.full_chunk
+        if not 0 < len(repeated) < size:
+            return
+        progress(0, "Checking one full-size chunk")
+        source, right_so_far = np.arange(size) % len(repeated), not self._faulty
+        outputs = sides.run(some_rows(sides.file.feeds(repeated), source))
+        # A copy whose outputs are those of the first copy needs no verdict of its own.
+        judged = np.arange(size) < len(repeated)
+        for values in outputs.values():
+            first = values[source]
+            judged |= (
+                ((values != first) & ((values == values) | (first == first))).reshape(size, -1).any(axis=1)
+            )
+        kept, whole = np.flatnonzero(judged), sides.through_whole(0 if self._single else None, None)
+        for part in sides.parts(len(kept)):
+            progress(part.start / len(kept), "Checking one full-size chunk")
+            given = partial(_given, some_rows(outputs, kept[part]))
+            compared = self._compare(
+                replace(whole, converted=given), self._followed(repeated[source[kept[part]]])
+            )
+            if right_so_far:
+                faulty = compared.faulty
+                compared.place[faulty] = no_places(1)
+                compared.cause[faulty] = code(Cause.BATCH_SIZE)
+            yield ComparedRows(RowSet.FULL_CHUNK, compared, sides.pairing)
+
     def data(self, rows: Rows, column: ReferenceColumn | None, progress: Progress) -> Iterator[ComparedRows]:
         whole = Batch(rows.feeds, rows.cells or None)
         for part in self.sides.parts(len(rows)):
@@ -120,7 +153,7 @@ class CheckRunner:
             tracer = sides.opener.open(index, first, fed=False)
         self.tracers.append(tracer)
         # Running every ensemble's rows through all the others as well would take the square of the time.
-        if fed and (self._single or (tracer is None and not sides.file.same_source)):
+        if fed and (self._single or (tracer is None and (sides.elsewhere or not sides.file.same_source))):
             comparer = sides.through_whole(index, tracer)
         elif fed and tracer is None:
             raise _NotFed
@@ -151,17 +184,20 @@ class CheckRunner:
 
     def _compare(self, comparer: Comparer, batch: Batch) -> Comparison:
         compared = comparer.compare(batch)
-        self.ran_whole |= comparer.converted is not None
+        self._faulty |= bool(compared.faulty.any())
+        if comparer.converted is not None:
+            self.ran_whole = True
+            self._repeated = max(self._repeated, Batch(batch.feeds, batch.cells)[:_REPEATED_ROWS], key=len)
         if any(problem.cause is Cause.CLASS_NAMES for problem in self.sides.file.name_problems):
             compared.cause[compared.cause == code(Cause.LABEL_RULE)] = code(Cause.CLASS_NAMES)
         return compared
 
     def _follow(self, batch: Batch) -> Comparison:
         """Rows of the whole graph are followed into the only ensemble, or into the first that failed."""
-        found = self._rows_of(0, batch) if self._single else None
-        if found and np.array_equal(found[0], np.arange(len(batch))):
-            return self._compare(self._whole_comparer, replace(batch, rows=found[1]))
+        batch = self._followed(batch)
         compared = self._compare(self._whole_comparer, batch)
+        if batch.rows is not None:
+            return compared
         if not (lost := compared.cause == code(Cause.UNKNOWN)).any():
             return compared
         if self._suspect is None:
@@ -178,6 +214,12 @@ class CheckRunner:
         compared.place[at], seen[at] = inner.place[inner.faulty], rows[inner.faulty]
         compared.impossible[at] = inner.impossible[inner.faulty]
         return replace(compared, ensemble=index, rows=seen)
+
+    def _followed(self, batch: Batch) -> Batch:
+        """With the rows of the only ensemble, if each row reaches it once."""
+        found = self._rows_of(0, batch) if self._single else None
+        once = found is not None and np.array_equal(found[0], np.arange(len(batch)))
+        return replace(batch, rows=found[1]) if found and once else batch
 
     def _rows_of(self, index: int, batch: Batch) -> tuple[Ints, Array] | None:
         """Each time that the batch reaches an ensemble: which row it is, and its features there."""
@@ -207,6 +249,10 @@ class CheckRunner:
         index, first, _ = self._failed
         tracer = self.sides.opener.open(*self._failed)
         return (index, self.sides.alone(index, tracer, first)) if tracer else None
+
+
+def _given(outputs: Outputs, _: Batch) -> Outputs:
+    return outputs
 
 
 class _NotFed(Exception):

@@ -9,8 +9,9 @@ from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress
 from tensorwood.data.match import Rows
 from tensorwood.host.rowwise import rows_are_independent
-from tensorwood.model.columns import some_rows
+from tensorwood.model.columns import Feeds, row_count, some_rows
 from tensorwood.model.model import LEAF_IDS, Model
+from tensorwood.runtime.batches import chunk_rows
 from tensorwood.runtime.devices import Device
 from tensorwood.runtime.placement import Placement
 from tensorwood.runtime.samples import sample_feeds
@@ -20,6 +21,7 @@ from tensorwood.verification.compare.bound import Arithmetic
 from tensorwood.verification.compare.causes import Cause, Mismatch, Problem
 from tensorwood.verification.compare.comparer import Comparer, FollowedEnsemble
 from tensorwood.verification.compare.converted import ConvertedFile
+from tensorwood.verification.compare.exchange import Exchange
 from tensorwood.verification.compare.host_bound import HostBound
 from tensorwood.verification.compare.pairing import Outputs, Pairing
 from tensorwood.verification.compare.reference import ModelReference
@@ -29,18 +31,27 @@ from tensorwood.verification.probes.prober import batch_rows
 from tensorwood.verification.probes.space import ValueSpace, space_of
 
 _TRIAL_ROWS = 7
+_MOST_CHUNK_VALUES = 1 << 26
 
 
 class Sides:
     """Call `begin` first. `beat` is called during any one step, so that Cancel is heard there too."""
 
     def __init__(
-        self, model: Model, file: ConvertedFile, device: Device, held: ExitStack, beat: Progress
+        self, model: Model, file: ConvertedFile, where: Device | Exchange, held: ExitStack, beat: Progress
     ) -> None:
-        self.model, self.file, self.beat, self._device = model, file, beat, device
-        # onnxruntime's tree operators can take their process down with them.
-        self._whole = held.enter_context(Session(file.graph, device, isolated=file.has_trees, progress=beat))
-        self.opener = TracerOpener(model, file, device, held, beat)
+        self.model, self.file, self.beat = model, file, beat
+        if isinstance(where, Device):
+            # onnxruntime's tree operators can take their process down with them.
+            self._whole: Session | Exchange = held.enter_context(
+                Session(file.graph, where, isolated=file.has_trees, progress=beat)
+            )
+        else:
+            self._whole = where
+        self.device = self._whole.device
+        self.elsewhere = isinstance(where, Exchange)
+        """Only the converted graph's outputs can be seen."""
+        self.opener = TracerOpener(model, file, None if self.elsewhere else self.device, held, beat)
         self._host = HostBound(model, held, beat) if model.host else None
         fixed = max((given.shape or (None,))[0] or 0 for given in model.inputs)
         self.multiple = fixed or 1
@@ -89,8 +100,21 @@ class Sides:
         size = self._whole_batches(size)
         return (slice(start, start + size) for start in range(0, count, size))
 
+    @property
+    def full_chunk(self) -> int:
+        """The most rows that a GPU is given at once; 0 with no GPU, or where rows cannot be repeated."""
+        if self.multiple > 1 or not (self.device.is_gpu or self.elsewhere):
+            return 0
+        width = sum(values[:1].size for values in self.trial.feeds.values())
+        rows = min(chunk_rows(self.file.record, self.device), _MOST_CHUNK_VALUES // max(1, width))
+        return rows if rows_are_independent(self.file.graph.graph) else 0
+
     def _converted(self, batch: Batch) -> Outputs:
-        feeds, count = self.file.feeds(batch), len(batch)
+        return self.run(self.file.feeds(batch))
+
+    def run(self, feeds: Feeds) -> Outputs:
+        """The whole converted graph, on feeds of its own."""
+        count = row_count(feeds)
         step = self.multiple if self.lockstep else count
         try:
             parts = [
@@ -149,6 +173,6 @@ class Sides:
         types = [(self.model.ensembles[at].stored.precision, self.file.row_type(at)) for at in indices]
         applies = {
             Cause.INPUT_ROUNDING: any(map(self.file.rounds_input, indices)),
-            Cause.SUBNORMAL: self._device.name != "cpu" and any(np.float32 in each for each in types),
+            Cause.SUBNORMAL: self.device.flushes_subnormals and any(np.float32 in each for each in types),
         }
         return tuple(cause for cause, possible in applies.items() if possible)

@@ -28,8 +28,9 @@ _SAME_TREES = 0.75
 
 class TracerOpener:
     def __init__(
-        self, model: Model, file: ConvertedFile, device: Device, held: ExitStack, progress: Progress
+        self, model: Model, file: ConvertedFile, device: Device | None, held: ExitStack, progress: Progress
     ) -> None:
+        """With no device, the graph runs out of our reach, and nothing can be opened."""
         self._model, self._file, self._device = model, file, device
         self._held, self._progress = held, progress
         self._sessions: dict[bool, Session] = {}
@@ -38,12 +39,14 @@ class TracerOpener:
     def open(self, index: int, trial: Batch, fed: bool) -> Tracer | None:
         """`trial` has `rows`. A tracer on the device works until the next with the same `fed` is opened."""
         ensemble, trial = self._model.ensembles[index], trial[:_TRIAL_ROWS]
+        if self._device is None:
+            return None
         if not self._file.has_trees:
-            return self._on_device(index, trial, fed)
+            return self._on_device(index, trial, fed, self._device)
         tracer = self._of_export(ensemble) if fed else None
         return tracer and _calibrated(tracer, ensemble, trial, may_decide=False)
 
-    def _on_device(self, index: int, trial: Batch, fed: bool) -> Tracer | None:
+    def _on_device(self, index: int, trial: Batch, fed: bool, device: Device) -> Tracer | None:
         file, ensemble = self._file, self._model.ensembles[index]
         if (graph := isolate(file.graph, index, leaf_values=True, fed=fed)) is None:
             return None
@@ -63,7 +66,7 @@ class TracerOpener:
             if fed in self._sessions:
                 self._sessions[fed].load(graph, self._progress)
             else:
-                session = Session(graph, self._device, progress=self._progress)
+                session = Session(graph, device, progress=self._progress)
                 self._sessions[fed] = self._held.enter_context(session)
             n_trees = run(trial).leaf_ids.shape[1]
         except ModelError as error:

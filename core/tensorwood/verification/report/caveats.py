@@ -4,8 +4,10 @@ from tensorwood.data.match import Rows
 from tensorwood.data.options import DETECTED
 from tensorwood.model.model import Model
 from tensorwood.model.phrases import counted
+from tensorwood.runtime.backends import OPENVINO_PROVIDER
 from tensorwood.runtime.devices import Device
 from tensorwood.verification.compare.converted import ConvertedFile
+from tensorwood.verification.compare.exchange import Exchange
 from tensorwood.verification.compare.runner import CheckRunner
 from tensorwood.verification.probes.coverage import Coverage
 from tensorwood.verification.report.checks import Check
@@ -28,7 +30,16 @@ def not_tested(
         *(file.coding.caveats() if file.coding and not model.drop_in else ()),
         *run.sides.pairing.skipped,
     ]
-    if not device.is_gpu:
+    if device.provider == OPENVINO_PROVIDER:
+        notes.append(
+            "OpenVINO has other code for other CPUs, and for its GPUs. Only that for this CPU was run, "
+            "in float32. Repeat the command on the machine that will serve the model."
+        )
+    elif run.sides.elsewhere:
+        notes.append(
+            "The outputs were read from files, so nothing here shows which runtime or device computed them."
+        )
+    elif not device.is_gpu:
         where = "the CPU" if device.name == "cpu" else device.description
         notes.append(
             f"No real GPU was used: the converted graph ran on {where}. "
@@ -59,7 +70,12 @@ def not_tested(
 
 def _leaf_notes(model: Model, run: CheckRunner, checks: tuple[Check, ...]) -> list[str]:
     notes, tracers = [], [tracer for tracer in run.tracers if tracer]
-    if len(tracers) < len(run.tracers):
+    if run.sides.elsewhere:
+        notes.append(
+            "The leaves that the other runtime reached were not compared, except in an output of them "
+            "(convert --leaf-ids). A wrong leaf that moves a score by less than the bound would pass."
+        )
+    elif len(tracers) < len(run.tracers):
         notes.append(
             "The converted graph's leaves cannot be matched with the model's, so only outputs were compared. "
             "A wrong leaf that moves a score by less than the bound would pass."
@@ -94,7 +110,7 @@ def command(
     model: Model,
     file: ConvertedFile,
     rows: Rows | None,
-    device: Device,
+    where: Device | Exchange,
     column: str | None,
     cutoff: float | None,
     exhaustive: bool,
@@ -109,7 +125,8 @@ def command(
         "--separator": "tab" if table.separator == "\t" else table.separator,
         "--reference-column": column,
         "--cutoff": cutoff,
-        "--device": device.name,
+        "--device": where.name if isinstance(where, Device) else None,
+        "--outputs-from": None if isinstance(where, Device) else where.folder,
     }
     for flag, value in values.items():
         if value is not None:

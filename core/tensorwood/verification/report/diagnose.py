@@ -45,6 +45,8 @@ WHY = {
     "model as its source. It was probably made from another model, or another training run.",
     Cause.SURROUNDINGS: "The trees are right when run alone, so the difference comes from the nodes "
     "before or after them.",
+    Cause.BATCH_SIZE: "Every row is right in a small batch, and this one is wrong in a large one. That is a "
+    "fault of the runtime or the device; a smaller --chunk-rows may avoid it.",
     Cause.READING: "The converted graph follows Tensorwood's reading of the model file, and the library that "
     "wrote the file does not. Do not use the conversion, and please report this model.",
     Cause.COLUMN: "The converted graph agrees with the model, and the reference column does not. The column "
