@@ -141,7 +141,7 @@ def churn(example: Example, rng: np.random.Generator) -> None:
         - 0.5 * (table["satisfaction"] - 7)
         - 1.3
     )
-    outcome = np.where(risk + rng.logistic(0, 0.6, n) > 0, "leaves", "stays")
+    outcome = np.where(risk + rng.logistic(0, 0.6, n) > 0, "cancels", "stays")
     table.loc[rng.random(n) < 0.15, "satisfaction"] = np.nan
     table.loc[rng.random(n) < 0.05, "payment"] = np.nan
 

@@ -16,12 +16,16 @@ import scipy.sparse
 import skops.io
 import xgboost
 from sklearn import ensemble
+from sklearn import preprocessing as pre
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, MinMaxScaler, Normalizer, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from tests.support import onnx_graphs
+from tests.support import onnx_graphs, pipelines
 from tests.support.archives import tarred, zipped
 from tests.support.boosters import category_frame, saved, target, train_lightgbm, train_xgboost, training_data
 from tests.support.onnx_pipelines import exported, hot
@@ -91,12 +95,31 @@ def saved_objects():
         ensemble.HistGradientBoostingRegressor(max_iter=1, max_bins=4, min_samples_leaf=5).fit(frame, noisy),
         {"model": DecisionTreeRegressor(max_depth=1).fit(X, signal), "beside": beside},
         lightgbm.LGBMClassifier(**small, verbose=-1, n_jobs=1).fit(X, words),
+        saved_pipeline(),
     ]
+
+
+def saved_pipeline():
+    numbers = make_pipeline(
+        SimpleImputer(add_indicator=True), pre.QuantileTransformer(n_quantiles=4), pre.KBinsDiscretizer(3)
+    )
+    mixed = make_pipeline(SimpleImputer(), pre.PowerTransformer(), pre.PolynomialFeatures(), PCA(2))
+    words = pre.OneHotEncoder(min_frequency=9, drop="first")
+    parts = (
+        (numbers, ["ratio"]),
+        (mixed, ["age", "visits"]),
+        (words, ["region"]),
+        (pre.OrdinalEncoder(), ["plan"]),
+    )
+    pipeline = make_pipeline(
+        make_column_transformer(*parts), VarianceThreshold(), DecisionTreeRegressor(max_depth=3)
+    )
+    return pipelines.fitted(pipeline, pipelines.table(60, 0))
 
 
 def pickle_files():
     files = []
-    for protocol, thing in zip((2, 4, 5, 3, 4), saved_objects(), strict=True):
+    for protocol, thing in zip((2, 4, 5, 3, 4, 4), saved_objects(), strict=True):
         joblib.dump(thing, stream := io.BytesIO())
         files += [pickle.dumps(thing, protocol), stream.getvalue()]
     return files

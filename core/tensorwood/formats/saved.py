@@ -27,7 +27,8 @@ def read(
     parts = bundles.parts_of(read_saved(content))
     chosen = bundles.model_part(parts)
     model = _read(chosen.value, all_trees, progress, trees_only)
-    model = dataclasses.replace(model, warnings=(*bundles.notes(chosen, parts), *model.warnings))
+    said = (*([_ONLY_TREES] if model.trees_only else []), *bundles.notes(chosen, parts), *model.warnings)
+    model = dataclasses.replace(model, warnings=said)
     return dataclasses.replace(model, content=content) if model.format is Format.SKLEARN else model
 
 
@@ -53,9 +54,7 @@ def _read(found: object, all_trees: bool, progress: Progress, trees_only: bool) 
         if trees_only or not has_steps:
             raise ModelError(str(error)) from None
         raise PreprocessingError(f"{error} {_OFFER}") from None
-    if not (trees_only and has_steps):
-        return model
-    return dataclasses.replace(model, trees_only=True, warnings=(_ONLY_TREES, *model.warnings))
+    return dataclasses.replace(model, trees_only=trees_only and has_steps)
 
 
 def _why(found: object) -> str:

@@ -86,7 +86,7 @@ def _preprocessing(model: Model) -> dict[str, str]:
     lineages = [each.lineage for each in model.ensembles if each.lineage and not each.lineage.is_plain]
     derived = {each.name for lineage in lineages for each in lineage.derived.values()}
     words = f"makes {counted(len(derived), 'derived column')}" if derived else "folds into the splits"
-    return {"Preprocessing": words} if lineages else {}
+    return {"Preprocessing": words} if lineages or model.reads_decimals else {}
 
 
 def _input(given: Input) -> InputSummary:

@@ -232,5 +232,9 @@ class Opening:
         if model.path.parent != examples()[0].model.parent:
             self._state.shared.settings.change(folder=str(model.path.parent))
         self._state.navigation.go(Page.INSPECT)
+        if model.trees_only:
+            self._state.notices.show(
+                Notice(Tone.WARNING, "The preprocessing is left out", "\n".join(model.warnings))
+            )
         if load_data is not None:
             load_data()

@@ -24,7 +24,7 @@ class Welcome(QWidget):
             card.clicked.connect(lambda _=False, it=example: open_files([it.model, it.data]))
             cards.addWidget(card, 1)
         column = QWidget()
-        column.setMaximumWidth(self.fontMetrics().averageCharWidth() * 122)
+        column.setMaximumWidth(self.fontMetrics().averageCharWidth() * 152)
         inner = QVBoxLayout(column)
         inner.addStretch(2)
         inner.addWidget(self._drop_zone(choose))

@@ -106,7 +106,7 @@ class WholeEstimator(ScikitLearn):
         found: Array
         match type(model).__module__.split(".")[:3]:
             case ["xgboost", *_]:
-                found = model.apply(matrix)
+                found = model.apply(_finite(matrix))
             case ["lightgbm", *_]:
                 found = model.predict(matrix, pred_leaf=True)
             case ["catboost", *_]:
@@ -167,6 +167,17 @@ class WholeEstimator(ScikitLearn):
             self.answer(self.prepared(rows))
             return True
         return False
+
+
+def _finite(matrix: Table) -> Table:
+    """XGBoost scores infinity, but gives no leaves for it. The largest float32 goes the same way."""
+    largest, matrix = float(np.finfo(np.float32).max), matrix.copy()
+    if hasattr(matrix, "columns"):
+        reals = matrix.select_dtypes("float64").columns
+        matrix[reals] = matrix[reals].clip(-largest, largest)
+    elif (values := matrix.data if hasattr(matrix, "nnz") else matrix).dtype.kind in "fO":
+        values[...] = np.clip(values.astype(np.float64), -largest, largest)
+    return matrix
 
 
 def _varied(base: Array, column: int, values: Array) -> Array:

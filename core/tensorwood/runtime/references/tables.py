@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tensorwood.model.arrays import Array, Bools
+from tensorwood.model.columns import unseen_text
 from tensorwood.model.features import Category, Feature, Unseen
 
 Cells = dict[int, Array]
@@ -15,9 +16,16 @@ Cells = dict[int, Array]
 
 def category_values(feature: Feature, codes: Array) -> Array:
     """[rows] the category that each code stands for, or None."""
-    values = np.array([*_values(feature), None], object)
+    unseen = [stranger(feature)] if feature.unseen is Unseen.OTHER else []
+    values = np.array([*_values(feature), *unseen, None], object)
     found: Array = values[np.where(np.isin(codes, np.arange(len(values))), codes, -1).astype(np.intp)]
     return found
+
+
+def stranger(feature: Feature) -> str | float:
+    """A value of the categories' type that is none of them."""
+    numbers = [each for each in feature.categories or () if not isinstance(each, str)]
+    return max(numbers) + 1 if numbers else unseen_text(feature.categories or ())
 
 
 def cells_of(features: Sequence[Feature], rows: Array) -> Cells:

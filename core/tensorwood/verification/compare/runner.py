@@ -92,7 +92,8 @@ class CheckRunner:
         for number, feeds in enumerate(whole_graph_feeds(self._model, self.sides.multiple, self._lent)):
             progress(number / 4, "Checking the whole graph")
             if self._model.reads_decimals:
-                feeds = {name: as_written(values) for name, values in feeds.items()}
+                # Scaled, the largest float32 would overflow on its way through a linear member.
+                feeds = {name: as_written(np.clip(values, -1e30, 1e30)) for name, values in feeds.items()}
             try:
                 for part in self.sides.parts(row_count(feeds)):
                     compared = self._follow(Batch(feeds)[part])

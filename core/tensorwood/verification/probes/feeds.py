@@ -6,10 +6,10 @@ import numpy as np
 
 from tensorwood.model.arrays import Array
 from tensorwood.model.columns import TEXT, Column, Feeds, row_count, unseen_text
-from tensorwood.model.features import Feature, Unseen
+from tensorwood.model.features import Unseen
 from tensorwood.model.forest import Forest
 from tensorwood.model.model import Model
-from tensorwood.runtime.references.tables import category_values
+from tensorwood.runtime.references.tables import category_values, stranger
 from tensorwood.runtime.samples import sample_feeds
 
 _PLAIN_ROWS, _ODD_ROWS = 1500, 500
@@ -21,12 +21,10 @@ def named_cells(model: Model, rows: Array) -> dict[int, Array]:
     """As `Rows.cells`. Where an unseen category counts as missing, every other missing value becomes one."""
     cells = {}
     for at, column in enumerate(model.columns):
-        if (categories := column.feature.categories) and column.dtype != TEXT:
+        if column.feature.categories and column.dtype != TEXT:
             cells[at] = category_values(column.feature, rows[:, at])
             if column.feature.unseen is Unseen.MISSING and not column.feature.dates:
-                cells[at][np.flatnonzero(np.isnan(rows[:, at]))[::2]] = _stranger(column.feature)
-            elif column.feature.unseen is Unseen.OTHER:
-                cells[at][rows[:, at] == len(categories)] = _stranger(column.feature)
+                cells[at][np.flatnonzero(np.isnan(rows[:, at]))[::2]] = stranger(column.feature)
     return cells
 
 
@@ -63,12 +61,6 @@ def whole_graph_feeds(model: Model, multiple: int, probes: list[tuple[Forest, Ar
                 _cells(model, feeds, at)[start : start + len(rows)] = columns[at].fed(rows[:, at])
             start += len(rows)
         yield feeds
-
-
-def _stranger(feature: Feature) -> str | float:
-    """A value of the categories' type that is none of them."""
-    numbers = [each for each in feature.categories or () if not isinstance(each, str)]
-    return max(numbers) + 1 if numbers else unseen_text(feature.categories or ())
 
 
 def _all_named(column: Column) -> Array:
