@@ -1,5 +1,6 @@
 """Estimators that hold estimators, fitted on one small table and compared with scikit-learn."""
 
+import functools
 import pickle
 import warnings
 
@@ -299,6 +300,7 @@ def fitted(estimator, target, frame=TRAIN):
         return estimator.fit(frame, TARGETS[target])
 
 
+@functools.cache
 def case(name):
     target, _, make = CASES[name]
     return fitted(make(), target)

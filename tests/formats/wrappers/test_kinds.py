@@ -1,8 +1,23 @@
-"""Wrappers, against the real scikit-learn."""
+"""Each kind of wrapper, against the real scikit-learn."""
 
+import numpy as np
+import pandas as pd
 import pytest
+from sklearn import ensemble as e
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
+from sklearn.neighbors import KNeighborsClassifier
 
-from tests.support.wrappers import CASES, TRAIN, assert_agrees, case, opened
+import tensorwood
+from tensorwood.conversion.options import STRATEGIES
+from tensorwood.runtime.session import Session
+from tests.support import wrappers as w
+from tests.support.gpu import webgpu
+from tests.support.pipelines import written
+from tests.support.wrappers import CASES, ROWS, TRAIN, assert_agrees, case, opened
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -11,4 +26,67 @@ def test_a_wrapper_predicts_what_the_library_does(name):
     model = opened(estimator)
     assert (len(model.ensembles) if model.host else 0) == CASES[name][1]
     assert [column.feature.name for column in model.columns] == list(TRAIN)
-    assert_agrees(estimator, model)
+    turn = list(CASES).index(name)
+    more = [{}, {"portable": True}, {"chunk_rows": 64}][turn % 3]
+    assert_agrees(estimator, model, strategy=STRATEGIES[turn // 3 % len(STRATEGIES)], **more)
+
+
+@pytest.mark.parametrize("name", ["sigmoid", "isotonic of three", "stack", "one against the rest", "median"])
+def test_a_combining_step_runs_on_webgpu(name):
+    estimator, feeds = case(name), {"features": ROWS.to_numpy(np.float32)}
+    model = opened(estimator)
+    with Session(tensorwood.convert(model).graph, webgpu()) as session:
+        w.assert_same(session.run(feeds), w.library_outputs(estimator, ROWS), 1e-5)
+        assert {node.op_type for node in session.placement(feeds).elsewhere} <= {"Gather"}
+
+
+def test_folds_that_saw_other_categories_keep_their_own_codes(tmp_path):
+    region = np.where(w.TARGETS["two"], "west", "south").astype(object)
+    region[:100:3], region[140::3] = "east", "north"
+    frame = TRAIN.assign(region=pd.Categorical(region))
+    member = e.HistGradientBoostingClassifier(max_iter=4, min_samples_leaf=3)
+    estimator = w.fitted(CalibratedClassifierCV(member, cv=2), "two", frame)
+    found = tensorwood.predict(tensorwood.convert(opened(estimator)), written(frame, tmp_path))
+    w.assert_same(found, w.library_outputs(estimator, frame), 1e-5)
+
+
+def test_a_gap_that_reaches_a_linear_member_is_refused(tmp_path):
+    with pytest.raises(tensorwood.DataError, match="ratio"):
+        tensorwood.predict(opened(case("soft vote")), written(ROWS.mask(ROWS == ROWS.ratio[3]), tmp_path))
+
+
+def halve(y):
+    return y / 2
+
+
+def double(y):
+    return y * 2
+
+
+def gain(truth, labels):
+    return float(np.mean(truth == labels))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "target", "message"),
+    [
+        (
+            CalibratedClassifierCV(e.VotingClassifier([("knn", KNeighborsClassifier())], voting="soft"), cv=2),
+            "two",
+            "KNeighborsClassifier at “fold 1 › knn” is neither",
+        ),
+        (CalibratedClassifierCV(LogisticRegression(), cv=2), "two", "no trees in it"),
+        (TransformedTargetRegressor(w.forest_r(), func=halve, inverse_func=double), "real", r"\.double"),
+        (GridSearchCV(w.forest(), {}, cv=2, refit=False), "two", "refit=True"),
+        (e.StackingClassifier(w.named(w.forest()), w.forest(), cv=2), "labels", "several targets"),
+        (TunedThresholdClassifierCV(w.forest(), scoring=make_scorer(gain), cv=2), "words", "is positive"),
+    ],
+)
+def test_the_rest_is_refused_by_name(estimator, target, message):
+    with pytest.raises(tensorwood.ModelError, match=message):
+        opened(w.fitted(estimator, target))
+
+
+def test_an_unfitted_wrapper_is_refused():
+    with pytest.raises(tensorwood.ModelError, match="not been fitted"):
+        opened(CalibratedClassifierCV(w.forest()))

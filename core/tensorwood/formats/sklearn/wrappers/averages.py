@@ -16,7 +16,7 @@ from tensorwood.model.head import Head, Labels
 
 def voting(site: Site, model: Record) -> Member:
     classes = classes_of(model) if model.name == "VotingClassifier" else ()
-    members = [site.within(name).member(each, bool(classes)) for name, each in named_members(model).values()]
+    members = [site.within(name).coded_member(each, classes) for name, each in named_members(model).values()]
     weights: Floats = np.ones(len(members))
     if model.get("weights") is not None:
         weights = model.floats("weights", (len(model.sequence("estimators")),))[list(named_members(model))]
@@ -55,7 +55,7 @@ def bagging(site: Site, model: Record) -> Member:
     fitted = site.numbered(model)
     subsets = site.subsets(model, len(fitted))
     members = [
-        inner.taking(subset).member(each, bool(classes))
+        inner.taking(subset).coded_member(each, classes)
         for (inner, each), subset in zip(fitted, subsets, strict=True)
     ]
     return _average(site, members, [1.0] * len(members), classes, decides=True)
@@ -79,8 +79,6 @@ def _average(
     if not classes:
         return Answers(mean, width)
     decisions = [each.decision for each in answers if each.decision]
-    if not (decides and decisions):
-        return c.by_largest(mean, classes)
-    if len(decisions) != len(answers) or any(len(own) != width for own in places):
-        return replace(c.by_largest(mean, classes), decision=None)
-    return replace(c.by_largest(mean, classes), decision=c.weighted(decisions, weights, total))
+    decides &= len(decisions) == len(answers) and all(len(own) == width for own in places)
+    decision = c.weighted(decisions, weights, total) if decides else None
+    return replace(c.by_largest(mean, classes), decision=decision)

@@ -34,9 +34,7 @@ def joined(members: Sequence[Trees], mixes: Sequence[Floats], divisor: float, he
     # Votes often tie, and only whole votes that are divided at the end tie exactly.
     averaged = all(forest.aggregate is Aggregate.AVERAGE or forest.n_trees == 1 for forest in forests)
     averaged &= n_trees > 1 and (head.labels is not None or divisor != 1)
-    scalar = all(
-        f.width == 1 and (np.count_nonzero(m, axis=1) <= 1).all() for f, m in zip(forests, mixes, strict=True)
-    )
+    scalar = all(map(_feeds_one_output, forests, mixes))
     limits.NODES.check(int(first[-1]))
     limits.LEAF_VALUES.check(int(first[-1]) * (1 if scalar else n_outputs))
     sources = {_identity(step): step for member in members for step in member.sources}
@@ -50,7 +48,8 @@ def joined(members: Sequence[Trees], mixes: Sequence[Floats], divisor: float, he
             np.array([*(feature_of[_identity(step)] for step in member.sources), NONE])[forest.feature]
         )
         values.append(_mixed(forest, scaled.sum(axis=1, keepdims=True) if scalar else scaled))
-        outputs.append(np.abs(mix).argmax(axis=1)[forest.tree_output] if scalar else 0 * forest.tree_output)
+        fed = np.abs(mix if forest.width == 1 else mix.sum(axis=0, keepdims=True)).argmax(axis=1)
+        outputs.append(fed[forest.tree_output] if scalar else np.zeros_like(forest.tree_output))
 
     def column(field: str, starts: Array | None = None) -> Array:
         parts = [getattr(forest, field) for forest in forests]
@@ -84,6 +83,12 @@ def joined(members: Sequence[Trees], mixes: Sequence[Floats], divisor: float, he
     )
     by_class = head.labels.classes if head.labels and head.labels.decision is Decision.LARGEST else ()
     return Trees(forest, list(sources.values()), name, tuple(map(str, by_class)))
+
+
+def _feeds_one_output(forest: Forest, mix: Floats) -> bool:
+    """Whether each tree does, so that its leaves need only one value."""
+    fed = np.count_nonzero(mix, axis=1).max() if forest.width == 1 else np.count_nonzero(mix)
+    return bool(fed <= 1)
 
 
 def _identity(step: Step) -> Step | int:

@@ -11,7 +11,7 @@ from tensorwood.formats.sklearn.preprocessing.matrix import Computed, Matrix
 from tensorwood.formats.sklearn.preprocessing.nodes import as_tensor
 from tensorwood.formats.sklearn.preprocessing.raw import RawColumns
 from tensorwood.formats.sklearn.preprocessing.walk import joined
-from tensorwood.formats.sklearn.wrappers.members import Combiner, Member
+from tensorwood.formats.sklearn.wrappers.members import Combiner, Member, Trees
 from tensorwood.model.features import Category
 from tensorwood.model.phrases import quoted
 from tensorwood.model.steps import Step
@@ -97,6 +97,13 @@ class Site:
             raise replace(self, kind=record.name).refusal(f"is not {wanted}")
         if classifier and member.width != len(member.classes):
             raise replace(self, kind=record.name).refusal("does not give a probability for each class")
+        return member
+
+    def coded_member(self, record: Record, classes: Sequence[Category]) -> Member:
+        """A member that was fitted on the places of these classes, if any. It is shown with their names."""
+        member = self.member(record, bool(classes))
+        if isinstance(member, Trees) and classes and len(member.output_names) == len(classes):
+            return replace(member, output_names=tuple(map(str, classes)))
         return member
 
     def places(self, member: Member, classes: Sequence[Category]) -> list[int]:

@@ -11,11 +11,13 @@ from tensorwood.model.steps import Step
 
 
 def stacking(site: Site, model: Record) -> Member:
+    if isinstance(model.get("_label_encoder"), list):
+        raise site.refusal("has several targets, which Tensorwood does not read in a stack")
     classes = classes_of(model) if model.name == "StackingClassifier" else ()
     members, columns = named_members(model).values(), list[Step]()
     for (name, each), method in zip(members, model.sequence("stack_method_", len(members)), strict=True):
         inner = site.within(name)
-        answers = site.combiner.answers(inner.member(each, bool(classes)))
+        answers = site.combiner.answers(inner.coded_member(each, classes))
         tensor, about = _response(inner, answers, method, classes)
         names = [f"{name}: {word}" for word in about]
         columns += site.scores_as_columns(tensor, names)
