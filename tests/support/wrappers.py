@@ -133,6 +133,7 @@ CASES = {
     "sigmoid of CatBoost": ("two", 2, lambda: Calibrated(catboost(), cv=2)),
     "isotonic": ("two", 2, lambda: Calibrated(histogram(), method="isotonic", cv=2)),
     "isotonic of three": ("three", 2, lambda: Calibrated(forest(), method="isotonic", cv=2)),
+    "isotonic of a tree": ("two", 2, lambda: Calibrated(_TREE, method="isotonic", cv=2)),
     "frozen": ("words", 1, lambda: Calibrated(_frozen(boosting(), "words"), method="isotonic")),
     "temperature": ("three", 2, lambda: Calibrated(forest(), method="temperature", cv=2)),
     "temperature of margins": ("two", 2, lambda: Calibrated(boosting(), method="temperature", cv=2)),
@@ -216,6 +217,7 @@ CASES = {
     ),
     "mean with a line": ("real", 2, lambda: e.VotingRegressor(named(forest_r(), lightgbm_r(), lm.Ridge()))),
     "stack": ("words", 2, lambda: _stack(forest(), "drop", boosting(), LinearSVC())),
+    "stack of trees": ("three", 2, lambda: _stack(forest(), xgboost())),
     "stack under trees": (
         "three words",
         3,

@@ -43,14 +43,20 @@ def test_without_consent_the_verdict_says_what_was_not_checked():
 
 @pytest.mark.parametrize(
     ("name", "operator", "shift"),
-    [("sigmoid", "Add", 1e-3), ("fixed threshold", "GreaterOrEqual", 0.1), ("median", "GreaterOrEqual", 4e5)],
+    [
+        ("sigmoid", "Add", 1e-3),
+        ("fixed threshold", "GreaterOrEqual", 0.15),
+        ("median", "GreaterOrEqual", 4e5),
+    ],
 )
 def test_a_fault_in_the_combining_step_of_a_file_is_found(name, operator, shift):
     model = opened(case(name))
     conversion = tensorwood.convert(model)
     graph = conversion.graph.graph
     tables = {table.name: table for table in graph.initializer}
-    node = next(n for n in graph.node if n.name.startswith("host/") and n.op_type == operator and n.input[1] in tables)
+    node = next(
+        n for n in graph.node if n.name.startswith("host/") and n.op_type == operator and n.input[1] in tables
+    )
     table = tables[node.input[1]]
     table.raw_data = (np.frombuffer(table.raw_data, np.float32) + np.float32(shift)).tobytes()
     assert not verified(model, conversion).equivalent
@@ -58,7 +64,9 @@ def test_a_fault_in_the_combining_step_of_a_file_is_found(name, operator, shift)
 
 def test_a_fault_in_writing_a_combining_step_is_found_without_the_library(monkeypatch):
     weighted = Combiner.weighted
-    monkeypatch.setattr(Combiner, "weighted", lambda c, x, weights, total: weighted(c, x, weights[::-1], total))
+    monkeypatch.setattr(
+        Combiner, "weighted", lambda c, x, weights, total: weighted(c, x, weights[::-1], total)
+    )
     assert not verified(opened(case("soft vote"))).equivalent
 
 

@@ -20,10 +20,7 @@ def needs_doubles(ensemble: Ensemble) -> bool:
 
 def narrow(graph: GraphProto, model: Model) -> None:
     """`graph` is the model's host, in which every tensor's type is declared."""
-    stubs = filter(walk.is_tree, graph.node)
-    roots = {node.output[-1] for node in stubs if needs_doubles(model.ensembles[Stub.read(node).ensemble])}
-    wide = walk.leading_to(graph.node, roots | model.combining.exact) - {FEATURES}
-    wide.update(*(node.output for node in graph.node if wide.intersection(node.output)))
+    wide = _wide(graph, model)
     declared = (*graph.input, *graph.value_info, *graph.output)
     doubles = {value.name for value in declared if value.type.tensor_type.elem_type == _DOUBLE}
     doubles |= {tensor.name for tensor in graph.initializer if tensor.data_type == _DOUBLE}
@@ -59,6 +56,22 @@ def narrow(graph: GraphProto, model: Model) -> None:
     for value in (*graph.input, *graph.output):
         if value.name in doubles:
             value.type.tensor_type.elem_type = _SINGLE
+
+
+def _wide(graph: GraphProto, model: Model) -> set[str]:
+    """The tensors that stay float64."""
+    stubs = list(filter(walk.is_tree, graph.node))
+    roots = {node.output[-1] for node in stubs if needs_doubles(model.ensembles[Stub.read(node).ensemble])}
+    wide = walk.leading_to(graph.node, roots | model.combining.exact) - {FEATURES}
+    wide.update(*(node.output for node in graph.node if wide.intersection(node.output)))
+    # What follows from them stays too, since it might overflow, unless it is for other trees or an output.
+    constants = {tensor.name for tensor in graph.initializer}
+    ends = walk.leading_to(graph.node, [node.output[-1] for node in stubs])
+    ends.update(value.name for value in graph.output)
+    for node in graph.node:
+        if ends.isdisjoint(node.output) and wide.intersection(node.input) - constants:
+            wide.update(node.output, constants.intersection(node.input))
+    return wide
 
 
 def _as_written(graph: GraphProto, narrow: str, wide: str) -> list[NodeProto]:

@@ -31,7 +31,9 @@ def test_a_wrapper_predicts_what_the_library_does(name):
     assert_agrees(estimator, model, strategy=STRATEGIES[turn // 3 % len(STRATEGIES)], **more)
 
 
-@pytest.mark.parametrize("name", ["sigmoid", "isotonic of three", "stack", "one against the rest", "median"])
+@pytest.mark.parametrize(
+    "name", ["sigmoid", "isotonic of a tree", "stack of trees", "one against the rest", "median"]
+)
 def test_a_combining_step_runs_on_webgpu(name):
     estimator, feeds = case(name), {"features": ROWS.to_numpy(np.float32)}
     model = opened(estimator)
@@ -52,7 +54,9 @@ def test_folds_that_saw_other_categories_keep_their_own_codes(tmp_path):
 
 def test_a_gap_that_reaches_a_linear_member_is_refused(tmp_path):
     with pytest.raises(tensorwood.DataError, match="ratio"):
-        tensorwood.predict(opened(case("soft vote")), written(ROWS.mask(ROWS == ROWS.ratio[3]), tmp_path))
+        tensorwood.predict(
+            opened(case("soft vote")), written(ROWS.assign(ratio=ROWS.ratio.shift()), tmp_path)
+        )
 
 
 def halve(y):
@@ -71,7 +75,9 @@ def gain(truth, labels):
     ("estimator", "target", "message"),
     [
         (
-            CalibratedClassifierCV(e.VotingClassifier([("knn", KNeighborsClassifier())], voting="soft"), cv=2),
+            CalibratedClassifierCV(
+                e.VotingClassifier([("knn", KNeighborsClassifier())], voting="soft"), cv=2
+            ),
             "two",
             "KNeighborsClassifier at “fold 1 › knn” is neither",
         ),

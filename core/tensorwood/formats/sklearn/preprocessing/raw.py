@@ -136,8 +136,9 @@ class RawColumns:
         return step.column < len(features) and not features[step.column].required
 
     def origins(self, matrix: Matrix) -> frozenset[int]:
+        kept = (each for each in matrix if not isinstance(each, Raw) or each.column in self._place)
         return self.composer.origins(
-            self._start(each) if isinstance(each, Raw) else each.step for each in matrix
+            self._start(each) if isinstance(each, Raw) else each.step for each in kept
         )
 
     def floats(self, matrix: Matrix) -> list[Computed]:
