@@ -20,6 +20,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from product import VERSION
 from tensorwood_resources import examples
 
+SAMPLES = Path(__file__).resolve().parent / "samples"
+"""Made by `python -m tests.support.catboosts`."""
 SECONDS = 300
 EMPTY_WINDOW_BYTES = 60_000
 """The window with nothing drawn in it makes a PNG of half this."""
@@ -88,6 +90,11 @@ def try_command_line(bundle: Bundle, scratch: Path) -> None:
     report = json.loads(bundle.run("verify", churn.model, "churn.onnx", "--data", churn.data, "--json"))
     is_unfolded = report["equivalent"] and "unfolded pipeline" in report["reference"]
     expect(is_unfolded, "a pipeline that agrees with its unfolded form", report["verdict"])
+
+    # The bundle has no CatBoost, so the table holds what that predicted.
+    bundle.run("convert", SAMPLES / "people.cbm", "-o", "people.onnx", "--data", SAMPLES / "people.csv")
+    checked = ("--data", SAMPLES / "people.csv", "--reference-column=catboost")
+    bundle.run("verify", SAMPLES / "people.cbm", "people.onnx", *checked)
 
     rows = np.random.default_rng(0).normal(size=(200, 3))
     boosted = HistGradientBoostingClassifier(max_iter=3).fit(rows, rows[:, 0] > rows[:, 1])

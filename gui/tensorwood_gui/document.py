@@ -25,7 +25,7 @@ class Document(DocumentState):
         self.inspection = inspection = Inspection(self.jobs)
         space = self.workspace
         space.model_changed.connect(lambda: inspection.set_model(space.model))
-        space.rows_changed.connect(lambda: inspection.set_rows(space.rows))
+        space.rows_changed.connect(self._show_rows)
         space.conversion_changed.connect(self._show_conversion)
         inspection.wants_page.connect(lambda: self.navigation.go(Page.INSPECT))
         self.jobs.failed.connect(self.notices.fail)
@@ -54,6 +54,12 @@ class Document(DocumentState):
         self.workers.close()
         self.jobs.close()
         self.shared.workspaces.remove(self.workspace)
+
+    def _show_rows(self) -> None:
+        space = self.workspace
+        if space.model is not None and space.rows is not None and space.rows.names:
+            self.inspection.rename(space.model)
+        self.inspection.set_rows(space.rows)
 
     def _show_conversion(self) -> None:
         made = self.workspace.converted

@@ -25,8 +25,7 @@ MODELS = (
 def test_open_convert_verify_save(user, name, tmp_path):  # noqa: F811
     user.drop(Path(CORPUS, "models", name))
     notice = user.document.notices.current
-    categorical_catboost = name.startswith("cb") and "numeric" not in name
-    if "dump" in name or "gblinear" in name or categorical_catboost:
+    if "dump" in name or "gblinear" in name or "text_feature" in name:
         assert user.workspace.model is None
         assert not notice.unexpected
         assert "save_model" in user.words()

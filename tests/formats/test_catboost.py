@@ -1,6 +1,7 @@
 import copy
-import importlib
 import json
+import subprocess
+import sys
 
 import catboost
 import numpy as np
@@ -8,12 +9,11 @@ import pandas as pd
 import pytest
 
 from tensorwood.base.errors import ModelError
-from tensorwood.base.progress import silent
-from tensorwood.formats import foreign
-from tensorwood.formats.catboost import read_fitted, read_json
+from tensorwood.formats.catboost.read import read_json
 from tensorwood.formats.load import load, read
 from tensorwood.model.evaluate import evaluate
 from tests.support.boosters import target, training_data
+from tests.support.catboosts import json_of, read_fitted
 from tests.support.estimators import assert_predicts
 from tests.support.forests import edge_rows
 
@@ -109,15 +109,12 @@ def test_probability_threshold(kind, loss):
 @pytest.mark.parametrize("policy", ["SymmetricTree", "Depthwise", "Lossguide"])
 def test_missing_values_in_every_tree_shape(policy, nan_mode):
     y = SIGNAL + 5 * np.isnan(X[:, 0])
-    model = check(
-        regressor(y, grow_policy=policy, nan_mode=nan_mode, random_strength=0),
-        leaves=policy == "SymmetricTree",
-    )
+    model = check(regressor(y, grow_policy=policy, nan_mode=nan_mode, random_strength=0))
     assert (np.abs(model.ensembles[0].forest.threshold) == np.finfo(np.float32).max).any()
 
 
 def test_non_symmetric_trees_with_vector_leaves():
-    check(classifier(CLASSES, grow_policy="Lossguide"), leaves=False)
+    check(classifier(CLASSES, grow_policy="Lossguide"))
 
 
 def test_scale_and_bias():
@@ -144,7 +141,8 @@ def test_names_and_ignored_features():
 
 
 @pytest.mark.parametrize(
-    ("kind", "policy"), [("json", "Depthwise"), ("cbm", "Depthwise"), ("cbm", "SymmetricTree")]
+    ("kind", "policy"),
+    [(kind, policy) for kind in ("json", "cbm") for policy in ("Depthwise", "SymmetricTree")],
 )
 def test_files_open_and_their_content_gives_the_same_leaves(tmp_path, kind, policy):
     fitted = classifier(CLASSES, grow_policy=policy, depth=5, min_data_in_leaf=40)
@@ -156,16 +154,11 @@ def test_files_open_and_their_content_gives_the_same_leaves(tmp_path, kind, poli
     check(catboost.CatBoostClassifier().load_model(str(tmp_path / "content"), stored), model)
 
 
-def test_other_kinds_of_feature_are_refused_by_name(tmp_path):
+def test_text_and_embedding_features_are_refused_by_name():
     frame = pd.DataFrame({"x": X[:, 1], "region": np.array([*"abc"])[CLASSES]})
-    regressor(data=frame, cat_features=["region"]).save_model(str(tmp_path / "model"), format="json")
-    with pytest.raises(ModelError, match=r"categorical features \(region\)"):
-        load(tmp_path / "model")
     frame["review"], frame["vector"] = np.array(["bad poor", "good fine"])[BINARY], list(X[:, 1:3])
     kinds = {"cat_features": ["region"], "text_features": ["review"], "embedding_features": ["vector"]}
-    with pytest.raises(
-        ModelError, match=r"\(region\) and text features \(review\) and embedding .*\(vector\)"
-    ):
+    with pytest.raises(ModelError, match=r"has text features \(review\) and embedding .*\(vector\)"):
         read_fitted(catboost.CatBoostClassifier(**SMALL, **kinds).fit(frame, BINARY))
 
 
@@ -178,16 +171,10 @@ def test_every_cut_off_file_is_refused(tmp_path):
                 read(content[:length])
 
 
-def test_an_absent_library_is_named():
-    with pytest.raises(ModelError, match=r"needs the Python package no_such_library.*Export it\."):
-        foreign.run_library(
-            "it",
-            importlib.import_module,
-            "no_such_library",
-            absent="Export it.",
-            failed=ModelError,
-            progress=silent,
-        )
+def test_a_binary_file_opens_without_the_library(tmp_path):
+    regressor().save_model(str(tmp_path / "model.cbm"))
+    script = "import sys, tensorwood; sys.modules['catboost'] = None; tensorwood.convert(sys.argv[1])"
+    subprocess.run([sys.executable, "-c", script, tmp_path / "model.cbm"], check=True)
 
 
 @pytest.mark.parametrize(
@@ -203,7 +190,7 @@ def test_an_absent_library_is_named():
     ],
 )
 def test_damage_is_named(change, message):
-    document = json.loads(read_fitted(regressor()).content)
+    document = json.loads(json_of(regressor()))
     change(document)
     with pytest.raises(ModelError, match=message):
         read_json(document, b"")
@@ -211,7 +198,7 @@ def test_damage_is_named(change, message):
 
 @pytest.mark.parametrize("policy", ["SymmetricTree", "Depthwise"])
 def test_any_wrong_entry_is_refused_or_harmless(policy):
-    document = json.loads(read_fitted(classifier(CLASSES, grow_policy=policy, depth=2)).content)
+    document = json.loads(json_of(classifier(CLASSES, grow_policy=policy, depth=2)))
     about = document["model_info"]
     document["model_info"] = {
         "class_params": about["class_params"],

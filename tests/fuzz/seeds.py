@@ -28,6 +28,7 @@ from sklearn.tree import DecisionTreeRegressor
 from tests.support import onnx_graphs, pipelines
 from tests.support.archives import tarred, zipped
 from tests.support.boosters import category_frame, saved, target, train_lightgbm, train_xgboost, training_data
+from tests.support.catboosts import cbm_of, json_of, people, trained
 from tests.support.onnx_pipelines import exported, hot
 from tests.support.onnx_trees import RandomTrees
 
@@ -77,7 +78,7 @@ def catboost_files():
         kept = {key: about[key] for key in ("class_params",) if key in about}
         document["model_info"] = kept | {"params": {"loss_function": about["params"]["loss_function"]}}
         files.append(json.dumps(document).encode())
-    return files
+    return [*files, json.dumps(json.loads(json_of(_categorical_catboosts()[0]))).encode()]
 
 
 def saved_objects():
@@ -133,6 +134,28 @@ def archive_files():
     members = {"model/model.pkl": pickle_files()[0], "model/code.py": b"pass", "model/settings.json": b"{}"}
     files = [zipped(members), tarred(members, ""), tarred(members, "gz")]
     return [*files, lzma.compress(lightgbm_files()[2])]
+
+
+def _categorical_catboosts():
+    frame, signal = people(60)
+    small = {"frame": frame[["age", "city", "job", "sex"]], "signal": signal, "iterations": 2, "depth": 3}
+    means = ["BinarizedTargetMeanValue", "Counter"]
+    models = [
+        trained("RMSE", **small | {"depth": 4}, model_size_reg=0),
+        trained("MultiClass", **small, grow_policy="Lossguide"),
+        trained("Logloss", **small, model_size_reg=0, simple_ctr=means, combinations_ctr=means),
+    ]
+    for model in models:
+        about = model.get_metadata()
+        loss = json.loads(about["params"])["loss_function"]
+        for key in set(about.keys()) - {"class_params"}:
+            del about[key]
+        about["params"] = json.dumps({"loss_function": loss})
+    return models
+
+
+def cbm_files():
+    return [cbm_of(model) for model in _categorical_catboosts()]
 
 
 def onnx_files():

@@ -231,6 +231,7 @@ TARGETS = {
     "xgboost-json": Target(lambda: seeds.xgboost_files("json"), mutate_json),
     "lightgbm-text": Target(seeds.lightgbm_files, mutate_lines),
     "catboost-json": Target(seeds.catboost_files, mutate_json),
+    "cbm": Target(seeds.cbm_files, mutate_words),
     "onnx-attributes": Target(seeds.onnx_files, mutate_onnx),
     "onnx-pipelines": Target(seeds.onnx_pipelines, mutate_onnx),
 }

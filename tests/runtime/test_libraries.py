@@ -9,11 +9,11 @@ import pytest
 import xgboost
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingRegressor, RandomForestClassifier
 
-from tensorwood.formats import catboost as catboost_reader
 from tensorwood.formats.load import read
 from tensorwood.model.evaluate import reach
 from tensorwood.runtime.references import library as libraries
 from tensorwood.runtime.references.library import LibraryPredictor, LibraryUnavailable
+from tests.support import catboosts
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 3)).astype(np.float32)
@@ -93,7 +93,7 @@ def test_lightgbm_sees_float64_rows_unrounded():
 )
 def test_catboost_gives_its_own_labels_and_transform(kind, loss, target):
     fitted = kind(4, loss_function=loss, depth=3, verbose=0, thread_count=1, allow_writing_files=False)
-    outputs, _ = answers(catboost_reader.read_fitted(fitted.fit(X, target)))
+    outputs, _ = answers(catboosts.read_fitted(fitted.fit(X, target)))
     if kind is catboost.CatBoostClassifier:
         assert outputs["label"].tolist() == fitted.predict(ROWS).ravel().tolist()
         np.testing.assert_allclose(outputs["probabilities"], fitted.predict_proba(ROWS), rtol=1e-12)

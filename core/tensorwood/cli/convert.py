@@ -53,6 +53,9 @@ def add(commands: options.Commands) -> None:
     parser.add_argument(
         "--leaf-ids", action="store_true", help="add an output with the leaf reached in each tree"
     )
+    options.add_data(
+        parser, "a table with the names of CatBoost's categories, for the converted file to list"
+    )
     options.add_device(parser)
     parser.add_argument(
         "--batch",
@@ -64,17 +67,28 @@ def add(commands: options.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from tensorwood.conversion.convert import convert
+    from tensorwood.model.hashed import unnamed, with_names
     from tensorwood.model.phrases import counted, size_text
 
     if not arguments.tune and (arguments.batch or arguments.device != "auto"):
         raise TensorwoodError(
             "--device and --batch only say where to time. Add --tune, or choose with --target."
         )
-    refuse_overwrite(arguments.output, [arguments.model, arguments.preprocess])
+    refuse_overwrite(arguments.output, [arguments.model, arguments.preprocess, arguments.data])
     model = options.load_model(arguments)
     given = {field.name: getattr(arguments, field.name) for field in fields(ConversionOptions)}
     chosen = ConversionOptions(**{name: value for name, value in given.items() if value is not None})
+    if arguments.data:
+        rows_read = options.load_data(arguments, model)
+        console.warn(rows_read.warnings)
+        model = with_names(model, rows_read.names)
     conversion = convert(model, chosen, console.progress)
+    if nameless := sum(unnamed(column.feature) for column in model.columns):
+        remedy = "The table does not hold them" if arguments.data else "--data takes names from a table"
+        console.note(
+            f"The file lists {counted(nameless, 'category', 'categories')} only by hash, and is exact "
+            f"all the same. {remedy}."
+        )
     if conversion.tuning:
         rows = [(name, f"{seconds * 1e3:,.3f}") for name, seconds in conversion.tuning]
         console.say_table([("Strategy", f"ms for {chosen.batch:,} rows"), *rows], right=[1])

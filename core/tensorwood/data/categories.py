@@ -2,13 +2,14 @@
 
 import unicodedata
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import pairwise
 
 import numpy as np
 
 from tensorwood.base.errors import DataError
+from tensorwood.data.hashed import HashedColumn
 from tensorwood.data.numbers import Notation, is_missing, is_number
 from tensorwood.data.sheet import Cells, Sheet
 from tensorwood.model.arrays import Array, Floats, Ints
@@ -119,6 +120,7 @@ class Coded:
     values: Array  # [rows] codes with NaN for missing or, for a graph that takes text, text
     cells: Array  # [rows] as in `Rows.cells`
     warnings: list[str]
+    names: dict[int, str] = field(default_factory=dict)  # as in `Rows.names`
 
 
 class TextColumn:
@@ -170,6 +172,17 @@ class TextColumn:
             return Coded(np.array(fed, object)[index], cells[index], warnings)
         codes[unseen] = len(book.names) if feature.unseen is Unseen.OTHER else np.nan
         return Coded(codes[index], cells[index], warnings)
+
+    def hashed(self, feature: Feature, index: Ints, typed: bool) -> Coded:
+        """`typed` says that the table's format stores the column as numbers."""
+        is_text = not (typed or self._sheet.free_form)
+        column = HashedColumn(
+            feature, self._sheet, Notation(".") if typed else self._notation, self._place, is_text
+        )
+        texts, codes = column.read(list(self.first_rows))
+        hashes = feature.hashes or ()
+        names = {hashes[code]: text for code, text in zip(codes, texts, strict=True) if code < len(hashes)}
+        return Coded(np.array(codes, float)[index], np.array(texts, object)[index], column.warnings, names)
 
     def _place(self, text: str | None) -> str:
         return f"Row {self.first_rows[text]}, {self._label}: {quoted(text or '')}"

@@ -10,6 +10,7 @@ from tensorwood.base.errors import DataError
 from tensorwood.data.categories import folded, tidy
 from tensorwood.data.numbers import is_missing, is_number
 from tensorwood.data.sheet import Sheet
+from tensorwood.model.cityhash import category_hash
 from tensorwood.model.features import Feature
 from tensorwood.model.lineup import open_lists
 from tensorwood.model.phrases import listed, quoted
@@ -32,7 +33,7 @@ class Slot:
 
     @property
     def takes_text(self) -> bool:
-        return self.dtype == "str" or bool(self.feature.categories or self.feature.doubt)
+        return self.dtype == "str" or self.feature.is_categorical or bool(self.feature.doubt)
 
 
 @dataclass(frozen=True)
@@ -120,11 +121,16 @@ def _find_header(sheet: Sheet, slots: Sequence[Slot]) -> TableLayout:
     lists = [slot.feature.categories or () for slot in slots]
     lists += [each.categories for each in open_lists([slot.feature for slot in slots])]
     known = {folded(str(name)) for categories in lists for name in categories}
+    hashes = {value for slot in slots for value in slot.feature.hashes or ()}
     header, warnings = None, []
     for index, row in enumerate(sheet.head):
         if not (cells := [cell.strip() for cell in row if cell.strip()]):
             continue
         values = [is_number(cell) or is_missing(cell) or folded(cell) in known for cell in cells]
+        if hashes:
+            values = [
+                value or category_hash(cell) in hashes for value, cell in zip(values, cells, strict=True)
+            ]
         if header is None and _is_numbered_header(row, sheet.head[index + 1 :], index + 1):
             warnings.append(f"Row {index + 1} counts up from 0, so it was taken for a header from pandas.")
             return replace(_framed(sheet, index + 1, row), warnings=tuple(warnings))

@@ -51,6 +51,8 @@ class Rows:
     None is missing. A cell has its category's type and spelling; a date is a `datetime`. Where the model
     has a `Doubt`, these are the columns that the table settled on.
     """
+    names: dict[int, dict[int, str]] = field(default_factory=dict, repr=False)
+    """For each column that the model knows by hash: the text that the table has for those hashes."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -188,6 +190,7 @@ class _Reader:
             if slot.takes_text
         }
         self._cells: dict[int, Array] = {}
+        self._names: dict[int, dict[int, str]] = {}
         self._parts: list[list[Array]] = [[] for _ in range(layout.width)]
 
     def _number_texts(self, progress: Progress) -> Iterator[tuple[int, str]]:
@@ -195,6 +198,7 @@ class _Reader:
             column
             for column, slot in zip(self._layout.columns, self._slots, strict=True)
             if slot.dtype != "str"
+            and slot.feature.hashes is None
             and (
                 slot.feature.doubt or not any(isinstance(name, str) for name in slot.feature.categories or ())
             )
@@ -233,7 +237,16 @@ class _Reader:
         note = self._note(len(lines), [*extra])
         notation = self.notation if self._sheet.all_text else Notation(".")
         return Rows(
-            feeds, lines, extra, note, tuple(self.warnings), table.path, notation, table.options, self._cells
+            feeds,
+            lines,
+            extra,
+            note,
+            tuple(self.warnings),
+            table.path,
+            notation,
+            table.options,
+            self._cells,
+            self._names,
         )
 
     def _take(self, column: int) -> Array:
@@ -252,10 +265,16 @@ class _Reader:
     def _values(self, slot: int, feature: Feature, dtype: np.dtype[np.generic], lines: Ints) -> Array:
         values = self._take(column := self._layout.columns[slot])
         if texts := self._texts.get(column):
-            if feature.categories:
-                coded = texts.coded(feature, values, as_text=dtype.kind == "O")
+            if feature.is_categorical:
+                coded = (
+                    texts.coded(feature, values, as_text=dtype.kind == "O")
+                    if feature.hashes is None
+                    else texts.hashed(feature, values, column in self._sheet.typed)
+                )
                 values, self._cells[slot] = coded.values, coded.cells
                 self.warnings += coded.warnings
+                if coded.names:
+                    self._names[slot] = coded.names
             elif dtype.kind == "O":
                 values = np.array([(text or "").strip() for text in texts.first_rows], object)[values]
             else:

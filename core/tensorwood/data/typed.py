@@ -5,14 +5,18 @@ import math
 from tensorwood.base.errors import DataError
 from tensorwood.data.categories import folded
 from tensorwood.data.numbers import is_missing, readings
+from tensorwood.model.cityhash import category_hash
 from tensorwood.model.columns import TEXT, Column
 from tensorwood.model.features import Unseen
+from tensorwood.model.hashed import codes_by_hash
 from tensorwood.model.phrases import listed, number, quoted
 
 
 def typed_value(column: Column, name: str, text: str) -> tuple[float, str | None]:
     """The column's number for what was typed and, in a column of text, the text that the model gets."""
     names, is_text = [str(category) for category in column.feature.categories or ()], column.dtype == TEXT
+    if (codes := codes_by_hash(column.feature)) and category_hash(text) in codes:
+        return float(codes[category_hash(text)]), None
     for key in (str, folded):
         if key(text) in (keys := [key(each) for each in names]):
             code = keys.index(key(text))

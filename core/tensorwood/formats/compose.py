@@ -76,6 +76,7 @@ class Composer:
         self._places = [(FEATURES, at) for at in range(len(features))]  # for each column, where it lies
         self._widths = {FEATURES: len(features)}
         self._exact: set[str] = set()
+        self._unrounded: set[str] = set()
         self._forests: list[_Added] = []
         self._nodes = 0
 
@@ -112,9 +113,17 @@ class Composer:
         )
 
     def derive(
-        self, tensor: str, names: Sequence[str], origins: frozenset[int] | Sequence[frozenset[int]]
+        self,
+        tensor: str,
+        names: Sequence[str],
+        origins: frozenset[int] | Sequence[frozenset[int]],
+        unrounded: bool = False,
     ) -> list[Step]:
-        """Makes columns of a tensor, [rows, names] float64. `origins` is for all of them, or for each."""
+        """Makes columns of a tensor, [rows, names] float64. `origins` is for all of them, or for each.
+
+        If `unrounded`, float32 gives the very same values, so the nodes may be narrowed.
+        """
+        self._unrounded.update([tensor] if unrounded else [])
         first = len(self._places)
         limits.FEATURES.check(first + len(names))
         each = [origins] * len(names) if isinstance(origins, frozenset) else origins
@@ -135,7 +144,7 @@ class Composer:
         limits.NODES.check(nodes := self._nodes + stored.n_nodes)
         self._nodes = nodes
         derived = sorted({step.column for step in sources if step.column >= len(self.raw)})
-        self._exact.update(self._places[at][0] for at in derived)
+        self._exact |= {self._places[at][0] for at in derived} - self._unrounded
         rows, head = self.columns([*range(len(self.raw)), *derived]), stored.head
         outputs = [self.b.name(word) for word in (("labels", "scores") if head.labels else ("scores",))]
         kind = walk.CLASSIFIER if head.labels else walk.REGRESSOR

@@ -108,9 +108,9 @@ def read(
 
             return read_onnx(content, folder)
         case Kind.CBM:
-            from tensorwood.formats.catboost import read_cbm
+            from tensorwood.formats.catboost.read import read_cbm
 
-            return read_cbm(content, progress)
+            return read_cbm(content)
         case _:
             assert kind in (Kind.PICKLE, Kind.SKOPS)
             from tensorwood.formats import saved
@@ -160,6 +160,6 @@ def _read_json(content: bytes, all_trees: bool) -> Model:
     document = parse_json(content, refusals.ANY_EXPORT)
     if not (isinstance(document, dict) and "features_info" in document):
         raise refusals.unknown_json(document)
-    from tensorwood.formats.catboost import read_json
+    from tensorwood.formats.catboost.read import read_json
 
     return read_json(document, content)

@@ -7,7 +7,7 @@ from tensorwood.formats.recognise import Kind
 
 XGBOOST_EXPORT = 'booster.save_model("model.json")'
 LIGHTGBM_EXPORT = 'booster.save_model("model.txt")'
-CATBOOST_EXPORT = 'model.save_model("model.json", format="json")'
+CATBOOST_EXPORT = 'model.save_model("model.cbm")'
 SKLEARN_EXPORT = 'skops.io.dump(model, "model.skops")'
 PICKLE_EXPORT = 'joblib.dump(model, "model.joblib")'
 ANY_EXPORT = f"{XGBOOST_EXPORT} in XGBoost or {CATBOOST_EXPORT} in CatBoost"

@@ -68,6 +68,7 @@ _FEATURE_KEYS: dict[str, Callable[[Any], Any]] = {
     "dates": bool,
     "numbers": lambda numbers: tuple(map(float, numbers)),
     "required": bool,
+    "hashes": lambda hashes: tuple(map(int, hashes)),
     "cut": lambda cut: tuple(CutName(int(code), str(start), int(length)) for code, start, length in cut),
 }
 
@@ -142,6 +143,10 @@ def _feature(record: _Json, lists: dict[int, CategoryList]) -> Feature:
         doubt = Doubt(possible, trained, tuple(map(int, stored["far_fetched"])))
     feature = Feature(**_present(record, _FEATURE_KEYS), doubt=doubt)
     if not all(0 <= cut.code < len(feature.categories or ()) for cut in feature.cut):
+        raise ValueError
+    if feature.hashes is not None and not (
+        len(set(feature.hashes)) == len(feature.hashes) == len(feature.categories or ())
+    ):
         raise ValueError
     return feature
 

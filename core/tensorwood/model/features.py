@@ -62,6 +62,13 @@ class Feature:
     """If any, the source refuses every other number: they are categories that need no codes."""
     required: bool = False
     """The source refuses a missing value."""
+    hashes: tuple[int, ...] | None = None
+    """Of each category, ascending, if the source knows text only by its hash. See `model/hashed.py`."""
+
+    @property
+    def is_categorical(self) -> bool:
+        """A hashed column that no split reads has no categories, and takes text all the same."""
+        return bool(self.categories) or self.hashes is not None
 
 
 def feature_name(features: tuple[Feature, ...], index: int) -> str:

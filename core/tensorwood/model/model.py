@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from tensorwood.model.boundaries import Boundaries
-from tensorwood.model.columns import Column, Domain
+from tensorwood.model.columns import Column, Domain, PartialRows
 from tensorwood.model.columns import Feeds as Feeds
 from tensorwood.model.columns import Input as Input
 from tensorwood.model.decimals import cut_for_float32
@@ -111,6 +111,8 @@ class Model:
     combining: Combining = Combining()
     domains: dict[int, Domain] = field(default_factory=dict)
     """By raw column, where preprocessing tells."""
+    table_entries: tuple[PartialRows, ...] = field(default=(), repr=False)
+    """For each table that the host looks several columns up in: a row that meets each of its entries."""
     library_version: str = ""
     """The version of the library that wrote the file, where the file says."""
     facts: dict[str, str] = field(default_factory=dict)

@@ -43,7 +43,7 @@ def value_text(features: tuple[Feature, ...], index: int, value: float, exact: b
     names = features[index].categories if index < len(features) else None
     if names and 0 <= value < len(names) and value == int(value):
         return str(names[int(value)])
-    if names and value == len(names) and features[index].unseen is Unseen.OTHER:
+    if names is not None and value == len(names) and features[index].unseen is Unseen.OTHER:
         return unseen_text(names)
     return number(value, exact)
 

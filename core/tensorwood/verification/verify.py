@@ -111,7 +111,7 @@ def _check(
             placement = sides.begin(rows)
             for compared in itertools.chain(
                 run.probes(budget, span(steps, 0.05, 0.9 * probed)),
-                run.samples(span(steps, 0.9 * probed, probed)),
+                run.samples(budget, span(steps, 0.9 * probed, probed)),
                 run.full_chunk(span(steps, probed, probed)),
                 () if rows is None else run.data(rows, column, span(steps, probed, 0.99)),
             ):

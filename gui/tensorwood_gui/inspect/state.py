@@ -82,6 +82,13 @@ class Inspection(QObject):
         if model is not None and model.ensembles:
             self.select_ensemble(0)
 
+    def rename(self, model: Model) -> None:
+        """The same model, with more of its categories named."""
+        self.model = model
+        if self.selection is not None:
+            self.selection = replace(self.selection, ensemble=model.ensembles[self.selection.index])
+            self.changed.emit(Change.BELOW_MODEL)
+
     def set_rows(self, rows: Rows | None) -> None:
         self.rows, self.source_row = rows, 0
         self._drop_data()
@@ -149,8 +156,9 @@ class Inspection(QObject):
             output = leading_output(forest, row) or 0
             tree = int((forest.tree_output == output).argmax())
             worked, path = work_through(forest, tree, row.row), path_to(forest, int(row.reached[tree]))
+            named = (self.model or model).ensembles[index]  # A table may have come meanwhile.
             self.selection = Selection(
-                index, ensemble, used, tree, output, worked=worked, path=path, **_picked(row, texts)
+                index, named, used, tree, output, worked=worked, path=path, **_picked(row, texts)
             )
             self.changed.emit(Change.BELOW_MODEL)
             then()

@@ -13,6 +13,7 @@ from tensorwood.conversion.build import Conversion
 from tensorwood.conversion.estimate import Estimate
 from tensorwood.conversion.options import AUTO, ConversionOptions
 from tensorwood.data.match import Rows
+from tensorwood.model.hashed import with_names
 from tensorwood.model.model import Model
 from tensorwood.runtime.placement import Placement
 from tensorwood.speed.result import Benchmark
@@ -120,6 +121,8 @@ class Workspace(QObject):
 
     def set_rows(self, rows: Rows | None, path: Path | None) -> None:
         self.rows, self.data_path, self.checked = rows, path, None
+        if self.model is not None and rows is not None:
+            self.model = with_names(self.model, rows.names)
         if self.converted is not None:
             self.converted.checked = None
         if rows is None or self.comparison.column not in rows.extra:

@@ -6,8 +6,8 @@ from typing import Any
 
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
-from tensorwood.base.progress import Progress, silent
-from tensorwood.formats import catboost, lightgbm
+from tensorwood.formats import lightgbm
+from tensorwood.formats.catboost.read import read_cbm
 from tensorwood.formats.pickles.records import Record, described
 from tensorwood.formats.sklearn.nodes import classes_of
 from tensorwood.formats.xgboost import legacy
@@ -28,7 +28,7 @@ def is_booster(model: Record) -> bool:
     return model.library in _CLASSES and bool(re.fullmatch(_CLASSES[model.library], model.name))
 
 
-def read_booster(model: Record, all_trees: bool = False, progress: Progress = silent) -> Model:
+def read_booster(model: Record, all_trees: bool = False) -> Model:
     """One forest, from a record for which `is_booster` holds. `Model.content` is the library's own file."""
     booster = model.get("_Booster", model)
     if isinstance(booster, Record) and not (booster is model or booster.is_a(model.library, "Booster")):
@@ -40,7 +40,7 @@ def read_booster(model: Record, all_trees: bool = False, progress: Progress = si
     if model.library == "xgboost":
         return _read_xgboost(model, booster, booster.value(held, bytes), all_trees)
     if model.library == "catboost":
-        return catboost.read_cbm(booster.value(held, bytes), progress)
+        return read_cbm(booster.value(held, bytes))
     text, best = booster.text(held).encode(), booster.value("best_iteration", int | None, None) or 0
     found = lightgbm.read(text if all_trees or best < 1 else _first_rounds(text, best))
     return _relabelled(found, None if model.get("_classes") is None else classes_of(model, "_classes"))

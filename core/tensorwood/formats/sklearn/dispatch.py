@@ -108,7 +108,7 @@ def read_model(
     def single(record: Record) -> Model | None:
         if is_booster(record):
             boosters.append(record)
-            return read_booster(record, all_trees, progress)
+            return read_booster(record, all_trees)
         return read_estimator(record) if is_tree_model(record) else None
 
     record, warnings, top = unwrapped(record), dict[str, None](), Part()
@@ -212,8 +212,8 @@ def _bare(value: Any) -> Any:
 def _trees(site: Site, record: Record, model: Model) -> Trees:
     """A tree model or a booster, as a member."""
     (ensemble,) = model.ensembles
-    if len(ensemble.features) != len(site.columns):
-        raise site.refusal(f"reads {len(ensemble.features):,} columns, and is given {len(site.columns):,}")
+    if len(model.columns) != len(site.columns):
+        raise site.refusal(f"reads {len(model.columns):,} columns, and is given {len(site.columns):,}")
     sources, booster = sources_of(model, site.columns, site.raw)
     gets_gaps = any(np.isnan(step(np.array([np.nan]))).any() for step in sources if site.raw.can_lack(step))
     for warning in model.warnings:

@@ -95,7 +95,7 @@ class Adapter(abc.ABC):
 
     def __init__(self, source: Source, threads: int | None) -> None:
         self.source, self.threads = source, threads
-        self._named = any(feature.name or feature.categories for feature in source.features)
+        self._named = any(feature.name or feature.is_categorical for feature in source.features)
         self._unchecked, self._denial = self.obstacle() if self._named else "", ""
         self._framed = False
         needless = [name for name in self.needless if name != "pandas" or not self._takes_frames]

@@ -1,5 +1,6 @@
 """CatBoost's own predictions, as its classifier or its regressor gives them."""
 
+import json
 import tempfile
 from pathlib import Path
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from tensorwood.model.arrays import Array
 from tensorwood.model.head import Decision
-from tensorwood.runtime.references.base import Adapter
+from tensorwood.runtime.references.base import Adapter, LibraryUnavailable, Table
+from tensorwood.runtime.references.tables import cells_of, frame
 
 
 class CatBoost(Adapter):
@@ -17,6 +19,8 @@ class CatBoost(Adapter):
         import catboost
 
         content = self.source.content
+        if not (is_binary := content.startswith(b"CBM1")) and _has_fractional_sums(content):
+            raise LibraryUnavailable("It misreads mean counters in its own JSON; save the model as .cbm.")
         self._model = (
             catboost.CatBoostClassifier() if self.source.head.labels else catboost.CatBoostRegressor()
         )
@@ -24,20 +28,28 @@ class CatBoost(Adapter):
         with tempfile.TemporaryDirectory() as folder:  # It reads JSON only from a file.
             path = Path(folder, "model")
             path.write_bytes(content)
-            self._model.load_model(str(path), format="cbm" if content.startswith(b"CBM1") else "json")
+            self._model.load_model(str(path), format="cbm" if is_binary else "json")
 
-    def prepared(self, rows: Array) -> Array:
+    def prepared(self, rows: Array) -> Table:
+        features = self.source.features
+        if cells := cells_of(features, rows):
+            return frame(features, self.column_names(), rows, cells)
         return rows.astype(np.float32, copy=False)
 
-    def obstacle(self) -> str:
-        return "its own check of names is not used"
+    def borrowed(self) -> str:
+        return (
+            "CatBoost knows its categories by hash. It hashed text itself, but it was given text made to "
+            "have the hash where no name is known, and any data of yours as Tensorwood spelt its cells."
+            if any(feature.hashes for feature in self.source.features)
+            else ""
+        )
 
-    def native(self, rows: Array) -> Array:
+    def native(self, rows: Table) -> Array:
         call = self._model.predict_proba if self.source.head.labels else self._model.predict
         scores: Array = call(rows, thread_count=self._threads)
         return scores
 
-    def answer(self, rows: Array) -> tuple[Array, Array | None]:
+    def answer(self, rows: Table) -> tuple[Array, Array | None]:
         labels = self.source.head.labels
         if labels is None:
             return self.native(rows), None
@@ -46,6 +58,12 @@ class CatBoost(Adapter):
             chosen = np.isin(chosen.astype(str), ["True", "true", "1"])  # It gives these back as text.
         return self.native(rows), chosen
 
-    def reached(self, rows: Array) -> Array:
+    def reached(self, rows: Table) -> Array:
         leaves: Array = self._model.calc_leaf_indexes(rows, thread_count=self._threads)
         return leaves
+
+
+def _has_fractional_sums(content: bytes) -> bool:
+    """CatBoost reads every number of a counter's table as a whole one."""
+    tables = (json.loads(content).get("ctr_data") or {}).values() if b"TargetMeanValue" in content else ()
+    return any(isinstance(each, float) and each % 1 for table in tables for each in table["hash_map"])

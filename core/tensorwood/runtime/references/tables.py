@@ -7,29 +7,33 @@ from typing import Any
 import numpy as np
 
 from tensorwood.model.arrays import Array, Bools
+from tensorwood.model.cityhash import bytes_with_hash
 from tensorwood.model.columns import unseen_text
 from tensorwood.model.features import Category, Feature, Unseen
+from tensorwood.model.hashed import stand_in
 
 Cells = dict[int, Array]
 """For each column with categories: [rows] its values before coding, as objects, with None for no value."""
 
 
 def category_values(feature: Feature, codes: Array) -> Array:
-    """[rows] the category that each code stands for, or None."""
+    """[rows] the category that each code stands for, or None. CatBoost gets an unseen one for None."""
     unseen = [stranger(feature)] if feature.unseen is Unseen.OTHER else []
-    values = np.array([*_values(feature), *unseen, None], object)
+    values = np.array([*_values(feature), *unseen, *([None] if feature.hashes is None else [])], object)
     found: Array = values[np.where(np.isin(codes, np.arange(len(values))), codes, -1).astype(np.intp)]
     return found
 
 
-def stranger(feature: Feature) -> str | float:
+def stranger(feature: Feature) -> str | float | bytes:
     """A value of the categories' type that is none of them."""
+    if (hashes := feature.hashes) is not None:
+        return bytes_with_hash(min(set(range(len(hashes) + 1)).difference(hashes)))
     numbers = [each for each in feature.categories or () if not isinstance(each, str)]
     return max(numbers) + 1 if numbers else unseen_text(feature.categories or ())
 
 
 def cells_of(features: Sequence[Feature], rows: Array) -> Cells:
-    return {at: category_values(each, rows[:, at]) for at, each in enumerate(features) if each.categories}
+    return {at: category_values(each, rows[:, at]) for at, each in enumerate(features) if each.is_categorical}
 
 
 def has_value(cells: Array) -> Bools:
@@ -66,5 +70,8 @@ def frame(features: Sequence[Feature], names: Sequence[str | int], rows: Array, 
     return table
 
 
-def _values(feature: Feature) -> list[Category | datetime]:
+def _values(feature: Feature) -> Sequence[Category | datetime | bytes]:
+    if feature.hashes is not None:
+        pairs = zip(feature.categories or (), feature.hashes, strict=True)
+        return [bytes_with_hash(value) if name == stand_in(value) else name for name, value in pairs]
     return [datetime.fromisoformat(str(each)) if feature.dates else each for each in feature.categories or ()]

@@ -11,7 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from tensorwood.model.arrays import Array
+from tensorwood.model.cityhash import category_hash
 from tensorwood.model.features import Category, Feature, Unseen, feature_name
+from tensorwood.model.hashed import codes_by_hash, stand_in
 from tensorwood.model.phrases import listed, quoted
 from tensorwood.runtime.references.tables import Cells, category_values, cells_of, has_value
 from tensorwood.verification.compare.causes import Cause, Problem
@@ -72,7 +74,14 @@ class Coding:
             ours, name = self.ours[source], quoted(feature_name(self.ours, source))
             if not self.lists_categories or _may_settle(ours, theirs) or _may_settle(theirs, ours):
                 continue
-            if ours.categories != theirs.categories:
+            if ours.hashes is not None and ours.hashes == theirs.hashes:
+                yield from _misnamed(theirs, name)
+            elif ours.hashes != theirs.hashes:
+                yield Problem(
+                    f"The converted file lists other hashes for the categories of {name} than the model.",
+                    Cause.CATEGORY_NAMES,
+                )
+            elif ours.categories != theirs.categories:
                 yield Problem(
                     f"The converted file codes the categories of {name} otherwise than the model. "
                     + _first_difference("code", ours.categories or (), theirs.categories or ()),
@@ -122,6 +131,8 @@ class Coding:
 
     def _recodes(self, ours: Feature, theirs: Feature) -> bool:
         """A file that is in doubt lets the table decide, as the model does."""
+        if ours.hashes is not None:
+            return self.lists_categories and ours.hashes != theirs.hashes
         differs = ours.categories != theirs.categories or ours.doubt is not None
         return self.lists_categories and differs and theirs.doubt is None
 
@@ -141,6 +152,18 @@ def class_problems(
         )
 
 
+def _misnamed(feature: Feature, name: str) -> Iterator[Problem]:
+    """Either side may have names that the other lacks, and a name's hash shows whether it is right."""
+    for code, (text, value) in enumerate(zip(feature.categories or (), feature.hashes or (), strict=True)):
+        if text != stand_in(value) and category_hash(str(text)) != value:
+            yield Problem(
+                f"The converted file calls the code {code} of {name} {quoted(str(text))}, which the model "
+                "takes for another category.",
+                Cause.CATEGORY_NAMES,
+            )
+            return
+
+
 def _may_settle(open_one: Feature, settled: Feature) -> bool:
     """Whether `settled` is one of the readings that the doubt about `open_one` allows."""
     if open_one.doubt is None or settled.doubt is not None:
@@ -156,6 +179,10 @@ def _first_difference(noun: str, ours: Sequence[Category], theirs: Sequence[Cate
 
 
 def _codes(feature: Feature, values: list[object]) -> list[float]:
+    if feature.hashes is not None:
+        by_hash = codes_by_hash(feature)
+        texts = (value if isinstance(value, bytes) else str(value) for value in values)
+        return [by_hash.get(category_hash(text), len(by_hash)) for text in texts]
     if not feature.categories:
         return [value if isinstance(value, int | float) else np.nan for value in values]
     count = len(feature.categories)

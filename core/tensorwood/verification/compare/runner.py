@@ -26,7 +26,7 @@ from tensorwood.verification.compare.pairing import Outputs, Pairing
 from tensorwood.verification.compare.sides import Sides
 from tensorwood.verification.compare.trace import Tracer
 from tensorwood.verification.probes.coverage import Coverage
-from tensorwood.verification.probes.feeds import named_cells, whole_graph_feeds
+from tensorwood.verification.probes.feeds import entry_feeds, named_cells, whole_graph_feeds
 from tensorwood.verification.probes.prober import Prober
 
 _LENT_PROBES = 2000
@@ -68,7 +68,7 @@ class CheckRunner:
         self._faulty = False
         self.tracers: list[Tracer | None] = []
         self.coverages: list[Coverage] = []
-        self.rejected_samples = 0
+        self.rejected_samples = self.unmet_entries = 0
         self.ran_whole = False
         """Some set of rows has been compared through the whole graph."""
 
@@ -85,17 +85,21 @@ class CheckRunner:
                 del self.tracers[index:], self.coverages[index:]
             yield from self._probe(index, budget, steps, fed=False)
 
-    def samples(self, progress: Progress) -> Iterator[ComparedRows]:
+    def samples(self, budget: int | None, progress: Progress) -> Iterator[ComparedRows]:
         """Probe rows vary only what the trees read, and a host graph may do more with a column."""
         if not self._model.host:
             return
-        for number, feeds in enumerate(whole_graph_feeds(self._model, self.sides.multiple, self._lent)):
-            progress(number / 4, "Checking the whole graph")
+        sets = list(whole_graph_feeds(self._model, self.sides.multiple, self._lent))
+        if self._model.table_entries:
+            entries, self.unmet_entries = entry_feeds(self._model, budget)
+            sets.append(entries)
+        for number, feeds in enumerate(sets):
             if self._model.reads_decimals:
                 # Scaled, the largest float32 would overflow on its way through a linear member.
                 feeds = {name: as_written(np.clip(values, -1e30, 1e30)) for name, values in feeds.items()}
             try:
                 for part in self.sides.parts(row_count(feeds)):
+                    progress((number + part.start / row_count(feeds)) / len(sets), "Checking the whole graph")
                     compared = self._follow(Batch(feeds)[part])
                     yield ComparedRows(RowSet.SAMPLES, compared, self.sides.pairing)
             except ModelError:

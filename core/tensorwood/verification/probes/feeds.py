@@ -8,7 +8,7 @@ from tensorwood.model.arrays import Array
 from tensorwood.model.columns import TEXT, Column, Feeds, row_count, unseen_text
 from tensorwood.model.features import Unseen
 from tensorwood.model.forest import Forest
-from tensorwood.model.model import Model
+from tensorwood.model.model import FEATURES, Model
 from tensorwood.runtime.references.tables import category_values, stranger
 from tensorwood.runtime.samples import sample_feeds
 
@@ -21,7 +21,7 @@ def named_cells(model: Model, rows: Array) -> dict[int, Array]:
     """As `Rows.cells`. Where an unseen category counts as missing, every other missing value becomes one."""
     cells = {}
     for at, column in enumerate(model.columns):
-        if column.feature.categories and column.dtype != TEXT:
+        if column.feature.is_categorical and column.dtype != TEXT:
             cells[at] = category_values(column.feature, rows[:, at])
             if column.feature.unseen is Unseen.MISSING and not column.feature.dates:
                 cells[at][np.flatnonzero(np.isnan(rows[:, at]))[::2]] = stranger(column.feature)
@@ -61,6 +61,24 @@ def whole_graph_feeds(model: Model, multiple: int, probes: list[tuple[Forest, Ar
                 _cells(model, feeds, at)[start : start + len(rows)] = columns[at].fed(rows[:, at])
             start += len(rows)
         yield feeds
+
+
+def entry_feeds(model: Model, most: int | None) -> tuple[Feeds, int]:
+    """Rows that meet the entries of the host's tables; and how many entries did not fit in `most` rows."""
+    rng, filled = np.random.default_rng(0), np.zeros(len(model.columns), np.int64)
+    # Tables that share no column share rows.
+    starts = []
+    for table in model.table_entries:
+        starts.append(filled[list(table.columns)].max())
+        filled[list(table.columns)] = starts[-1] + len(table.values)
+    count = int(filled.max())
+    kept = np.sort(rng.choice(count, min(count, most or count), replace=False))
+    feeds, left_out = sample_feeds(model, len(kept)), 0
+    for table, start in zip(model.table_entries, starts, strict=True):
+        rows = slice(*np.searchsorted(kept, [start, start + len(table.values)]))
+        feeds[FEATURES][rows, table.columns] = table.values[kept[rows] - start]
+        left_out += len(table.values) - len(kept[rows])
+    return feeds, left_out
 
 
 def _all_named(column: Column) -> Array:

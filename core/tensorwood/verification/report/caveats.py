@@ -58,6 +58,11 @@ def not_tested(
         notes.append(
             f"The model itself rejects a set of sample rows, so {run.rejected_samples:,} were left out."
         )
+    if run.unmet_entries:
+        notes.append(
+            f"The budget of rows left out {counted(run.unmet_entries, 'combination')} of categories that the "
+            "model's counters list. An exhaustive check (--exhaustive) covers them."
+        )
     if any(part.rows == part.budget and not part.complete for part in run.coverages):
         leaves = counted(coverage.reachable_leaves - coverage.reached_leaves, "leaf", "leaves")
         notes.append(

@@ -16,6 +16,11 @@ def sources_of(trees: Model, matrix: Matrix, columns: RawColumns) -> tuple[list[
     """What `Composer.add_forest` needs. `trees` is one forest and nothing else."""
     (ensemble,) = trees.ensembles
     forest, features = ensemble.forest, ensemble.features
+    if ensemble.derived:
+        raise PreprocessingError(
+            "The CatBoost model counts by combinations of categories, which Tensorwood reads only where it "
+            "stands alone. Train it with max_ctr_complexity=1."
+        )
     if len(matrix) != len(features):
         raise ModelError(
             f"The preprocessing gives {counted(len(matrix), 'column')}, and the trees after it read "
@@ -50,9 +55,14 @@ def sources_of(trees: Model, matrix: Matrix, columns: RawColumns) -> tuple[list[
 
 def _source(value: Value, feature: Feature, columns: RawColumns) -> Step:
     """An estimator that was trained on pandas' categories codes them itself, by their names."""
-    is_named = feature.categories or feature.doubt
+    is_named = feature.is_categorical or feature.doubt
     if is_named and isinstance(value, Raw) and not value.fills and (step := columns.adopt(value, feature)):
         return step
+    if feature.hashes is not None:
+        raise PreprocessingError(
+            "CatBoost's categorical columns must reach it as they are in the table, and one is changed or "
+            "also read by another step."
+        )
     if not feature.categories or feature.doubt:
         return columns.number(value).step
     position, count = columns.position(value, [*feature.categories, NAN]), len(feature.categories)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
-from tensorwood.formats.catboost_trees import damaged
+from tensorwood.formats.catboost.saved import damaged
 from tensorwood.formats.foreign import class_labels
 from tensorwood.model.head import MIRROR, Decision, Head, Labels, Link, Mix
 
@@ -29,6 +29,10 @@ _RAW = {
     *("StochasticRank", "QueryRMSE", "QuerySoftMax", "QueryCrossEntropy", "GroupQuantile"),
     *("UserPerObjMetric", "UserQuerywiseMetric"),
 }
+_SEVERAL_TARGETS = {
+    *_MULTILABEL,
+    *("MultiRMSE", "MultiRMSEWithMissingValues", "SurvivalAft", "PythonUserDefinedMultiTarget"),
+}
 _LABEL_TYPES = {"Integer": int, "Float": float, "Boolean": bool}
 
 
@@ -47,8 +51,7 @@ class Outputs:
 def read_head(about: dict[str, Any], width: int) -> Outputs:
     """From `model_info`, for leaves of `width` values."""
     params = _unpacked(about.get("params"))
-    # A sum of models has no parameters, and keeps its loss beside them.
-    loss = str(_unpacked(params.get("loss_function") or about.get("loss_function")).get("type", ""))
+    loss = _loss(about)
     classes = _unpacked(about.get("class_params") or about.get("multiclass_params"))
     names = classes.get("class_names") or _unpacked(params.get("data_processing_options")).get("class_names")
     names = [
@@ -78,6 +81,24 @@ def read_head(about: dict[str, Any], width: int) -> Outputs:
         f"Tensorwood does not know the CatBoost loss {loss[:60]!r}, so it cannot tell what it predicts. "
         'Try model.save_model("model.onnx", format="onnx") and open that.'
     )
+
+
+def counts_in_several_ways(about: dict[str, Any]) -> bool:
+    """Whether training could make two tables of one type for one combination."""
+    options = _unpacked(_unpacked(about.get("params")).get("cat_feature_params"))
+    lists = [options.get("simple_ctrs"), options.get("combinations_ctrs")]
+    lists += _unpacked(options.get("per_feature_ctrs")).values()
+    ways = [
+        {(each["ctr_type"], str(each.get("target_binarization"))) for each in listed or ()}
+        for listed in lists
+    ]
+    return _loss(about) in _SEVERAL_TARGETS or any(len(dict(each)) < len(each) for each in ways)
+
+
+def _loss(about: dict[str, Any]) -> str:
+    # A sum of models has no parameters, and keeps its loss beside them.
+    stated = _unpacked(about.get("params")).get("loss_function") or about.get("loss_function")
+    return str(_unpacked(stated).get("type", ""))
 
 
 def _multiclass(loss: str, classes: dict[str, Any], names: list[Any], width: int) -> Outputs:

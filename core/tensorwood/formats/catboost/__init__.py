@@ -1,0 +1,1 @@
+"""CatBoost models, from JSON or from the binary .cbm."""
