@@ -108,6 +108,16 @@ def test_dates_as_categories(tmp_path, moments):
         load_rows(table, model)
 
 
+@pytest.mark.parametrize("frequency", ["Y", "Q", "Q-MAR", "M", "D"])
+def test_periods_as_categories(tmp_path, frequency):
+    periods = pd.period_range("2021-05-17", periods=4, freq=frequency)
+    frame = pd.DataFrame({"term": pd.Categorical(periods[np.arange(ROWS) % 4])})
+    fitted = HistGradientBoostingRegressor(max_iter=4).fit(frame, frame["term"].cat.codes)
+    joblib.dump(fitted, tmp_path / "model.joblib")
+    frame.to_csv(table := tmp_path / "rows.csv", index=False)
+    assert_both_predict(load_model(tmp_path / "model.joblib"), table, fitted.predict(frame))
+
+
 def test_float32_categories_match_their_shortest_digits(tmp_path):
     frame = pd.DataFrame({"rate": column([0.1, 0.2, 0.7], "float32").astype("category")})
     model, expected = with_lightgbm(frame, frame["rate"].cat.codes, tmp_path)

@@ -164,6 +164,14 @@ def _interval(left: Any, right: Any, closed: str) -> str:
     return {"right": f"({ends}]", "left": f"[{ends})", "both": f"[{ends}]", "neither": f"({ends})"}[closed]
 
 
+def _period(_: Any, frequency: Record, ordinal: int) -> str:
+    """As pandas writes a year, a quarter, a month or a day."""
+    kind = _checked(frequency, Record).name
+    if kind == "QuarterEnd":
+        return f"{1970 + _checked(ordinal, int) // 4}Q{ordinal % 4 + 1}"
+    return str(np.datetime64(_checked(ordinal, int), {"YearEnd": "Y", "MonthEnd": "M", "Day": "D"}[kind]))
+
+
 def _timestamp(count: int, _: Any, zone: Any, unit: int = 10) -> Any:
     """One with a time zone comes as the same moment in UTC."""
     moment = np.int64(_checked(count, int)).view(f"M8[{_TIME_UNITS[_checked(unit, int)]}]")
@@ -261,6 +269,7 @@ _CALLS: dict[tuple[str, str], Callable[..., Any]] = {
     ("pandas", "_new_DatetimeIndex"): _index,
     ("pandas", "_unpickle_timestamp"): _timestamp,
     ("pandas", "Interval"): _interval,
+    ("pandas", "Period"): _period,
     ("decimal", "Decimal"): lambda digits: _checked(digits, str),
     ("pandas", "_nat_unpickle"): lambda _: np.datetime64("NaT", "ns"),
 }
