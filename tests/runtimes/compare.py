@@ -58,7 +58,7 @@ def by_evaluator(forest, rows):
 
 
 def by_library(example):
-    model = tensorwood.load(example.model)
+    model = tensorwood.load(example.model, trust_pickle=True)
     feeds = {name: rows.astype(np.float32) for name, rows in load_rows(example.data, model).feeds.items()}
     # A pickle has no library for a reference, unless that is the version which saved it.
     expected = tensorwood.predict(model, example.data, engine="numpy" if model.composed else "library")
