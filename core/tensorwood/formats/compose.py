@@ -29,6 +29,7 @@ from tensorwood.model.model import (
     raw_columns,
     single_forest,
 )
+from tensorwood.model.phrases import listed
 from tensorwood.model.steps import Step
 from tensorwood.model.unfolded import Booster, Unfolded
 
@@ -179,6 +180,9 @@ class Composer:
             result.classes,
             frozenset(self._exact),
         )
+        if result.classes and result.labels != first.scores.labels:
+            # No one ensemble has them, so a summary would not.
+            details["facts"] = details.get("facts", {}) | {"Classes": listed(result.classes, most=12)}
         content = host.SerializeToString(deterministic=True)
         return Model(source, ensembles, inputs, combining, self.domains, host=content, **details)
 

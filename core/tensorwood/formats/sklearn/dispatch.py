@@ -41,7 +41,6 @@ from tensorwood.formats.sklearn.wrappers.members import Member, Trees
 from tensorwood.formats.sklearn.wrappers.site import Site
 from tensorwood.model.forest import Aggregate
 from tensorwood.model.model import Format, Model
-from tensorwood.model.phrases import listed
 from tensorwood.model.unfolded import Part, Unfolded, Wrapper
 
 _READERS: dict[str, Callable[[Site, Record], Member]] = {
@@ -137,7 +136,7 @@ def read_model(
                 result,
                 Format.SKLEARN,
                 library_version=saved_version(record),
-                facts={"Estimator": last.name} | (inner.facts if inner else _class_facts(result)),
+                facts={"Estimator": last.name} | (inner.facts if inner else {}),
                 warnings=(*warnings, *raw.warnings),
                 rounds=inner.rounds if inner else None,
                 composed=True,
@@ -152,11 +151,6 @@ def read_model(
 def _was_stopped(booster: Record) -> bool:
     sizes = {read_booster(booster, every).ensembles[0].forest.n_trees for every in (False, True)}
     return len(sizes) > 1
-
-
-def _class_facts(result: Scores) -> dict[str, str]:
-    """Under a combining step, no one ensemble has the classes."""
-    return {"Classes": listed(result.classes, most=12)} if result.classes else {}
 
 
 def final_estimator(record: Record) -> Record:
