@@ -1,4 +1,4 @@
-"""Wrappers whose arithmetic has changed since, against what scikit-learn 1.2.2 and LightGBM 3.3.5 predicted."""
+"""Wrappers whose arithmetic has changed since scikit-learn 1.2.2 and LightGBM 3.3.5 saved them."""
 
 from contextlib import ExitStack
 from pathlib import Path
