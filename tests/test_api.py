@@ -25,7 +25,8 @@ RELEASED = {
     "ModelBuilder": "(n_features, n_outputs=1, *, base=0.0, feature_names=())",
 }
 READING = "encoding=None, separator=None, keep_empty_rows=False"
-ADDED = {"load": "category_columns=()", "verify": READING, "predict": READING, "bench": READING}
+LOADING = "category_columns=(), preprocess=None, trees_only=False, offset=None, missing=None"
+ADDED = {"load": LOADING, "verify": READING, "predict": READING, "bench": READING}
 """Keywords since the first release. They stand before `progress`."""
 SIGNATURES = {
     name: signature.replace("progress=", f"{ADDED[name]}, progress=") if name in ADDED else signature

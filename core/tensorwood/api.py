@@ -1,7 +1,8 @@
 """The verbs of the command line, as functions. Import them from `tensorwood`.
 
-A model is a path or what `load` returned. Data is a path, an array [rows, features], a data frame, or a
-dictionary of columns. A refusal is a `TensorwoodError`; a doubt about the data is a `UserWarning`.
+A model is a path or what `load` returned. Data is a path, an array or SciPy sparse matrix [rows, features],
+a data frame, or a dictionary of columns.
+A refusal is a `TensorwoodError`; a doubt about the data is a `UserWarning`.
 `progress`, where given, is called with the share done and the step's name; what it raises stops the work.
 """
 
@@ -23,8 +24,12 @@ from tensorwood.conversion.build import Conversion
 from tensorwood.conversion.options import ConversionOptions
 from tensorwood.data.match import Rows, match
 from tensorwood.data.options import TableOptions
+from tensorwood.data.sparse import dense_rows, is_sparse
 from tensorwood.data.table import read_table, table_of
 from tensorwood.formats import load as loading
+from tensorwood.formats.offset import lacks_offset
+from tensorwood.formats.options import AS_SAVED, ModelOptions, missing_number, offset_names
+from tensorwood.formats.recorded import load_as_converted
 from tensorwood.formats.xgboost import write as writing
 from tensorwood.model.arrays import Array
 from tensorwood.model.builder import ModelBuilder as ModelBuilder
@@ -50,20 +55,27 @@ def load(
     all_trees: bool = False,
     trust_pickle: bool = False,
     category_columns: Sequence[str] = (),
+    preprocess: StrPath | None = None,
+    trees_only: bool = False,
+    offset: str | Sequence[str] | None = None,
+    missing: float | None = None,
     progress: Progress | None = None,
 ) -> Model:
     """Open an ONNX, XGBoost, LightGBM, CatBoost or scikit-learn file, recognised by its content.
 
-    An early-stopped model ends at its best round unless `all_trees`. A pickle or joblib file can run any
-    code, so it raises `ConsentError` unless `trust_pickle`.
+    The options are the flags of every command that takes a MODEL. `offset` names the column that was
+    `base_margin`, `init_score` or `baseline` in training, or one for each class.
     """
-    return loading.load(
-        path,
-        all_trees=all_trees,
-        trust_pickle=trust_pickle,
-        category_columns=category_columns,
-        progress=progress or silent,
+    options = ModelOptions(
+        all_trees,
+        trust_pickle,
+        tuple(category_columns),
+        None if preprocess is None else Path(preprocess),
+        trees_only,
+        offset_names(offset),
+        missing_number(missing),
     )
+    return loading.load(path, options, progress or silent)
 
 
 def inspect(model: Model | StrPath) -> Summary:
@@ -120,8 +132,11 @@ def verify(
     """Check `converted` against the model's own library, on rows made from the model and on `data`.
 
     A difference is not an error: read `Report.equivalent` and `Report.verdict`. The options are those of
-    `tensorwood verify`.
+    `tensorwood verify`. A `model` that is a path is opened with the options that `converted` records.
     """
+    if isinstance(model, str | os.PathLike):
+        graph = converted.graph if isinstance(converted, Conversion) else Path(converted)
+        model, _ = load_as_converted(model, graph, AS_SAVED)
     model, progress = _model(model), progress or silent
     reading = TableOptions(encoding, separator, keep_empty_rows)
     aside = column_names(reference_column) if reference_column else []
@@ -159,12 +174,14 @@ def predict(
         if device != "auto" and (placement.elsewhere or not placement.device.is_gpu):
             warnings.warn(placement.summary, stacklevel=5)
 
+    is_path = not isinstance(model, Model)
     with _opened(model) as model:
         rows = _rows(data, model, TableOptions(encoding, separator, keep_empty_rows), span(progress, 0, 0.3))
         outputs = predicting.predict(
             model, rows.feeds, engine=engine, device=device, placed=placed, progress=span(progress, 0.3, 1)
         )
-        for warning in rounding_warnings(model, rows):
+        # Whoever gives a path has no `Model.warnings` to look at.
+        for warning in (*(lacks_offset(model) if is_path else ()), *rounding_warnings(model, rows)):
             warnings.warn(warning, stacklevel=2)
         return outputs
 
@@ -234,6 +251,8 @@ def _opened(model: Model | Conversion | StrPath) -> Iterator[Model]:
 def _rows(
     data: Data, model: Model, reading: TableOptions, progress: Progress, aside: Sequence[str] = ()
 ) -> Rows:
+    if is_sparse(data):
+        data = dense_rows(data, model)
     table = read_table(data, options=reading) if isinstance(data, str | os.PathLike) else table_of(data)
     rows = match(table, model, aside=aside, progress=progress)
     for warning in rows.warnings:

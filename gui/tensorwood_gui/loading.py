@@ -1,22 +1,18 @@
 """How a model and its table are read. Child processes import this, so it must not import Qt."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from tensorwood.data.options import DETECTED, TableOptions
+from tensorwood.formats.options import ModelOptions
 
 
 @dataclass(frozen=True)
-class LoadOptions:
+class LoadOptions(ModelOptions):
     """Only `all_trees` carries over to other files: the rest is about these two, and could misread others.
 
-    `tasks.load_trees` and `tasks.load_table` pass them on, and `flows/data_options.py` asks for them.
+    `flows/data_options.py` asks for them.
     """
 
-    all_trees: bool = False
-    category_columns: tuple[str, ...] = ()
-    preprocess: Path | None = None
-    trees_only: bool = False
     table: TableOptions = DETECTED
     aside: tuple[str, ...] = ()
     """The table's columns that are not features."""

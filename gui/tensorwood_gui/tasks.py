@@ -35,14 +35,7 @@ class Outcome:
 
 
 def load_trees(path: Path, loading: LoadOptions, progress: Progress) -> Model:
-    model = load(
-        path,
-        all_trees=loading.all_trees,
-        category_columns=loading.category_columns,
-        preprocess=loading.preprocess,
-        trees_only=loading.trees_only,
-        progress=progress,
-    )
+    model = load(path, loading, progress)
     if not model.ensembles:
         raise NoTrees(
             "This ONNX graph has no tree ensemble, so there is nothing to convert. If it is a converted "

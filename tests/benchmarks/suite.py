@@ -10,11 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import geometric_mean
 
-from tensorwood import convert
+from tensorwood import convert, load
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.conversion.estimate import estimate
 from tensorwood.conversion.options import STRATEGIES, ConversionOptions
-from tensorwood.formats.load import load
 from tensorwood.runtime.devices import CPU, DEVICE_NAMES, choose
 from tensorwood.runtime.references.library import LibraryPredictor
 from tensorwood.runtime.session import refuse_timing

@@ -42,3 +42,18 @@ def test_the_source_and_its_converted_file_predict_as_the_library(tmp_path, name
     for each in (model, tensorwood.load(converted)):
         scores = predict(each, load_rows(table, each, options=options).feeds)["prediction"].ravel()
         np.testing.assert_allclose(scores, np.loadtxt(folder / "expected.csv", skiprows=1), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("exposure-offset", {"offset": "log_exposure"}), ("sparse-training", {"missing": 0})],
+)
+def test_what_the_file_leaves_out(tmp_path, name, options):
+    folder, converted = Path(CORPUS, "failing", name), tmp_path / "converted.onnx"
+    model, table = tensorwood.load(folder / "model.json", **options), folder / "rows.csv"
+    tensorwood.convert(model, converted)
+    for each in (model, converted):
+        scores = tensorwood.predict(each, table)["prediction"].ravel()
+        np.testing.assert_allclose(scores, np.loadtxt(folder / "expected.csv", skiprows=1), atol=1e-5)
+    report = tensorwood.verify(folder / "model.json", converted, table, device="cpu")
+    assert report.equivalent and report.independent, report.verdict

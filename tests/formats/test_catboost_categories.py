@@ -24,6 +24,7 @@ from tensorwood.formats.catboost import cbm
 from tensorwood.formats.catboost.keys import KeySolver, keys_of
 from tensorwood.formats.catboost.saved import Combination
 from tensorwood.formats.load import read
+from tensorwood.formats.options import ModelOptions
 from tensorwood.graph import metadata
 from tensorwood.model.cityhash import bytes_with_hash, category_hash
 from tensorwood.model.phrases import split_text
@@ -269,7 +270,10 @@ def scaled():
 @pytest.mark.parametrize("trusted", [False, True])
 def test_pickles(estimator, trusted):
     frame, signal = people(300)
-    model = read(pickle.dumps(estimator.fit(frame, (signal > 5).astype(int))), trust_pickle=trusted)
+    model = read(
+        pickle.dumps(estimator.fit(frame, (signal > 5).astype(int))),
+        options=ModelOptions(trust_pickle=trusted),
+    )
     np.testing.assert_allclose(scores(model), estimator.predict_proba(ROWS), rtol=1e-9)
     report = tensorwood.verify(model, tensorwood.convert(model), ROWS, device="cpu")
     assert report.equivalent, report.verdict

@@ -16,6 +16,7 @@ from sklearn import ensemble, linear_model, model_selection, pipeline, preproces
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.formats.load import load, read
+from tensorwood.formats.options import ModelOptions
 from tensorwood.model.evaluate import evaluate
 from tensorwood.runtime.references.library import LibraryPredictor
 from tests.support.archives import tarred, zipped
@@ -68,7 +69,7 @@ def test_preprocessing_beside_the_model_is_the_first_warning(step):
 
 def test_the_library_is_given_the_same_part_of_pickles_that_follow_each_other():
     content = pickle.dumps(SCALER) + pickle.dumps({"rate": 1, "model": FOREST})
-    with LibraryPredictor(model := read(content, trust_pickle=True)) as library:
+    with LibraryPredictor(model := read(content, options=ModelOptions(trust_pickle=True))) as library:
         np.testing.assert_array_equal(library.predict({"features": X})["prediction"][:, 0], FOREST.predict(X))
     assert "StandardScaler" in model.warnings[0]
 

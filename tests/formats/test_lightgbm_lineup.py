@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 import tensorwood
+from tensorwood import load
 from tensorwood.base.errors import DataError, ModelError
 from tensorwood.data.match import load_rows, match
 from tensorwood.data.table import table_of
-from tensorwood.formats.load import load
 from tensorwood.runtime.predict import predict
 
 ROWS = 240

@@ -14,6 +14,7 @@ from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.formats.compression import unpacked
 from tensorwood.formats.load import read
+from tensorwood.formats.options import ModelOptions
 from tensorwood.formats.recognise import Kind, recognise
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.model import Format
@@ -26,7 +27,7 @@ FOREST = ensemble.RandomForestClassifier(3, max_depth=3, random_state=0).fit(X, 
 
 
 def opened(thing, all_trees=False):
-    return read(pickle.dumps(thing), all_trees=all_trees)
+    return read(pickle.dumps(thing), options=ModelOptions(all_trees=all_trees))
 
 
 def is_pickle(content):
@@ -48,7 +49,7 @@ def assert_same(model, scores, labels=None):
 
 def test_a_cut_off_pickle_is_refused():
     with pytest.raises(ModelError, match="cut off or damaged"):
-        read(pickle.dumps(list(range(1000)))[:-50], trust_pickle=True)
+        read(pickle.dumps(list(range(1000)))[:-50], options=ModelOptions(trust_pickle=True))
 
 
 @pytest.mark.parametrize("compress", [0, "zlib", "gzip", "bz2", "xz", "lzma", "lz4"])
@@ -100,11 +101,6 @@ def test_an_xgboost_wrapper_stops_at_its_best_round():
 def test_xgboost_classifiers(kind):
     fitted = xgboost.XGBClassifier(n_estimators=3, n_jobs=1).fit(X, target(SIGNAL, kind))
     assert_same(opened(fitted), fitted.predict_proba(X), fitted.predict(X))
-
-
-def test_an_xgboost_wrapper_with_its_own_missing_value_is_refused():
-    with pytest.raises(ModelError, match="takes -999 for a missing value"):
-        opened(xgboost.XGBRegressor(n_estimators=1, missing=-999, n_jobs=1).fit(X, SIGNAL))
 
 
 def test_plain_boosters():

@@ -84,3 +84,26 @@ def test_category_columns_are_picked_where_the_files_do_not_show_them(user, loan
     user.drop(loans[0])
     user.click("Discard")
     assert (user.workspace.name, user.workspace.loading) == ("loans.onnx", LoadOptions())
+
+
+def test_an_offset_and_a_missing_value(user, tmp_path):
+    xgboost, random = pytest.importorskip("xgboost"), np.random.default_rng(0)
+    frame = pandas.DataFrame({"age": random.choice([-999, 20, 35, 60], 200), "kids": np.arange(200) % 3})
+    offset, claims = random.normal(size=200).round(2), np.where(frame["age"] < 30, 3, 1) + frame["kids"]
+    matrix = xgboost.DMatrix(frame, claims, base_margin=offset, missing=-999)
+    booster = xgboost.train({"objective": "count:poisson", "nthread": 1}, matrix, 3)
+    booster.save_model(tmp_path / "model.json")
+    frame.assign(log_exposure=offset).to_csv(tmp_path / "rows.csv", index=False)
+    user.drop(tmp_path / "model.json", tmp_path / "rows.csv")
+    assert "--offset COLUMN" in user.words()
+
+    user.click("Data options…")
+    user.find("Offset column").setText("log_exposure")
+    user.find("Missing value").setText("none")
+    user.click("Read again")
+    assert "must be a number" in user.words()
+    user.find("Missing value").setText("-999")
+    user.click("Read again")
+    assert "--offset COLUMN" not in user.words()
+    assert scores(user) == pytest.approx(booster.predict(matrix), rel=1e-5)
+    assert f"Offset {offset[0]} + 3 trees" in user.words()

@@ -10,6 +10,7 @@ import xgboost
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingRegressor, RandomForestClassifier
 
 from tensorwood.formats.load import read
+from tensorwood.formats.options import ModelOptions
 from tensorwood.model.evaluate import reach
 from tensorwood.runtime.references import library as libraries
 from tensorwood.runtime.references.library import LibraryPredictor, LibraryUnavailable
@@ -27,7 +28,7 @@ def from_xgboost(fitted, **options):
 
 
 def from_sklearn(fitted):
-    return read(pickle.dumps(fitted), trust_pickle=True)
+    return read(pickle.dumps(fitted), options=ModelOptions(trust_pickle=True))
 
 
 def answers(model, rows=ROWS):

@@ -2,10 +2,12 @@
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from tensorwood.cli import console
+from tensorwood.formats.options import ModelOptions, offset_names
 from tensorwood.runtime.devices import DEVICE_NAMES
 
 if TYPE_CHECKING:
@@ -38,7 +40,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--category-columns",
         metavar="A,B",
-        type=lambda text: [name for name in text.split(",") if name],
+        type=lambda text: tuple(filter(None, text.split(","))),
         default=(),
         help="the columns of pandas' type category in training, where a LightGBM file leaves that open",
     )
@@ -51,21 +53,31 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trees-only", action="store_true", help="open the trees of a pipeline without its preprocessing"
     )
+    parser.add_argument(
+        "--offset",
+        metavar="COLUMN",
+        type=offset_names,
+        default=(),
+        help="the column that was base_margin, init_score or baseline in training; for several classes, "
+        "their columns with commas",
+    )
+    parser.add_argument(
+        "--missing",
+        metavar="VALUE",
+        type=float,
+        help="the number that XGBoost took for missing in training; 0 if it was trained on sparse data",
+    )
+
+
+def model_options(arguments: argparse.Namespace) -> ModelOptions:
+    return ModelOptions(**{field.name: getattr(arguments, field.name) for field in fields(ModelOptions)})
 
 
 def load_model(arguments: argparse.Namespace) -> "Model":
     """The model, without a word about its warnings."""
     from tensorwood.formats.load import load
 
-    return load(
-        arguments.model,
-        all_trees=arguments.all_trees,
-        trust_pickle=arguments.trust_pickle,
-        category_columns=arguments.category_columns,
-        preprocess=arguments.preprocess,
-        trees_only=arguments.trees_only,
-        progress=console.progress,
-    )
+    return load(arguments.model, model_options(arguments), console.progress)
 
 
 def add_data(parser: argparse.ArgumentParser, purpose: str, required: bool = False) -> None:

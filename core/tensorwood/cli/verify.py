@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from tensorwood.cli import console, options
 
 if TYPE_CHECKING:
-    from tensorwood.model.model import Model
     from tensorwood.verification.report.record import Report
 
 
@@ -65,6 +64,7 @@ def add(commands: options.Commands) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from tensorwood.base.errors import TensorwoodError
     from tensorwood.base.files import refuse_overwrite
+    from tensorwood.formats.recorded import load_as_converted
     from tensorwood.verification.compare.column import column_names
     from tensorwood.verification.verify import verify
 
@@ -75,7 +75,10 @@ def run(arguments: argparse.Namespace) -> int:
             raise TensorwoodError(
                 f"Cannot save {path}: there is no folder {path.parent}. Choose another place."
             )
-    model = _model_as_converted(arguments)
+    asked = options.model_options(arguments)
+    model, notes = load_as_converted(arguments.model, arguments.converted, asked, console.progress)
+    for note in notes:
+        console.note(note)
     aside = column_names(arguments.reference_column) if arguments.reference_column else []
     rows = arguments.data and model.ensembles and options.load_data(arguments, model, aside)
     report = verify(
@@ -108,19 +111,6 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         _describe(report)
     return 0 if report.equivalent else 1
-
-
-def _model_as_converted(arguments: argparse.Namespace) -> "Model":
-    """An early-stopped model keeps all its trees if the converted file says that it was given them."""
-    from tensorwood.graph import files, metadata
-
-    model = options.load_model(arguments)
-    if model.rounds is not None:
-        record = metadata.read(files.open_graph(arguments.converted))
-        if record and record.source_sha256 == model.sha256 and record.rounds is None:
-            console.note("The file was converted with --all-trees, so it is checked against all the trees.")
-            return options.load_model(argparse.Namespace(**vars(arguments) | {"all_trees": True}))
-    return model
 
 
 def _describe(report: "Report") -> None:

@@ -11,6 +11,7 @@ from tensorwood.base.progress import Progress, silent, span
 from tensorwood.base.version import VERSION
 from tensorwood.conversion.estimate import is_folded, planner, refusal
 from tensorwood.conversion.options import ConversionOptions
+from tensorwood.data.sparse import absent_entry
 from tensorwood.encode.costs import Target
 from tensorwood.encode.encoder import encode
 from tensorwood.encode.fragment import Fragment, SpliceSite
@@ -105,6 +106,8 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
             preprocess_name=model.preprocess.path.name if model.preprocess else None,
             preprocess_sha256=model.preprocess.sha256 if model.preprocess else None,
             trees_only=model.trees_only,
+            missing=model.missing,
+            absent=absent_entry(model),
         ),
     )
     if not model.drop_in:

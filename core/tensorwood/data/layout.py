@@ -79,6 +79,8 @@ def find_layout(sheet: Sheet, slots: Sequence[Slot], aside: Sequence[str], any_w
         layout = _framed(sheet, row + 1, sheet.head[row]) if count else _find_header(sheet, slots)
     if count:
         return _by_name(layout, sheet, slots, aside)
+    if layout.header and (offsets := [slot.feature.name or "" for slot in slots if slot.feature.offset]):
+        raise _no_offset(offsets)
     if not any(slot.feature.name for slot in slots) and (numbered := _by_number(layout, len(slots))):
         return numbered
     return _by_position(layout, sheet, slots, _without(layout, range(layout.width), aside), any_width)
@@ -90,6 +92,12 @@ def find_column(names: Sequence[str], name: str) -> int | None:
         if len(found := [at for at, other in enumerate(names) if key(other) == key(name)]) == 1:
             return found[0]
     return None
+
+
+def _no_offset(names: Sequence[str], hint: str = "") -> DataError:
+    return DataError(
+        f"The data has no column {listed(names, quoted)} for the model's offset.{hint} Add or rename it."
+    )
 
 
 def _loose(name: str) -> str:
@@ -198,6 +206,8 @@ def _by_name(layout: TableLayout, sheet: Sheet, slots: Sequence[Slot], aside: Se
     if missing := [name for at, name in names.items() if at not in columns]:
         close = difflib.get_close_matches(missing[0], list(free.values()), 1)
         hint = f" Is {quoted(close[0])} meant to be {quoted(missing[0])}?" if close else ""
+        if all(slots[at].feature.offset for at in names if at not in columns):
+            raise _no_offset(missing, hint)
         raise DataError(
             f"The data has no column {listed(missing, quoted)}, though {len(columns)} of the model's "
             f"{len(names)} features are there by name.{hint} Add or rename the columns; empty cells count "
@@ -205,7 +215,10 @@ def _by_name(layout: TableLayout, sheet: Sheet, slots: Sequence[Slot], aside: Se
         )
     if not (nameless := [at for at in range(len(slots)) if at not in names]):
         return replace(layout, columns=tuple(columns[at] for at in range(len(slots))), how="by name")
-    rest = _by_position(
+    only_offsets = all(slots[at].feature.offset for at in names)
+    others = replace(layout, header=[free.get(column, "") for column in range(layout.width)])
+    numbered = _by_number(others, len(nameless)) if only_offsets else None
+    rest = (numbered and replace(numbered, header=layout.header)) or _by_position(
         layout, sheet, [slots[at] for at in nameless], _without(layout, [*free], aside), False
     )
     columns |= zip(nameless, rest.columns, strict=True)

@@ -308,6 +308,11 @@ class _Reader:
 
 def _check_accepted(values: Floats, feature: Feature, column: str, lines: Ints) -> None:
     gaps = np.isnan(values)
+    if feature.offset and gaps.any():
+        raise DataError(
+            f"Row {lines[gaps.argmax()]}, {column}: the cell has no value, and a row cannot be scored "
+            "without its offset. Fill it in, with 0 for an exposure of 1, or leave the row out."
+        )
     if feature.required and gaps.any():
         raise DataError(
             f"Row {lines[gaps.argmax()]}, {column}: the cell has no value, and the model's preprocessing "

@@ -7,7 +7,7 @@ from tensorwood.encode.builder import Builder, element_type
 from tensorwood.encode.chunks import ChunkLoop, RowOutput
 from tensorwood.encode.decide import emit_columns
 from tensorwood.encode.fragment import Fragment, SpliceSite
-from tensorwood.encode.guard import emit_narrowed, no_value
+from tensorwood.encode.guard import emit_narrowed, emit_or_gap, no_value
 from tensorwood.encode.head import HeadWriter
 from tensorwood.encode.leaf_map import LeafMap, emit_leaf_ids
 from tensorwood.encode.plan import Plan
@@ -31,7 +31,11 @@ def encode(
     features = b.op("Transpose", loop.block if loop else site.rows, perm=[1, 0])  # [features, rows]
     if seen_as is not site.row_type:
         features = b.cast(features, seen_as)
-    given = RouteInput(plan.numbering, emit_columns(b, plan.numbering.tests, plan.set_tests, features))
+    tested = features
+    if forest.missing_value is not None:
+        is_missing = b.op("Equal", features, b.table("missing_value", forest.missing_value, seen_as))
+        tested = b.op("Where", is_missing, b.constant(np.nan, seen_as), features)
+    given = RouteInput(plan.numbering, emit_columns(b, plan.numbering.tests, plan.set_tests, tested))
 
     routed = []
     for number, group in enumerate(plan.groups):
@@ -40,7 +44,7 @@ def encode(
         routed.append(group.route.emit(b, given, group.trees))
 
     b.stage = "score"
-    if forest.linear and seen_as is not dtype:
+    if (forest.linear or forest.offset is not None) and seen_as is not dtype:
         features = b.cast(features, dtype)
     slots = emit_slots(b, forest, routed)
     margins = emit_margins(b, forest, slots, features, dtype)
@@ -48,6 +52,8 @@ def encode(
     b.stage = "guard"
     first = b.slice(margins.margins, 0, 1, 1) if forest.n_outputs > 1 else margins.margins
     narrowed = emit_narrowed(b, first, dtype, seen_as)
+    if margins.offsets:
+        narrowed = emit_or_gap(b, narrowed, margins.offsets, dtype)
 
     b.stage = "head"
     head = HeadWriter(b, dtype)

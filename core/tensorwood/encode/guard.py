@@ -28,3 +28,10 @@ def emit_narrowed(b: Builder, margins: str, margin_type: FloatType, needed: Floa
         above_one = b.constant(1 + np.finfo(dtype).eps * np.array([[1], [2]]), dtype)
         answers.append(b.op("Equal", b.pick(above_one, either, 0), b.constant(1, dtype)))
     return answers[0] if len(answers) == 1 else b.op("Or", *answers)
+
+
+def emit_or_gap(b: Builder, flags: str, values: str, dtype: FloatType) -> str:
+    """[rows, 1] bool: `flags`, and also the rows that lack one of their `values`, [rows, any]."""
+    gaps = b.op("Sub", b.constant(1), b.cast(b.present(values, dtype), np.float32))
+    faults = b.op("Add", b.total(gaps, -1, keep=True), b.cast(flags, np.float32))
+    return b.op("Greater", faults, b.constant(0.5))

@@ -37,6 +37,7 @@ class Margins:
     leaf_values: str  # [lines, rows], or [lines, rows, width]
     margins: str  # [rows, outputs]
     carried: str | None  # [rows, outputs] bool
+    offsets: str | None = None  # [rows, outputs]
 
 
 def count_lines(forest: Forest) -> int:
@@ -68,7 +69,7 @@ def emit_slots(b: Builder, forest: Forest, groups: list[Routed]) -> Slots:
 
 
 def emit_margins(b: Builder, forest: Forest, slots: Slots, features: str, dtype: FloatType) -> Margins:
-    """`features` is [features, rows] as the trees see them; only linear leaves read it."""
+    """`features` is [features, rows] as the trees see them; only linear leaves and offsets read it."""
     neutral = _NEUTRAL_SIGN.get(forest.aggregate, 0) * float(np.finfo(dtype).max)
     value = forest.value if forest.carried is None else np.where(forest.carried, forest.value, neutral)
     leaf_values = _look_up(b, slots, "V", value, dtype, neutral)
@@ -83,11 +84,15 @@ def emit_margins(b: Builder, forest: Forest, slots: Slots, features: str, dtype:
         margins = b.op("Div", margins, b.table("n_trees", forest.n_trees, dtype))
     if forest.base.any():
         margins = b.op("Add", margins, b.table("base", _finite(forest.base, dtype), dtype))
+    added = None
+    if forest.offset is not None:
+        added = b.op("Transpose", b.select(features, "offset_feature", forest.offset), perm=[1, 0])
+        margins = b.op("Add", margins, added)
     if forest.carried is None:
-        return Margins(leaf_values, margins, None)
+        return Margins(leaf_values, margins, None, added)
     votes = _reduce(b, forest, slots, _look_up(b, slots, "carried", forest.carried, np.float32))
     carried = b.op("Greater", votes, b.constant(0.5))
-    return Margins(leaf_values, b.op("Where", carried, margins, b.constant(0, dtype)), carried)
+    return Margins(leaf_values, b.op("Where", carried, margins, b.constant(0, dtype)), carried, added)
 
 
 def _finite(values: Array, dtype: FloatType) -> Array:

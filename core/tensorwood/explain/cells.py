@@ -74,15 +74,17 @@ def score_text(ensemble: Ensemble, tree: int, worked: Worked) -> str:
     return f"E·V = {values_text(ensemble, tree, worked.score)}, from leaf {worked.leaf}"
 
 
-def margin_text(ensemble: Ensemble, output: int, margin: float) -> str:
-    """How the trees' scores become one margin, and what is done to it."""
+def margin_text(ensemble: Ensemble, output: int, margin: float, row: Array | None = None) -> str:
+    """How the trees' scores become one margin, and what is done to it. `row` holds any offset."""
     forest = ensemble.forest
     trees = forest.n_trees
     if forest.aggregate is not Aggregate.AVERAGE and forest.width == 1:
         trees = int((forest.tree_output == output).sum())
     whole = counted(trees, "tree")
-    if forest.aggregate is not Aggregate.SUM or not forest.base[output]:
+    if forest.aggregate is not Aggregate.SUM or not (forest.base[output] or forest.offset is not None):
         whole = f"{forest.aggregate.value} of {whole}"
+    if forest.offset is not None and row is not None:
+        whole = f"offset {brief(float(row[forest.offset[output]]), 4)} + {whole}"
     if base := float(forest.base[output]):
         whole = f"base {brief(base, 4)} + {whole}"
     steps = [each.value for each in forest.head.steps if isinstance(each, Link)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from tensorwood.base.progress import Progress, silent
 from tensorwood.model.arrays import Array, Bools, Floats, Ints
-from tensorwood.model.evaluate import combine, evaluate, leaf_values, reach
+from tensorwood.model.evaluate import combine, evaluate, leaf_values, reach, starting_margins
 from tensorwood.model.forest import NONE, Aggregate, Forest, Rule
 from tensorwood.model.head import Decision
 
@@ -38,7 +38,7 @@ def explain(forest: Forest, row: Array) -> Explanation:
     rows = np.array(row[None, : forest.n_features], np.float64)
     reached = reach(forest, rows)
     values = leaf_values(forest, rows, reached)
-    result = combine(forest, values, reached)
+    result = combine(forest, values, reached, rows)
     labels = None if result.labels is None else result.labels.ravel()
     return Explanation(rows[0], reached[0], values[0], result.margins[0], result.scores[0], labels)
 
@@ -66,7 +66,7 @@ def build_up(forest: Forest, explanation: Explanation, output: int) -> BuildUp:
     if forest.aggregate is Aggregate.AVERAGE:
         # The trees that say nothing about this output still count in the divisor.
         running = running / np.arange(1, len(trees) + 1) * (len(trees) / forest.n_trees)
-    return BuildUp(trees, running + forest.base[output])
+    return BuildUp(trees, running + starting_margins(forest, explanation.row[None])[0, output])
 
 
 def contributions(forest: Forest, explanation: Explanation, output: int) -> Floats:

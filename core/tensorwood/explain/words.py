@@ -177,6 +177,8 @@ def node_text(ensemble: Ensemble, node: int) -> str:
         many = forest.set_id[node] != NONE and len(forest.sets[int(forest.set_id[node])]) > _MOST_MEMBERS
         test = split_text(forest, features, node, exact=not many)
         missing = "Zero and missing values go" if forest.zero_missing[node] else "A missing value goes"
+        if forest.missing_value is not None:
+            missing = f"{number(forest.missing_value, exact=True)} and missing values go"
         return f"{title}\nLeft if {test}\n{missing} {side(forest.missing_left[node])}."
     gives = values_text(ensemble, int(forest.tree[node]), forest.value[node], exact=True)
     if (linear := forest.linear) is None:

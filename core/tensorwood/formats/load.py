@@ -6,7 +6,6 @@ import hashlib
 import io
 import re
 import stat
-from collections.abc import Sequence
 from pathlib import Path
 
 from tensorwood.base import limits
@@ -15,6 +14,9 @@ from tensorwood.base.files import StrPath
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.formats import lightgbm, refusals
 from tensorwood.formats.json_text import parse_json
+from tensorwood.formats.missing import with_missing
+from tensorwood.formats.offset import with_offset
+from tensorwood.formats.options import AS_SAVED, ModelOptions
 from tensorwood.formats.recognise import Kind, as_utf8, recognise
 from tensorwood.formats.xgboost.legacy import read as read_legacy_xgboost
 from tensorwood.formats.xgboost.read import read as read_xgboost
@@ -24,62 +26,36 @@ from tensorwood.model.model import Model
 _XGBOOST_JSON = re.compile(rb'"learner"\s*:\s*\{')
 
 
-def load(
-    path: StrPath,
-    *,
-    all_trees: bool = False,
-    trust_pickle: bool = False,
-    category_columns: Sequence[str] = (),
-    preprocess: StrPath | None = None,
-    trees_only: bool = False,
-    progress: Progress = silent,
-) -> Model:
-    """Open a model of any supported format.
-
-    An early-stopped model ends at its best round unless `all_trees`. A pickle is read as data;
-    `trust_pickle` only lets scikit-learn run it later, as a reference. `category_columns` are those that had
-    pandas' type `category` in training, for a LightGBM model whose file leaves that open. `preprocess` is the
-    file of a scaler or encoder to put in front. `trees_only` leaves out a pipeline's own preprocessing.
-    """
+def load(path: StrPath, options: ModelOptions = AS_SAVED, progress: Progress = silent) -> Model:
+    """Open a model of any supported format."""
     path = Path(path)
     try:
         progress(0.0, "Reading the file")
         path, content, notes = _read_path(path)
         progress(0.1, "Reading the model")
-        model = read(
-            content,
-            path.parent,
-            all_trees=all_trees,
-            trust_pickle=trust_pickle,
-            trees_only=trees_only,
-            progress=span(progress, 0.1, 1.0),
-        )
+        model = read(content, path.parent, options, span(progress, 0.1, 1.0))
     except MemoryError:
         raise ModelError(
             f"There is not enough memory to open {path.name}. Close other programs, or use a smaller model."
         ) from None
-    model = with_category_columns(model, category_columns)
+    model = with_missing(with_category_columns(model, options.category_columns), options.missing)
     digest = hashlib.sha256(content).hexdigest()
     model = dataclasses.replace(
         model, path=path.absolute(), sha256=digest, warnings=(*notes, *model.warnings)
     )
-    if preprocess is None:
-        return model
-    from tensorwood.formats.preprocess import with_preprocessing
+    if options.preprocess is not None:
+        from tensorwood.formats.preprocess import with_preprocessing
 
-    return with_preprocessing(model, Path(preprocess), all_trees)
+        behind = with_preprocessing(model, options.preprocess, options.all_trees)
+        model = dataclasses.replace(behind, missing=model.missing)
+    return with_offset(model, options.offset)
 
 
 def read(
-    content: bytes,
-    folder: Path | None = None,
-    *,
-    all_trees: bool = False,
-    trust_pickle: bool = False,
-    trees_only: bool = False,
-    progress: Progress = silent,
+    content: bytes, folder: Path | None = None, options: ModelOptions = AS_SAVED, progress: Progress = silent
 ) -> Model:
-    """As `load`, from the file's bytes. ONNX external data is looked for in `folder`."""
+    """What a file's bytes hold; `load` adds the rest. ONNX external data is looked for in `folder`."""
+    all_trees = options.all_trees
     kind = recognise(io.BytesIO(content))
     refusals.check(kind)
     match kind:
@@ -87,13 +63,7 @@ def read(
             from tensorwood.formats.containers import model_in_archive
 
             member = model_in_archive(content)
-            model = read(
-                member.content,
-                all_trees=all_trees,
-                trust_pickle=trust_pickle,
-                trees_only=trees_only,
-                progress=progress,
-            )
+            model = read(member.content, None, options, progress)
             return dataclasses.replace(model, warnings=(*member.notes, *model.warnings))
         case Kind.UBJSON:
             return read_xgboost(content, all_trees)
@@ -115,9 +85,8 @@ def read(
             assert kind in (Kind.PICKLE, Kind.SKOPS)
             from tensorwood.formats import saved
 
-            return dataclasses.replace(
-                saved.read(content, all_trees, progress, trees_only), trusted=trust_pickle
-            )
+            model = saved.read(content, all_trees, progress, options.trees_only)
+            return dataclasses.replace(model, trusted=options.trust_pickle)
 
 
 def is_table(path: Path) -> bool:

@@ -14,6 +14,7 @@ import onnx
 from tensorwood.base.errors import ModelError
 from tensorwood.model.features import Category, CategoryList, CutName, Doubt, Feature, Unseen
 from tensorwood.model.lineup import open_lists
+from tensorwood.model.model import Absent
 
 KEY = "tensorwood"
 FORMAT = 2
@@ -47,6 +48,13 @@ class Metadata:
     """Of the file that was put in front of the source."""
     trees_only: bool = False
     """The source's own preprocessing was left out."""
+    missing: float | None = None
+    """The number that the source's trees take for missing, beside NaN."""
+    absent: Absent = Absent.UNKNOWN
+
+    @property
+    def offset(self) -> tuple[str, ...]:
+        return tuple(each.name or "" for each in self.features if each.offset)
 
 
 def _categories(stored: list[Any]) -> tuple[Category, ...]:
@@ -60,6 +68,8 @@ _OPTIONAL: dict[str, Callable[[Any], Any]] = {
     "preprocess_name": str,
     "preprocess_sha256": str,
     "trees_only": bool,
+    "missing": float,
+    "absent": Absent,
 }
 _FEATURE_KEYS: dict[str, Callable[[Any], Any]] = {
     "name": str,
@@ -69,6 +79,7 @@ _FEATURE_KEYS: dict[str, Callable[[Any], Any]] = {
     "numbers": lambda numbers: tuple(map(float, numbers)),
     "required": bool,
     "hashes": lambda hashes: tuple(map(int, hashes)),
+    "offset": bool,
     "cut": lambda cut: tuple(CutName(int(code), str(start), int(length)) for code, start, length in cut),
 }
 
@@ -77,6 +88,7 @@ def write(graph: onnx.ModelProto, metadata: Metadata) -> None:
     entry = next((entry for entry in graph.metadata_props if entry.key == KEY), None)
     entry = entry or graph.metadata_props.add(key=KEY)
     record = {"format": FORMAT} | vars(metadata) | {"features": [*map(_feature_json, metadata.features)]}
+    record["absent"] = metadata.absent.value
     if lists := open_lists(metadata.features):
         record["category_lists"] = {each.position: each.categories for each in lists}
     entry.value = json.dumps(record, default=astuple)
@@ -153,6 +165,7 @@ def _feature(record: _Json, lists: dict[int, CategoryList]) -> Feature:
 
 def _migrate_from_1(record: _Json) -> None:
     """Format 1 knew two fates of an unseen category, and held scikit-learn's dates as NumPy prints them."""
+    record["absent"] = {"XGBoost": "missing", "ONNX": "unknown"}.get(record["source_format"], "zero")
     for feature in record["features"]:
         feature["unseen"] = "missing" if feature["unseen_is_missing"] else "refused"
         if record["source_format"] == "scikit-learn" and feature["categories"]:

@@ -54,6 +54,8 @@ def is_missing(forest: Forest, splits: Ints, values: Floats) -> Bools:
     missing: Bools = np.isnan(values)
     if (zero_missing := forest.zero_missing[splits]).any():
         missing |= zero_missing & (np.abs(values) <= ZERO_BAND)
+    if forest.missing_value is not None:
+        missing |= values == forest.missing_value
     return missing
 
 
@@ -127,8 +129,19 @@ def leaf_values(forest: Forest, rows: Array, reached: Ints) -> Floats:
     return np.where(np.isnan(inputs).any(axis=2, keepdims=True), values, fitted[..., None])
 
 
-def combine(forest: Forest, values: Floats, reached: Ints) -> Evaluation:
-    """From `leaf_values` to margins, scores and labels."""
+def starting_margins(forest: Forest, rows: Array) -> Floats:
+    """[rows, outputs] before any tree: the base and the offset."""
+    if forest.offset is None:
+        return np.broadcast_to(forest.base, (len(rows), forest.n_outputs))
+    with np.errstate(over="ignore"):
+        start: Floats = forest.base + rows[:, forest.offset].astype(forest.precision)
+    return start
+
+
+def combine(forest: Forest, values: Floats, reached: Ints, rows: Array | None = None) -> Evaluation:
+    """From `leaf_values` to margins, scores and labels. A forest with an offset needs the `rows`."""
+    assert rows is not None or forest.offset is None
+    start = forest.base if rows is None else starting_margins(forest, rows)
     spoken = None if forest.carried is None else forest.carried[reached]  # [rows, trees, width]
     reduce, neutral = {Aggregate.MIN: (np.minimum, np.inf), Aggregate.MAX: (np.maximum, -np.inf)}.get(
         forest.aggregate, (np.add, 0.0)
@@ -145,7 +158,7 @@ def combine(forest: Forest, values: Floats, reached: Ints) -> Evaluation:
             carried[:, columns] = spoken[:, trees].any(axis=1)
     if forest.aggregate is Aggregate.AVERAGE:
         margins /= forest.n_trees
-    margins = np.where(carried, margins + forest.base, 0.0)
+    margins = np.where(carried, margins + start, 0.0)
     labels = forest.head.labels.choose(margins, carried) if forest.head.labels else None
     return Evaluation(margins, forest.head.scores(margins), labels)
 
@@ -158,5 +171,5 @@ def evaluate(forest: Forest, rows: Array, progress: Progress = silent) -> Evalua
         progress(start / max(1, len(rows)), "Scoring rows")
         block = rows[start : start + step]
         reached = reach(forest, block)
-        parts.append(combine(forest, leaf_values(forest, block, reached), reached))
+        parts.append(combine(forest, leaf_values(forest, block, reached), reached, block))
     return Evaluation.joined(parts)

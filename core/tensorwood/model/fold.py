@@ -68,6 +68,7 @@ def _fold(stored: Forest, sources: Sequence[Step], columns: Sequence[Column], pr
         source = sources[feature]
         column = columns[source.column]
         unchanged = source.function is None and column.dtype == np.dtype(stored.precision).name
+        unchanged &= stored.missing_value is None
         if unchanged and precision is stored.precision and not column.feature.categories:
             continue
         seen = source.cast(stored.precision)
@@ -96,6 +97,7 @@ def _fold(stored: Forest, sources: Sequence[Step], columns: Sequence[Column], pr
         zero_missing=zero_missing,
         set_id=set_id,
         sets=Sets(offsets(np.concatenate(sizes)), np.concatenate(members)),
+        missing_value=None,
         linear=stored.linear and replace(stored.linear, feature=column_of[stored.linear.feature]),
     )
 
@@ -231,6 +233,8 @@ def _holes(forest: Forest, splits: Ints) -> Floats:
         holes += [members - 1, members + 1]
     if forest.zero_missing[splits].any():
         holes.append(np.array([-ZERO_BAND, ZERO_BAND]))
+    if forest.missing_value is not None:
+        holes.append(np.array([forest.missing_value]))
     return np.unique(np.concatenate(holes))
 
 

@@ -107,7 +107,7 @@ class Forest:
     A node id indexes these arrays. Every node is reachable by exactly one path, and a split's right
     child follows its left child. Slots that do not apply hold NONE, 0 or False.
 
-    margins = aggregate over trees of the reached leaves' values, + base; `head` does the rest.
+    margins = aggregate over trees of the reached leaves' values, + base + offset; `head` does the rest.
     """
 
     n_features: int
@@ -132,6 +132,10 @@ class Forest:
     """[nodes, width] which outputs a leaf speaks for; None for all. MIN and MAX skip the others, and an
     output that no reached leaf carries is 0, without its base."""
     linear: LinearLeaves | None = None
+    missing_value: float | None = None
+    """Every split treats this number, which `precision` holds exactly, as it treats NaN."""
+    offset: Ints | None = None
+    """[outputs] the feature that is added to each margin. No split reads one."""
 
     @property
     def n_trees(self) -> int:

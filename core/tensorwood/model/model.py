@@ -38,6 +38,14 @@ class Format(enum.Enum):
     SKLEARN = "scikit-learn"
 
 
+class Absent(enum.Enum):
+    """What an entry that a sparse matrix does not hold stands for."""
+
+    ZERO = "zero"
+    MISSING = "missing"
+    UNKNOWN = "unknown"
+
+
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     name: str
@@ -147,6 +155,12 @@ class Model:
     preprocess: SavedPreprocessing | None = None
     category_columns: tuple[str, ...] = ()
     """What the user named, to settle which columns LightGBM's category lists belong to."""
+    missing: float | None = None
+    """The number that an XGBoost model, opened on its own, takes for missing. It is a float32."""
+    survival: bool = False
+    """Its exp gives a hazard or a time, and no rate that an exposure would scale."""
+    absent: Absent = Absent.UNKNOWN
+    """As a converted file records it of its source."""
     path: Path | None = None
     sha256: str = ""
 
@@ -154,6 +168,11 @@ class Model:
     def columns(self) -> tuple[Column, ...]:
         """The raw columns, through all the inputs."""
         return raw_columns(self.inputs, self.domains)
+
+    @property
+    def offset(self) -> tuple[str, ...]:
+        """The names of the offsets, which are the last raw columns."""
+        return tuple(each.feature.name or "" for each in self.columns if each.feature.offset)
 
     def columns_of(self, ensemble: Ensemble) -> tuple[Column, ...]:
         """What an ensemble's `forest` reads: the raw columns, then its derived ones."""

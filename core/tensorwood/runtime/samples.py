@@ -24,6 +24,7 @@ def sample_feeds(model: Model, count: int, seed: int = 0) -> Feeds:
         else:
             rows[:, at] = 10.0 ** rng.integers(-1, 3, count) * rng.normal(size=count)
     _place_around_splits(rows, [ensemble.forest for ensemble in model.ensembles], rng)
+    rows[:, len(columns) - len(model.offset) :] = rng.normal(size=(count, len(model.offset)))
     rows[np.abs(rows) < np.finfo(np.float32).tiny] = 0  # A GPU would flush them.
     typed = (_typed(column, numbers, rng) for column, numbers in zip(columns, rows.T, strict=True))
     return {

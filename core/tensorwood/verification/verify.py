@@ -120,7 +120,7 @@ def _check(
                 mismatches += where.finish()
         except Mismatch as mismatch:
             mismatches.append(Problem(str(mismatch)))
-    problems = (*mismatches, *sides.problems, *file.name_problems)
+    problems = (*mismatches, *sides.problems, *file.name_problems, *file.option_problems())
     if not problems and not run.ran_whole:
         raise TensorwoodError(
             "The model rejects made-up rows, so the whole graph was not checked. Give real rows (--data)."
@@ -155,7 +155,7 @@ def _check(
         source=FileFacts(str(model.path or ""), model.sha256, _describe(model)),
         converted=FileFacts(str(file.path or ""), file.sha256(), file.description),
         data=None if rows is None else _data_facts(rows),
-        inputs=specification(file.inputs),
+        inputs=specification(file.inputs, file.raw_missing),
         reference=reference,
         independent=sides.reference.independent,
         device=sides.device.description,

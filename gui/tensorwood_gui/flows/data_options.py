@@ -5,9 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from tensorwood.data.options import TableOptions
+from tensorwood.formats.offset import booster_of
+from tensorwood.formats.options import missing_number, offset_names
 from tensorwood.model.features import feature_name
 from tensorwood.model.lineup import open_lists, question
-from tensorwood.model.model import Model
+from tensorwood.model.model import Format, Model
 from tensorwood.model.phrases import listed
 from tensorwood.verification.compare.column import column_names
 from tensorwood_gui.flows.asking import Asker, Field, Form
@@ -38,6 +40,8 @@ def ask_data_options(
         keep_empty_rows: bool = False,
         aside: str = "",
         category_columns: tuple[str, ...] = (),
+        offset: str = "",
+        missing: str = "",
     ) -> None:
         options = TableOptions(
             None if encoding in ("", _DETECT) else encoding,
@@ -45,7 +49,8 @@ def ask_data_options(
             keep_empty_rows,
         )
         names = tuple(column_names(aside)) if aside else ()
-        chosen(replace(now, table=options, aside=names, category_columns=category_columns))
+        left_out = replace(now, offset=offset_names(offset or None), missing=missing_number(missing or None))
+        chosen(replace(left_out, table=options, aside=names, category_columns=category_columns))
 
     fields = model_fields(model, now)
     if table is not None:
@@ -57,6 +62,20 @@ def ask_data_options(
 
 def model_fields(model: Model, now: LoadOptions) -> dict[str, Field]:
     """Empty for a model whose file leaves nothing open."""
+    fields = _category_fields(model, now)
+    if booster_of(model):
+        several = " Name one for each class or target, separated by commas."
+        hint = "The column that was base_margin, init_score or baseline in training, such as log(exposure)."
+        hint += several if model.ensembles[0].forest.n_outputs > 1 else ""
+        fields["offset"] = Field("Offset column", ",".join(now.offset), hint)
+    if model.format is Format.XGBOOST and (model.missing is None or now.missing is not None):
+        hint = "The number that was given as missing= in training; 0 if the model was trained on sparse data."
+        value = "" if now.missing is None else repr(now.missing).removesuffix(".0")
+        fields["missing"] = Field("Missing value", value, hint)
+    return fields
+
+
+def _category_fields(model: Model, now: LoadOptions) -> dict[str, Field]:
     features = tuple(feature for given in model.inputs for feature in given.features)
     doubts = [question(features, *each) for each in open_lists(features).items()]
     if not (doubts or now.category_columns):

@@ -8,6 +8,7 @@ from pathlib import Path
 from tensorwood.base.errors import PreprocessingError
 from tensorwood.base.progress import Progress
 from tensorwood.data.match import Rows
+from tensorwood.formats.offset import lacks_offset
 from tensorwood.model.model import Model
 from tensorwood.verification.report.record import Report
 from tensorwood_gui import tasks
@@ -235,6 +236,11 @@ class Opening:
         if model.trees_only:
             self._state.notices.show(
                 Notice(Tone.WARNING, "The preprocessing is left out", "\n".join(model.warnings))
+            )
+        elif lacking := lacks_offset(model):
+            offer = Offer("Data options…", self.data_options)
+            self._state.notices.show(
+                Notice(Tone.WARNING, "This model may need an offset", lacking[0], (offer,))
             )
         if load_data is not None:
             load_data()

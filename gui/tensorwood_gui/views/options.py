@@ -38,6 +38,8 @@ def options_text(options: ConversionOptions, loading: LoadOptions) -> str:
         f"chunks of {options.chunk_rows or 0:,} rows": options.chunk_rows is not None,
         "with leaf ids": options.leaf_ids,
         "all trees": loading.all_trees,
+        f"offset {', '.join(loading.offset)}": bool(loading.offset),
+        f"{loading.missing or 0:g} as missing": loading.missing is not None,
     }
     return ", ".join(word for word, applies in words.items() if applies)
 

@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import LabelEncoder, MinMaxScaler, OneHotEncoder, StandardScaler
 from xgboost import XGBRegressor
 
+from tensorwood import load
 from tensorwood.base.errors import ModelError
 from tensorwood.data.match import load_rows
-from tensorwood.formats.load import load
 from tests.support.commands import LOANS, tensorwood  # noqa: F401
 from tests.support.pipelines import NUMBERS, WORDS, assert_agrees, ours, signal, table, written
 from tests.support.verifying import libraries_in_process  # noqa: F401

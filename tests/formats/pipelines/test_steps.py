@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
 
 import tensorwood
-from tensorwood.formats.load import load
+from tensorwood import load
 from tensorwood.formats.sklearn.preprocessing.curves import normal_quantile
 from tensorwood.model.features import Unseen
 from tests.support.pipelines import (

@@ -225,7 +225,7 @@ def test_class_names_saved_by_old_wrappers_are_the_labels():
     booster.set_attr(scikit_learn=json.dumps({"classes_": ["low", "mid", "<high>"], "missing": -999}))
     model = read(saved(booster))
     assert model.ensembles[0].forest.head.labels.classes == ("low", "mid", "<high>")
-    assert "missing=-999" in model.warnings[0]
+    assert model.missing == -999
     assert_matches(model, booster, strategies=["auto"])
 
 

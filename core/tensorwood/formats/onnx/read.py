@@ -66,6 +66,8 @@ def _without_trees(model: Model, graph: ModelProto, inputs: tuple[Input, ...]) -
     if ours and ours.source_format != Format.ONNX.value:
         columns = {PREDICTION: ours.output_names, PROBABILITIES: ours.classes}
     model = replace(model, inputs=inputs, combining=Combining((), columns))
+    if ours:
+        model = replace(model, missing=ours.missing, absent=ours.absent)
     model = replace(model, boundaries=boundary_record.read(graph, len(model.columns)))
     if any(given.dtype == TEXT for given in inputs):
         # A graph that we cannot follow may still run.

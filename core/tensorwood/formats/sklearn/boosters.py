@@ -8,6 +8,7 @@ from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.formats import lightgbm
 from tensorwood.formats.catboost.read import read_cbm
+from tensorwood.formats.missing import with_missing
 from tensorwood.formats.pickles.records import Record, described
 from tensorwood.formats.sklearn.nodes import classes_of
 from tensorwood.formats.xgboost import legacy
@@ -47,17 +48,11 @@ def read_booster(model: Record, all_trees: bool = False) -> Model:
 
 
 def _read_xgboost(model: Record, booster: Record, snapshot: bytes, all_trees: bool) -> Model:
-    missing = model.value("missing", int | float | None, None)
-    if missing is not None and missing == missing:
-        raise ModelError(
-            f"This {model.name} takes {missing} for a missing value, and a converted model knows "
-            'only NaN. Save it with model.save_model("model.json"), open that, and give it NaN in place of '
-            f"{missing}."
-        )
     if snapshot.startswith(b"{") and (start := _XGBOOST_MODEL.search(snapshot)):
         found = read_xgboost(snapshot[start.end() : snapshot.rfind(b"}")], all_trees)
     else:
         found = legacy.read(snapshot, all_trees)
+    found = with_missing(found, model.value("missing", int | float | None, None))
     # Before 1.4 the names were kept beside the model, and made up as f0, f1, … for an array.
     if booster.get("feature_names") is not None:
         found = _renamed(found, classes_of(booster, "feature_names"))

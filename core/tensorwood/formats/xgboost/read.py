@@ -10,6 +10,7 @@ from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.formats import refusals
 from tensorwood.formats.json_text import loads
+from tensorwood.formats.missing import with_missing
 from tensorwood.formats.xgboost.document import Section, damaged, parse, single
 from tensorwood.formats.xgboost.names import read_features
 from tensorwood.formats.xgboost.objectives import Version, base_margins, head_of
@@ -81,15 +82,18 @@ def read(content: bytes, all_trees: bool = False) -> Model:
                 "This old file does not say how many trees a round has, and one is assumed. If it was "
                 "trained with num_parallel_tree, use --all-trees."
             )
-    return Model(
+    found = Model(
         Format.XGBOOST,
         *single_forest(forest, features),
         library_version=".".join(map(str, version)),
         facts=facts,
-        warnings=(*warnings, *_version_warnings(version, objective, wrapper)),
+        warnings=(*warnings, *_version_warnings(version, objective)),
         rounds=rounds if rounds < n_rounds else None,
         content=content,
+        survival=objective.startswith("survival:"),
     )
+    missing = wrapper.get("missing")
+    return with_missing(found, missing if isinstance(missing, int | float) else None)
 
 
 def tree_model(booster: Section) -> tuple[Section, Section | None]:
@@ -181,7 +185,7 @@ def _best_rounds(
     return min(rounds, n_rounds)
 
 
-def _version_warnings(version: Version, objective: str, wrapper: dict[str, Any]) -> list[str]:
+def _version_warnings(version: Version, objective: str) -> list[str]:
     warnings = []
     if version[:2] > _NEWEST:
         warnings.append(
@@ -192,11 +196,5 @@ def _version_warnings(version: Version, objective: str, wrapper: dict[str, Any])
         warnings.append(
             "XGBoost before 1.3.1 added the logit of the base score under binary:logitraw. Later versions "
             "add the base score itself, for this file too, and so does Tensorwood."
-        )
-    missing = wrapper.get("missing")
-    if isinstance(missing, int | float) and missing == missing:
-        warnings.append(
-            f"The model was trained with missing={missing}. Tensorwood takes only NaN as missing, so replace "
-            "that value with NaN in your data."
         )
     return warnings

@@ -77,6 +77,8 @@ def _check(forest: Forest) -> None:
         refuse(f"it takes the {forest.aggregate.value} over its trees")
     if forest.carried is not None and not forest.carried[forest.is_leaf].all():
         refuse("an output depends on whether any reached leaf carries it")
+    if forest.offset is not None:
+        refuse("it has an offset column. Export it without --offset, and give XGBoost that as base_margin")
     if forest.zero_missing.any():
         refuse("some splits treat zero as missing")
     if np.isin(forest.rule, [Rule.EQ, Rule.NE, Rule.IN, Rule.NOT_IN]).any():

@@ -16,7 +16,7 @@ from tensorwood.formats.xgboost.restate import refuse, restate
 from tensorwood.model.arrays import Array, offsets, runs
 from tensorwood.model.forest import NONE, Forest, Rule
 from tensorwood.model.model import Ensemble, Format, Model
-from tensorwood.model.phrases import listed
+from tensorwood.model.phrases import listed, number
 
 Fields = dict[str, Any]
 
@@ -62,6 +62,12 @@ def to_json(model: Model) -> tuple[bytes, tuple[str, ...]]:
         document = _like_source(parse(model.content), forest, trees)
     else:
         document, warnings = _from_scratch(ensemble, forest, trees), _losses(ensemble)
+    if (missing := ensemble.forest.missing_value) is not None:
+        value = number(missing, exact=True)
+        warnings += (
+            f"An XGBoost file cannot say that {value} counts as missing. Give XGBoost missing={value}, and "
+            f"Tensorwood --missing={value}.",
+        )
     # XGBoost does not read \u escapes.
     text = json.dumps(document, default=np.ndarray.tolist, ensure_ascii=False, separators=(",", ":"))
     return text.encode(), warnings

@@ -52,6 +52,9 @@ class Source:
     has_labels: bool
     none_gaps: tuple[int, ...]
     trees_only: bool
+    missing: float | None
+    offsets: int
+    """How many columns follow `features` in a row."""
 
     @classmethod
     def of(cls, model: Model) -> "Source":
@@ -61,7 +64,7 @@ class Source:
             model.trusted,
             model.library_version,
             model.rounds,
-            model.inputs[0].features,
+            tuple(each for each in model.inputs[0].features if not each.offset),
             forest.head,
             forest.n_outputs,
             forest.n_trees,
@@ -70,6 +73,8 @@ class Source:
             bool(model.combining.classes if model.host else forest.head.labels),
             model.none_gaps,
             model.trees_only,
+            model.missing,
+            len(model.offset),
         )
 
 
@@ -98,6 +103,8 @@ class Adapter(abc.ABC):
         self._named = any(feature.name or feature.is_categorical for feature in source.features)
         self._unchecked, self._denial = self.obstacle() if self._named else "", ""
         self._framed = False
+        self.offset: Array | None = None
+        """[rows, outputs] for the rows that it is being asked about."""
         needless = [name for name in self.needless if name != "pandas" or not self._takes_frames]
         sys.modules.update(dict.fromkeys(needless))  # type: ignore[arg-type]
         self.memory = memory_gauge(self.module)
@@ -189,7 +196,7 @@ class Adapter(abc.ABC):
         return leaves
 
     def time(self, feeds: Feeds, seconds: float, least: int, progress: Progress) -> Timing:
-        rows = self.prepared(self._rows(feeds))
+        rows, self.offset = self.prepared(self._rows(feeds)), self._offset(feeds, slice(None))
         return measure(lambda: self.native(rows), len(rows), seconds, least, progress)
 
     def named(self, indices: Array) -> Array:
@@ -203,6 +210,10 @@ class Adapter(abc.ABC):
         if rows.ndim != 2 or rows.shape[1] < width:
             raise DataError(f"The model needs rows of {width} values, and got the shape {rows.shape}.")
         return np.ascontiguousarray(rows[:, :width], np.float32 if rows.dtype == np.float32 else np.float64)
+
+    def _offset(self, feeds: Feeds, rows: Ints | slice) -> Array | None:
+        first, count = len(self.source.features), self.source.offsets
+        return feeds[FEATURES][rows, first : first + count].astype(np.float64) if count else None
 
     @property
     def _takes_frames(self) -> bool:
@@ -227,6 +238,7 @@ class Adapter(abc.ABC):
             for block in (group[start : start + step] for start in range(0, len(group), step)):
                 progress(done / len(rows), "Scoring rows")
                 done, numbers = done + len(block), adjusted(rows[block])
+                self.offset = self._offset(feeds, block)
                 if framed[block[0]] and self._takes_frames:
                     own = {at: values[block] for at, values in cells.items()}
                     try:

@@ -46,14 +46,14 @@ class CatBoost(Adapter):
 
     def native(self, rows: Table) -> Array:
         call = self._model.predict_proba if self.source.head.labels else self._model.predict
-        scores: Array = call(rows, thread_count=self._threads)
+        scores: Array = call(self._pool(rows), thread_count=self._threads)
         return scores
 
     def answer(self, rows: Table) -> tuple[Array, Array | None]:
         labels = self.source.head.labels
         if labels is None:
             return self.native(rows), None
-        chosen = np.asarray(self._model.predict(rows, thread_count=self._threads))
+        chosen = np.asarray(self._model.predict(self._pool(rows), thread_count=self._threads))
         if labels.decision is not Decision.EACH and isinstance(labels.classes[0], bool):
             chosen = np.isin(chosen.astype(str), ["True", "true", "1"])  # It gives these back as text.
         return self.native(rows), chosen
@@ -61,6 +61,14 @@ class CatBoost(Adapter):
     def reached(self, rows: Table) -> Array:
         leaves: Array = self._model.calc_leaf_indexes(rows, thread_count=self._threads)
         return leaves
+
+    def _pool(self, rows: Table) -> Table:
+        if self.offset is None:
+            return rows
+        import catboost
+
+        categorical = self._model.get_cat_feature_indices()
+        return catboost.Pool(rows, cat_features=categorical, baseline=self.offset, thread_count=self._threads)
 
 
 def _has_fractional_sums(content: bytes) -> bool:

@@ -89,6 +89,8 @@ def _opening(model: Model) -> tuple[Any, Source | bytes | Path]:
         raise LibraryUnavailable("The model and its preprocessing were saved apart, so no library runs both.")
     if model.composed and model.past_best_round:
         raise LibraryUnavailable("scikit-learn would stop the booster inside at its best round.")
+    if model.composed and model.offset:
+        raise LibraryUnavailable("A scikit-learn pipeline takes no column for an offset.")
     if not model.content:
         raise LibraryUnavailable("The model was built in Tensorwood, so no library wrote it.")
     adapter = _ADAPTERS[model.format]

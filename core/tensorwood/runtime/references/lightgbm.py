@@ -1,7 +1,9 @@
 """LightGBM's own predictions, read as its scikit-learn wrapper reads them."""
 
+import numpy as np
+
 from tensorwood.model.arrays import Array
-from tensorwood.runtime.references.base import Adapter, Table, both_classes
+from tensorwood.runtime.references.base import Adapter, LibraryUnavailable, Table, both_classes
 
 
 class LightGBM(Adapter):
@@ -33,14 +35,27 @@ class LightGBM(Adapter):
             else ""
         )
 
-    def native(self, rows: Table, leaves: bool = False) -> Array:
+    def native(self, rows: Table, **wanted: bool) -> Array:
         scores: Array = self._booster.predict(
-            rows, pred_leaf=leaves, validate_features=True, num_threads=self.threads or 0
+            rows, validate_features=True, num_threads=self.threads or 0, **wanted
         )
         return scores
 
+    def _with_offset(self, rows: Table, plain: Array, offset: Array) -> Array:
+        """LightGBM leaves it to its users to add init_score to the raw scores, and to transform the sum.
+
+        That takes our reading of the transform, so it is first held against LightGBM's own.
+        """
+        head, raw = self.source.head, self.native(rows, raw_score=True).reshape(offset.shape)
+        ours = head.scores(raw)[:, -offset.shape[1] :]
+        if not np.allclose(ours, plain.reshape(offset.shape), 1e-9, 1e-12, equal_nan=True):
+            raise LibraryUnavailable("It transforms its raw scores otherwise than Tensorwood does")
+        return head.scores(raw + offset)
+
     def answer(self, rows: Table) -> tuple[Array, Array | None]:
         scores = self.native(rows)
+        if self.offset is not None:
+            scores = self._with_offset(rows, scores, self.offset)
         if self.source.head.labels is None:
             return scores, None
         if scores.ndim == 1:
@@ -48,4 +63,4 @@ class LightGBM(Adapter):
         return scores, self.named(scores.argmax(axis=1))
 
     def reached(self, rows: Table) -> Array:
-        return self.native(rows, leaves=True)
+        return self.native(rows, pred_leaf=True)

@@ -98,7 +98,8 @@ class UnfoldedModel:
         parts = []
         for block in (rows[start : start + step] for start in range(0, max(1, len(rows)), step)):
             reached = self._reached(unfolded, block)
-            parts.append(combine(forest, leaf_values(forest, unfolded.matrix(block), reached), reached))
+            matrix = unfolded.matrix(block)
+            parts.append(combine(forest, leaf_values(forest, matrix, reached), reached, matrix))
         return Evaluation.joined(parts)
 
     def _reached(self, unfolded: Unfolded, rows: Array) -> Ints:

@@ -34,6 +34,9 @@ class XGBoost(Adapter):
         self._booster = xgboost.Booster(model_file=bytearray(source.content))
         self._booster.set_param({"nthread": self.threads or 0})
         self._rounds = (0, source.rounds or 0)
+        self._missing = np.nan if source.missing is None else source.missing
+        # With DART's weights, `inplace_predict` counts a base_margin once for every tree.
+        self._in_place = not (source.offsets and b"weight_drop" in source.content)
         self._objective = json.loads(self._booster.save_config())["learner"]["objective"]["name"]
 
     def prepared(self, rows: Array) -> Array:
@@ -41,12 +44,13 @@ class XGBoost(Adapter):
 
     def acceptable(self, rows: Array) -> Bools:
         # `reached` must stand the largest float in for infinity, which an extreme threshold would notice.
-        return none_in_row(np.isinf(self.prepared(rows)) & self.source.extreme_thresholds)
+        return none_in_row(
+            np.isinf(self.prepared(rows)) & (self.source.extreme_thresholds or not self._in_place)
+        )
 
     def for_leaves(self, rows: Array) -> Array:
         """Only a DMatrix gives leaves, and it rejects infinity."""
-        finite: Array = np.clip(rows, -_LARGEST, _LARGEST)
-        return finite
+        return np.where(self.prepared(rows) == self._missing, rows, np.clip(rows, -_LARGEST, _LARGEST))
 
     def column_names(self) -> list[str | int]:
         return [feature.name or f"f{at}" for at, feature in enumerate(self.source.features)]
@@ -59,7 +63,11 @@ class XGBoost(Adapter):
         return "not in the training set" in str(error)
 
     def native(self, rows: Table, kind: str = "value") -> Array:
-        scores: Array = self._booster.inplace_predict(rows, predict_type=kind, **self._options(rows))
+        if not self._in_place:
+            return self._by_matrix(rows, output_margin=kind == "margin")
+        scores: Array = self._booster.inplace_predict(
+            rows, predict_type=kind, missing=self._missing, base_margin=self.offset, **self._options(rows)
+        )
         return scores
 
     def answer(self, rows: Table) -> tuple[Array, Array | None]:
@@ -76,11 +84,15 @@ class XGBoost(Adapter):
         return scores if labels.decision is Decision.EACH else both_classes(scores), self.named(scores > 0.5)
 
     def reached(self, rows: Table) -> Array:
+        return self._by_matrix(rows, pred_leaf=True)
+
+    def _by_matrix(self, rows: Table, **wanted: bool) -> Array:
         import xgboost
 
-        matrix = xgboost.DMatrix(rows, enable_categorical=True, nthread=self.threads or -1)
-        leaves: Array = self._booster.predict(matrix, pred_leaf=True, **self._options(rows))
-        return leaves
+        given: dict[str, Any] = {"missing": self._missing, "base_margin": self.offset}
+        matrix = xgboost.DMatrix(rows, enable_categorical=True, nthread=self.threads or -1, **given)
+        found: Array = self._booster.predict(matrix, **wanted, **self._options(rows))
+        return found
 
     def _options(self, rows: Table) -> dict[str, Any]:
         return {"iteration_range": self._rounds, "validate_features": not isinstance(rows, np.ndarray)}

@@ -60,14 +60,14 @@ class Expectation:
 
 def expect(forest: Forest, rows: Array, reached: Ints, arithmetic: Arithmetic) -> Expectation:
     values = leaf_values(forest, rows, reached)
-    exact = combine(forest, values, reached)
+    exact = combine(forest, values, reached, rows)
     size = np.abs(values)
     if (linear := forest.linear) is not None:
         positive = LinearLeaves(np.abs(linear.constant), linear.feature, np.abs(linear.coefficient))
         size = leaf_values(
             replace(forest, linear=positive, value=np.abs(forest.value)), np.abs(rows), reached
         )
-    mass = combine(_of_sizes(forest), size, reached).margins
+    mass = combine(_of_sizes(forest), size, reached, np.abs(rows)).margins
     margin_bound = _margin_bound(forest, mass, np.abs(exact.margins), arithmetic)
     score_bound, jumps = through_head(forest.head, exact.margins, margin_bound, arithmetic)
     ties = np.zeros(len(rows), bool)
@@ -84,12 +84,12 @@ def expect(forest: Forest, rows: Array, reached: Ints, arithmetic: Arithmetic) -
 
 
 def worst_margin_bound(forest: Forest, arithmetic: Arithmetic) -> Floats:
-    """[outputs] for any row. It is 0 where a margin is one stored value, which every side gives exactly."""
+    """[outputs] for any row with no offset. It is 0 where a margin is one stored value, which is exact."""
     stored = np.array_equal(rounded(forest.value, arithmetic.narrowest), forest.value)
     if forest.n_trees == 1 and stored and not forest.base.any():
         return np.zeros(forest.n_outputs)
     largest = np.maximum.reduceat(np.abs(forest.value), forest.roots)[None]
-    mass = combine(replace(_of_sizes(forest), carried=None), largest, forest.roots[None]).margins
+    mass = combine(replace(_of_sizes(forest), carried=None, offset=None), largest, forest.roots[None]).margins
     bound: Floats = _margin_bound(forest, mass, mass, arithmetic)[0]
     return bound
 
@@ -122,6 +122,7 @@ def _margin_bound(forest: Forest, mass: Floats, size: Floats, arithmetic: Arithm
     )
     if forest.aggregate in (Aggregate.MIN, Aggregate.MAX):
         additions = np.ones_like(additions)
+    additions = additions + (forest.offset is not None)
     once = _ONCE_PER_VALUE + (0 if forest.linear is None else forest.linear.feature.shape[1] + 2)
     # No partial sum is larger than all the positive terms together, or all the negative ones.
     peak = (mass + size) / 2

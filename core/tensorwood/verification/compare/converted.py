@@ -22,7 +22,7 @@ from tensorwood.model.arrays import Array
 from tensorwood.model.columns import Feeds, Input
 from tensorwood.model.features import Category, Feature
 from tensorwood.model.model import PROBABILITIES, Model
-from tensorwood.model.phrases import listed, quoted
+from tensorwood.model.phrases import listed, number, quoted
 from tensorwood.verification.compare.batch import Batch
 from tensorwood.verification.compare.causes import Mismatch, Problem
 from tensorwood.verification.compare.names import Coding, class_problems
@@ -92,6 +92,27 @@ class ConvertedFile:
     @cached_property
     def name_problems(self) -> tuple[Problem, ...]:
         return (*(self.coding.problems() if self.coding else ()), *self._class_problems())
+
+    @property
+    def raw_missing(self) -> float | None:
+        """The number that it takes for missing in every raw column."""
+        return self.record.missing if self.record and not self._model.preprocess else None
+
+    def option_problems(self) -> Iterator[Problem]:
+        """Rows need not show these: a number that only the file takes for missing is no edge of the model."""
+        if (record := self.record) is None or self._model.drop_in:
+            return
+        for flag, (theirs, ours) in {
+            "--offset": [",".join(each) for each in (record.offset, self._model.offset)],
+            "--missing": [
+                "" if each is None else number(each, True) for each in (record.missing, self._model.missing)
+            ],
+        }.items():
+            if theirs != ours:
+                made, opened = (
+                    f"with {flag} {each}" if each else f"without {flag}" for each in (theirs, ours)
+                )
+                yield Problem(f"The file was converted {made}, and the model was opened {opened}.")
 
     @cached_property
     def _declared(self) -> tuple[Input, ...]:

@@ -25,7 +25,7 @@ def guess_places(forest: Forest, rows: Array, scores: Floats, bound: Floats, dty
     right = reach(forest, rows[todo])
     for mistaken in _mistakes(forest):
         reached = reach(mistaken, rows[todo])
-        theirs = combine(forest, leaf_values(forest, rows[todo], reached), reached).scores
+        theirs = combine(forest, leaf_values(forest, rows[todo], reached), reached, rows[todo]).scores
         moved = reached != right[todo]
         fits = moved.any(axis=1) & ~beyond(
             theirs[:, -scores.shape[1] :], scores[todo], bound[todo], dtype

@@ -59,6 +59,7 @@ def edge_values(forest: Forest, space: ValueSpace) -> Edges:
         *_around_thresholds(forest, splits[~by_set], space),
         *_around_members(forest, splits[by_set], space),
         (splits, np.nan, Tier.MISSING),
+        *_around_missing(forest, splits, space),
         (splits, 0.0, Tier.OTHERS),
         (splits, space.nearest(forest.feature[splits], np.inf), Tier.INFINITIES),
         (splits, space.nearest(forest.feature[splits], -np.inf), Tier.INFINITIES),
@@ -97,13 +98,24 @@ def _around_thresholds(forest: Forest, splits: Ints, space: ValueSpace) -> Itera
             yield splits[forest.zero_missing[splits]], float(value), Tier.OTHERS
 
 
+def _around_missing(forest: Forest, splits: Ints, space: ValueSpace) -> Iterator[_Part]:
+    if forest.missing_value is not None:
+        on = np.full(len(splits), forest.missing_value)
+        yield splits, on, Tier.MISSING
+        for side in (-1, 1):
+            yield splits, space.beside(forest.feature[splits], on, side), Tier.OTHERS
+
+
 def _around_members(forest: Forest, splits: Ints, space: ValueSpace) -> Iterator[_Part]:
     if not len(splits):
         return
     start, sizes = forest.sets.start[forest.set_id[splits]], np.diff(forest.sets.start)[forest.set_id[splits]]
     owner = np.repeat(splits, sizes)
-    features = forest.feature[owner]
-    members = space.nearest(features, forest.sets.members[runs(start, sizes)])
+    members = forest.sets.members[runs(start, sizes)]
+    # A range with no start has no edge there, and the largest floats would only overflow in a library.
+    is_edge = (members > -np.inf) | (forest.rule[owner] != Rule.IN_RANGES)
+    owner, features = owner[is_edge], forest.feature[owner[is_edge]]
+    members = space.nearest(features, members[is_edge])
     yield owner, members, Tier.THRESHOLDS
     # The first member shows how a set treats fractions; a set that takes them as they are shows it for all.
     first, ranged = np.diff(owner, prepend=-1) != 0, forest.rule[owner] == Rule.IN_RANGES

@@ -149,6 +149,7 @@ class Prober:
             rows = np.where(fits & ~is_subnormal(choice, np.float32), choice, rows)
         rows = self._space.codes_near(rows, low, high)
         rows[(rows == 0) & (self._rng.random(low.shape) < 0.25)] = -0.0
+        rows[:, self._space.offsets] = self._rng.normal(size=(len(rows), len(self._space.offsets)))
         return rows.astype(self._space.dtype)
 
     def _record(self, batch: ProbeBatch) -> None:

@@ -13,7 +13,7 @@ from tensorwood.verification.probes.space import ValueSpace
 class Regions:
     """For each node, values of its parent's feature that pass every test of that feature on the way.
 
-    Under plain thresholds `low` to `high` is all of them. Sets, equality and zero-as-missing cut holes in
+    Under plain thresholds `low` to `high` is all of them. Sets, equality and missing numbers cut holes in
     the range, and there it shrinks to one value. It is empty (`low > high`) only if no number can arrive.
     Each array ends with one more entry, for NONE, which allows everything.
     """
@@ -58,6 +58,7 @@ class Regions:
         for child, goes in ((left, True), (left + 1, False)):
             self.missing[child] = may_miss & (forest.missing_left[splits] == goes)
             self._holed[child] = self._holed[earlier] | (rule >= Rule.EQ) | forest.zero_missing[splits]
+            self._holed[child] |= forest.missing_value is not None
 
     def _empty(self, nodes: Ints) -> None:
         self.low[nodes], self.high[nodes] = np.inf, -np.inf

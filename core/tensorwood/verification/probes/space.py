@@ -33,6 +33,8 @@ class ValueSpace:
         self.takes_missing = np.ones(count, bool)
         self.named = np.zeros(count, np.int64)
         """[features] how many codes stand for a category, an unseen one included where it has a code."""
+        self.offsets = [at for at, column in enumerate(columns[:count]) if column.feature.offset]
+        """No split reads these, and yet they must vary."""
         self._single = np.full(count, self.grid is np.float32)
         self._whole = np.zeros(count, bool)
         self._low, self._high = np.full(count, -np.inf), np.full(count, np.inf)

@@ -3,7 +3,7 @@
 from tensorwood.data.match import Rows
 from tensorwood.data.options import DETECTED
 from tensorwood.model.model import Model
-from tensorwood.model.phrases import counted
+from tensorwood.model.phrases import counted, number
 from tensorwood.runtime.backends import OPENVINO_PROVIDER
 from tensorwood.runtime.devices import Device
 from tensorwood.verification.compare.converted import ConvertedFile
@@ -126,6 +126,8 @@ def command(
         "--data": None if rows is None else (rows.path and rows.path.absolute()) or "DATA",
         "--category-columns": ",".join(model.category_columns) or None,
         "--preprocess": model.preprocess and model.preprocess.path,
+        "--offset": ",".join(model.offset) or None,
+        "--missing": None if model.missing is None else number(model.missing, exact=True).replace("∞", "inf"),
         "--encoding": table.encoding,
         "--separator": "tab" if table.separator == "\t" else table.separator,
         "--reference-column": column,

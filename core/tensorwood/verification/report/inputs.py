@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tensorwood.model.features import Unseen
+from tensorwood.model.features import Feature, Unseen
 from tensorwood.model.model import Input
+from tensorwood.model.phrases import number
 
 _UNSEEN = {Unseen.REFUSED: "not allowed", Unseen.MISSING: "given as missing", Unseen.OTHER: "allowed"}
 
@@ -21,10 +22,16 @@ class InputColumn:
     """An input of text takes these as they are; one of numbers takes each one's position, its code."""
     unseen: str
     """What holds for any other category, in words."""
+    remark: str = ""
+    """What it may hold, where an offset or a missing number makes that other than usual."""
 
     @property
     def values(self) -> str:
         """What the column may hold, in words."""
+        return self.remark or self._usual
+
+    @property
+    def _usual(self) -> str:
         if not self.categories:
             return {"str": "text", "bool": "true or false"}.get(self.dtype) or (
                 "a whole number" if "int" in self.dtype else "a number, or NaN for missing"
@@ -33,7 +40,15 @@ class InputColumn:
         return f"{'; '.join(self.categories if self.dtype == 'str' else coded)}. Others are {self.unseen}."
 
 
-def specification(inputs: Iterable[Input]) -> tuple[InputColumn, ...]:
+def _remark(feature: Feature, missing: float | None) -> str:
+    if feature.offset:
+        return "the offset, a number that is added to the margin; it must not be missing"
+    if missing is None or feature.categories:
+        return ""
+    return f"a number, or NaN or {number(missing, exact=True)} for missing"
+
+
+def specification(inputs: Iterable[Input], missing: float | None = None) -> tuple[InputColumn, ...]:
     return tuple(
         InputColumn(
             given.name,
@@ -42,6 +57,7 @@ def specification(inputs: Iterable[Input]) -> tuple[InputColumn, ...]:
             given.dtype,
             tuple(map(str, feature.categories or ())),
             _UNSEEN[feature.unseen] if feature.categories else "",
+            _remark(feature, missing),
         )
         for given in inputs
         for position, feature in enumerate(given.features)

@@ -39,7 +39,11 @@ def _build(kind: Any, value: Any) -> Any:
     if origin is dict:
         return {key: _build(parts[1], item) for key, item in _build(dict, value).items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return kind(**{name: _build(hint, value[name]) for name, hint in _hints(kind).items()})
+        # A field with a default may be absent; the class itself refuses to do without any other.
+        given = _build(dict, value)
+        return kind(
+            **{name: _build(hint, given[name]) for name, hint in _hints(kind).items() if name in given}
+        )
     if issubclass(kind, enum.Enum):
         return kind[_build(str, value).upper()]
     if kind is float:

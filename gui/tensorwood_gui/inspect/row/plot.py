@@ -8,6 +8,7 @@ from PySide6.QtGui import QKeyEvent
 from tensorwood.explain.row import BuildUp, Explanation, build_up, contributions
 from tensorwood.explain.words import signed
 from tensorwood.model.arrays import Floats
+from tensorwood.model.evaluate import starting_margins
 from tensorwood.model.forest import Aggregate, Forest
 from tensorwood.model.phrases import number
 from tensorwood_gui.inspect.pointing import Pointer
@@ -145,13 +146,15 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
 
 def _starts_from_base(forest: Forest) -> bool:
     """A base of 0 is usually hidden in the first tree, and a leap from there would flatten the rest."""
-    return forest.aggregate is Aggregate.SUM and bool(forest.base.any() or forest.n_trees == 1)
+    return forest.aggregate is Aggregate.SUM and bool(
+        forest.base.any() or forest.offset is not None or forest.n_trees == 1
+    )
 
 
 def _points(selection: Selection, row: Explanation, output: int) -> Floats:
-    """[2, points] the trees and margins, with the base score as tree −1."""
+    """[2, points] the trees and margins, with the base score and any offset as tree −1."""
     found = build_up(selection.forest, row, output)
     points = np.array([found.trees, found.margins], float)
     if _starts_from_base(selection.forest) and len(found.trees):
-        points = np.c_[[-1, selection.forest.base[output]], points]
+        points = np.c_[[-1, starting_margins(selection.forest, row.row[None])[0, output]], points]
     return points

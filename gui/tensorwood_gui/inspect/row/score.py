@@ -60,7 +60,8 @@ class ScorePane(Pane):
         if change & (Change.ROW | Change.OUTPUT):
             self.outputs.setCurrentIndex(selection.output)
             self.result.setText(outcome(ensemble, row.scores, row.labels))
-            self.margin.setText(margin_text(ensemble, selection.output, float(row.margins[selection.output])))
+            margin = float(row.margins[selection.output])
+            self.margin.setText(margin_text(ensemble, selection.output, margin, row.row))
         if Change.ROW in change or (Change.OUTPUT in change and Change.TREE not in change):
             self._list_changes(selection)
         self.changed.mark(selection.tree)

@@ -72,4 +72,6 @@ class ValuesTable(Listing):
         if self._on_path[feature]:
             return "on the path"
         model = self._inspection.model
+        if model is not None and feature < len(model.columns) and model.columns[feature].feature.offset:
+            return "offset"
         return "derived" if model is not None and feature >= len(model.columns) else ""

@@ -1,6 +1,7 @@
 """Many members as one forest, so that hundreds of them cost one ensemble."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeGuard
 
 import numpy as np
@@ -18,7 +19,7 @@ def joinable(members: Sequence[Member]) -> TypeGuard[Sequence[Trees]]:
     """Whether their margins can be added up in one forest."""
     forests = [member.forest for member in members if isinstance(member, Trees)]
     plain = len(forests) == len(members) and all(forest.linear is None for forest in forests)
-    return plain and len({forest.precision for forest in forests}) == 1
+    return plain and len({(forest.precision, forest.missing_value) for forest in forests}) == 1
 
 
 def joined(members: Sequence[Trees], mixes: Sequence[Floats], divisor: float, head: Head, name: str) -> Trees:
@@ -81,6 +82,7 @@ def joined(members: Sequence[Trees], mixes: Sequence[Floats], divisor: float, he
         aggregate=Aggregate.AVERAGE if averaged else Aggregate.SUM,
         head=head,
     )
+    forest = replace(forest, missing_value=forests[0].missing_value)
     by_class = head.labels.classes if head.labels and head.labels.decision is Decision.LARGEST else ()
     return Trees(forest, list(sources.values()), name, tuple(map(str, by_class)))
 
