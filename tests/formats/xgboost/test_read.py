@@ -6,6 +6,7 @@ import xgboost
 
 from tensorwood.base.errors import ModelError
 from tensorwood.formats.load import read
+from tensorwood.formats.options import ModelOptions
 from tensorwood.model.evaluate import evaluate
 from tests.support.boosters import (
     assert_matches,
@@ -194,7 +195,7 @@ def stopped():
 
 def test_an_early_stopped_model_ends_at_its_best_round_unless_told_otherwise(stopped):
     booster, rows = stopped.get_booster(), training_data(seed=1)[0]
-    model, whole = read(saved(booster)), read(saved(booster), all_trees=True)
+    model, whole = read(saved(booster)), read(saved(booster), options=ModelOptions(all_trees=True))
     assert (model.rounds, whole.rounds) == (stopped.best_iteration + 1, None)
     assert "--all-trees" in model.warnings[0]
     assert not whole.warnings

@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from tensorwood.base.errors import ModelError
 from tensorwood.formats.load import read
+from tensorwood.formats.options import ModelOptions
 from tensorwood.formats.xgboost.write import to_json
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.forest import Aggregate, Rule, Sets
@@ -107,7 +108,7 @@ def test_names_and_the_statistics_behind_shap_values_survive():
 def test_the_file_holds_the_trees_that_were_in_use(all_trees, rounds):
     booster = train_xgboost(rounds=5)
     booster.set_attr(best_iteration="1")
-    content, _ = to_json(read(saved(booster), all_trees=all_trees))
+    content, _ = to_json(read(saved(booster), options=ModelOptions(all_trees=all_trees)))
     assert load_xgboost(content).num_boosted_rounds() == read(content).ensembles[0].forest.n_trees == rounds
 
 
