@@ -37,6 +37,7 @@ def on_thresholds(model, frame, short):
             cuts = np.unique(np.concatenate([forest.threshold[splits], *ends]))
             cuts = cuts[np.abs(cuts) < 1e9]
             if short:
+                cuts = cuts[(cuts == 0) | (np.abs(cuts) > 1e-30)]
                 values = [float(f"{cut * (1 + shift):.5e}") for cut in cuts for shift in (-5e-6, 0, 5e-6)]
             else:
                 values = np.concatenate([cuts, np.nextafter(cuts, np.inf), np.nextafter(cuts, -np.inf)])

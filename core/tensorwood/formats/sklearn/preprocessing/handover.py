@@ -6,6 +6,7 @@ from tensorwood.base.errors import ModelError, PreprocessingError
 from tensorwood.formats.sklearn.preprocessing.matrix import NAN, Computed, Matrix, Raw, Value, is_sparse
 from tensorwood.formats.sklearn.preprocessing.raw import RawColumns
 from tensorwood.model.features import Feature, Unseen
+from tensorwood.model.forest import ZERO_BAND
 from tensorwood.model.model import Format, Model
 from tensorwood.model.phrases import counted
 from tensorwood.model.steps import Step
@@ -43,6 +44,11 @@ def sources_of(trees: Model, matrix: Matrix, columns: RawColumns) -> tuple[list[
             Step(source.column, np.where, (where, np.nan, source))
             for source, where in zip(sources, absent, strict=True)
         ]
+    if is_sparse(matrix) and trees.format is Format.LIGHTGBM and not forest.zero_missing.any():
+        # Only in a dense matrix does LightGBM take the very edge of its band around zero for zero.
+        edge = np.float64(-ZERO_BAND)
+        for at in np.unique(forest.feature[forest.threshold == edge]).tolist():
+            sources[at] = sources[at].cast(np.float64).replacing(edge, np.nextafter(edge, -1))
     if any(sources[at].column in columns.noise for at in np.unique(forest.feature[~forest.is_leaf]).tolist()):
         raise PreprocessingError(
             "The trees split on a component that has no variance, so their predictions turn on rounding "
