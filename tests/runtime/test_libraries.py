@@ -24,7 +24,7 @@ ROWS = np.vstack([X[:40], [[np.nan, 0, 1], [np.inf, -np.inf, 0]]]).astype(np.flo
 
 
 def from_xgboost(fitted, **options):
-    return read(bytes(fitted.get_booster().save_raw("ubj")), **options)
+    return read(bytes(fitted.get_booster().save_raw("ubj")), options=ModelOptions(**options))
 
 
 def from_sklearn(fitted):

@@ -62,7 +62,9 @@ SHAPES = {
 
 
 def scores(content, **options):
-    return evaluate(read(content, **options).ensembles[0].forest, training_data(seed=1)[0]).scores
+    return evaluate(
+        read(content, options=ModelOptions(**options)).ensembles[0].forest, training_data(seed=1)[0]
+    ).scores
 
 
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in OBJECTIVES for name in OBJECTIVES[kind]])
