@@ -254,16 +254,16 @@ def unfitted(**parameters):
 
 
 def scaled():
-    step = ColumnTransformer([("s", StandardScaler(), ["income"])], remainder="passthrough")
+    step = ColumnTransformer([("s", StandardScaler(), ["income", "age"])], remainder="passthrough")
     return step.set_params(verbose_feature_names_out=False).set_output(transform="pandas")
 
 
 @pytest.mark.parametrize(
     "estimator",
     [
-        unfitted(max_ctr_complexity=3),
-        make_pipeline(scaled(), unfitted()),
-        CalibratedClassifierCV(unfitted(), cv=2, ensemble=False),
+        unfitted(max_ctr_complexity=3, model_size_reg=0),
+        make_pipeline(scaled(), unfitted(max_ctr_complexity=3, model_size_reg=0)),
+        CalibratedClassifierCV(unfitted(max_ctr_complexity=3, model_size_reg=0), cv=2, ensemble=False),
     ],
     ids=["alone", "pipeline", "calibrated"],
 )
@@ -274,6 +274,7 @@ def test_pickles(estimator, trusted):
         pickle.dumps(estimator.fit(frame, (signal > 5).astype(int))),
         options=ModelOptions(trust_pickle=trusted),
     )
+    assert any(lookup.above for lookup in model.lookups)
     np.testing.assert_allclose(scores(model), estimator.predict_proba(ROWS), rtol=1e-9)
     report = tensorwood.verify(model, tensorwood.convert(model), ROWS, device="cpu")
     assert report.equivalent, report.verdict

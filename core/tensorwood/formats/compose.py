@@ -17,6 +17,7 @@ from tensorwood.model.fold import fold
 from tensorwood.model.forest import NONE, Forest
 from tensorwood.model.head import Decision
 from tensorwood.model.lineage import Derived, Lineage
+from tensorwood.model.lookups import Lookup
 from tensorwood.model.model import (
     FEATURES,
     LABEL,
@@ -71,6 +72,7 @@ class Composer:
         self.features = list(features)
         """The raw columns, as float64 with categories as codes. Readers may refine them until `finish`."""
         self.domains: dict[int, Domain] = {}
+        self.lookups: list[Lookup] = []
         self.raw = [Step(at) for at in range(len(features))]
         self.b = Builder("host/")
         self._derived: list[Derived] = []
@@ -183,6 +185,7 @@ class Composer:
         if result.classes and result.labels != first.scores.labels:
             # No one ensemble has them, so a summary would not.
             details["facts"] = details.get("facts", {}) | {"Classes": listed(result.classes, most=12)}
+        details["lookups"] = tuple(self.lookups)
         content = host.SerializeToString(deterministic=True)
         return Model(source, ensembles, inputs, combining, self.domains, host=content, **details)
 

@@ -90,14 +90,6 @@ class Column:
         return np.array([codes.get(str(text), len(names)) for text in values.tolist()], np.float64)
 
 
-@dataclass(frozen=True, eq=False)
-class PartialRows:
-    """Rows of which only some raw columns matter."""
-
-    columns: tuple[int, ...]
-    values: Floats  # [rows, columns]
-
-
 def unseen_text(names: Sequence[object]) -> str:
     """Text that is none of these."""
     text = "(unseen)"

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from tensorwood.model.boundaries import Boundaries
-from tensorwood.model.columns import Column, Domain, PartialRows
+from tensorwood.model.columns import Column, Domain
 from tensorwood.model.columns import Feeds as Feeds
 from tensorwood.model.columns import Input as Input
 from tensorwood.model.decimals import cut_for_float32
@@ -21,6 +21,7 @@ from tensorwood.model.fold import fold
 from tensorwood.model.forest import Forest
 from tensorwood.model.head import Decision
 from tensorwood.model.lineage import Derived, Lineage
+from tensorwood.model.lookups import Lookup
 from tensorwood.model.unfolded import Unfolded, Wrapper
 
 FEATURES = "features"
@@ -119,8 +120,8 @@ class Model:
     combining: Combining = Combining()
     domains: dict[int, Domain] = field(default_factory=dict)
     """By raw column, where preprocessing tells."""
-    table_entries: tuple[PartialRows, ...] = field(default=(), repr=False)
-    """For each table that the host looks several columns up in: a row that meets each of its entries."""
+    lookups: tuple[Lookup, ...] = field(default=(), repr=False)
+    """The tables in which the host looks up derived columns, in the order of those."""
     library_version: str = ""
     """The version of the library that wrote the file, where the file says."""
     facts: dict[str, str] = field(default_factory=dict)

@@ -44,7 +44,8 @@ def value_text(features: tuple[Feature, ...], index: int, value: float, exact: b
     if names and 0 <= value < len(names) and value == int(value):
         return str(names[int(value)])
     if names is not None and value == len(names) and features[index].unseen is Unseen.OTHER:
-        return unseen_text(names)
+        # A file of hashes need not list every category that training saw.
+        return unseen_text(names) if features[index].hashes is None else "(other)"
     return number(value, exact)
 
 

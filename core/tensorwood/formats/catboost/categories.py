@@ -4,7 +4,6 @@ One-hot tests and counters of one column fold into sets of categories. A counter
 column, and holds the ratio before CatBoost shifts and scales it, which people can read.
 """
 
-import itertools
 from collections import defaultdict
 
 import numpy as np
@@ -13,14 +12,14 @@ from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.formats.catboost import counters
 from tensorwood.formats.catboost.keys import MOST_BITS, KeySolver, keys_of
-from tensorwood.formats.catboost.lookup import Lookup, LookupWriter, is_simple
+from tensorwood.formats.catboost.lookup import derive
 from tensorwood.formats.catboost.saved import Combination, Saved, column_name, damaged
 from tensorwood.formats.compose import Composer
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.cityhash import category_hash
-from tensorwood.model.columns import PartialRows
 from tensorwood.model.features import Feature
 from tensorwood.model.hashed import hashed_feature, named
+from tensorwood.model.lookups import Lookup
 from tensorwood.model.steps import Step
 
 _MOST_COLUMNS = 32
@@ -54,32 +53,25 @@ class Categories:
         parts += map(counters.cuts, saved.counters, self._ratios)
         return np.concatenate([np.zeros(0), *parts])
 
-    def sources(self, composer: Composer, two_classes: bool) -> tuple[list[Step], list[PartialRows]]:
-        """A step for each feature that `all_tests` counts; and a row for each entry of a combination."""
-        saved, steps, lookups = self._saved, dict[int, Step](), {}
+    def sources(self, composer: Composer, two_classes: bool) -> list[Step]:
+        """A step for each feature that `all_tests` counts."""
+        saved, steps, lookups = self._saved, dict[int, Step](), []
+        names = counters.counter_names(saved.counters, self.features, two_classes)
         for combination, listed in self._counters.items():
-            if is_simple(combination):
+            if len(combination.columns) == 1 and not combination.bits:
                 hashes = self._hashes[column := combination.columns[0]]
                 values = self._values(combination, np.column_stack([hashes, np.zeros_like(hashes)]))
                 steps |= {
                     at: Step(column).then(_by_code, row) for at, row in zip(listed, values, strict=True)
                 }
             else:
-                lookups[combination] = self._lookup(combination)
-        unseen = {column: len(hashes) for column, hashes in self._hashes.items()}
-        high = {each.column for each in saved.floats if each.nan_is_high}
-        writer = LookupWriter(composer.b, composer.columns, unseen, high)
-        names = counters.counter_names(saved.counters, self.features, two_classes)
-        by_length = sorted(lookups, key=lambda each: lookups[each].length)
-        for _, group in itertools.groupby(by_length, lambda each: lookups[each].length):
-            alike = list(group)
-            tensor = composer.b.cast(writer.write([lookups[each] for each in alike]), np.float64)
-            listed = [at for each in alike for at in self._counters[each]]
-            origins = [lookups[saved.counters[at].combination].origins for at in listed]
-            made = composer.derive(tensor, [names[at] for at in listed], origins, unrounded=True)
-            steps |= zip(listed, made, strict=True)
-        plain = [Step(each.column) for each in saved.floats + saved.one_hots]
-        return plain + [steps[at] for at in sorted(steps)], [each.rows(unseen) for each in lookups.values()]
+                lookups.append((self._lookup(combination, tuple(names[at] for at in listed)), listed))
+        lookups.sort(key=lambda each: each[0].length)
+        made = derive(composer, [each for each, _ in lookups], self.features, composer.raw, composer.columns)
+        steps |= zip((at for _, listed in lookups for at in listed), made, strict=True)
+        return [Step(each.column) for each in saved.floats + saved.one_hots] + [
+            steps[at] for at in sorted(steps)
+        ]
 
     def _solve(self, features: tuple[Feature, ...]) -> dict[Combination, Ints]:
         keys, needed, listed = {}, {}, self._saved.counters
@@ -126,13 +118,13 @@ class Categories:
         places = {table: counters.places(table, keys) for table in {listed[at].table for at in own}}
         return np.array([self._ratios[at][places[listed[at].table]] for at in own])
 
-    def _lookup(self, combination: Combination) -> Lookup:
+    def _lookup(self, combination: Combination, names: tuple[str, ...]) -> Lookup:
         *hashes, pattern = (entries := self._entries[combination]).T
         codes = np.column_stack([*map(self._codes, combination.columns, hashes), pattern])
+        high = {each.column for each in self._saved.floats if each.nan_is_high}
+        above = tuple((column, border, column in high) for column, border in combination.above)
         equal = tuple((column, int(self._codes(column, value))) for column, value in combination.equal)
-        return Lookup(
-            combination.columns, combination.above, equal, codes, self._values(combination, entries)
-        )
+        return Lookup(combination.columns, above, equal, codes, self._values(combination, entries), names)
 
 
 def _by_code(codes: Floats, values: Floats) -> Floats:

@@ -5,60 +5,58 @@ combinations of one length go down their tries side by side. Every number is a f
 they are codes, places in a level, and values taken from a table.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tensorwood.base import limits
 from tensorwood.encode.builder import Builder
-from tensorwood.formats.catboost.saved import Combination
-from tensorwood.model.arrays import Floats, Ints, offsets
-from tensorwood.model.columns import PartialRows
+from tensorwood.formats.compose import Composer
+from tensorwood.model.arrays import Ints, offsets
+from tensorwood.model.features import Feature
+from tensorwood.model.lookups import Lookup
+from tensorwood.model.steps import Step
+
+_Columns = Callable[[list[int]], str]
 
 
-@dataclass(frozen=True, eq=False)
-class Lookup:
-    columns: tuple[int, ...]
-    above: tuple[tuple[int, float], ...]
-    equal: tuple[tuple[int, int], ...]
-    """These three are a `Combination`'s, with codes for hashes."""
-    entries: Ints  # [entries, columns + 1] distinct: the codes, and then the bits as a number
-    values: Floats  # [counters, entries + 1] float32, with that of any other row last
+def derive(
+    composer: Composer,
+    lookups: Sequence[Lookup],
+    features: Sequence[Feature],
+    sources: Sequence[Step],
+    numbers: _Columns,
+) -> list[Step]:
+    """The derived columns of lookups that are in order of length.
 
-    @property
-    def length(self) -> int:
-        return len(self.columns) + bool(self.above or self.equal)
+    They read `features`, which come from `sources`. `numbers` gives numeric ones as a tensor.
+    """
 
-    @property
-    def origins(self) -> frozenset[int]:
-        return frozenset([*self.columns, *(column for column, _ in self.above + self.equal)])
+    def codes(columns: list[int]) -> str:
+        return composer.columns(sources[at].column for at in columns)
 
-    def rows(self, unseen: dict[int, int]) -> PartialRows:
-        """A row for each entry."""
-        *codes, pattern = self.entries.T
-        found: dict[int, Floats] = {}
-        for bit, (column, border) in sorted(enumerate(self.above), key=lambda each: each[1]):
-            just_above = np.nextafter(np.float32(border), np.float32(np.inf))
-            found[column] = np.where(pattern >> bit & 1, just_above, found.get(column, border))
-        for bit, (column, code) in enumerate(self.equal, len(self.above)):
-            found[column] = np.where(pattern >> bit & 1, code, found.get(column, unseen[column]))
-        found |= dict(zip(self.columns, codes, strict=True))
-        return PartialRows(tuple(found), np.stack([*found.values()], axis=1, dtype=np.float32))
-
-
-def is_simple(combination: Combination) -> bool:
-    return len(combination.columns) == 1 and not combination.bits
+    writer = _Writer(composer.b, codes, numbers, [len(each.categories or ()) for each in features])
+    is_raw = [step.function is None and step.column < len(composer.raw) for step in sources]
+    steps = []
+    for _, group in itertools.groupby(lookups, lambda each: each.length):
+        alike = list(group)
+        steps += composer.derive(
+            composer.b.cast(writer.write(alike), np.float64),
+            [name for each in alike for name in each.names],
+            [composer.origins(sources[at] for at in each.origins) for each in alike for _ in each.names],
+            unrounded=all(is_raw[at] for each in alike for at in each.origins),
+        )
+    composer.lookups += [each.moved([step.column for step in sources]) for each in lookups]
+    return steps
 
 
-class LookupWriter:
-    """`columns` gives raw columns as a tensor. `unseen` has each categorical one's count of categories."""
+class _Writer:
+    """`unseen` has each column's count of categories."""
 
-    def __init__(
-        self, b: Builder, columns: Callable[[list[int]], str], unseen: dict[int, int], nan_is_high: set[int]
-    ) -> None:
-        self._b, self._columns, self._unseen, self._nan_is_high = b, columns, unseen, nan_is_high
+    def __init__(self, b: Builder, codes: _Columns, numbers: _Columns, unseen: list[int]) -> None:
+        self._b, self._given_codes, self._numbers, self._unseen = b, codes, numbers, unseen
 
     def write(self, lookups: Sequence[Lookup]) -> str:
         """[rows, counters] float32, for lookups of one length."""
@@ -89,13 +87,13 @@ class LookupWriter:
     def _by_line(self, word: str, values: ArrayLike, dtype: type = np.float32) -> str:
         return self._b.table(word, np.reshape(values, (-1, 1)), dtype)
 
-    def _lines(self, columns: list[int]) -> str:
+    def _lines(self, matrix: str) -> str:
         """[columns, rows] float32"""
-        return self._b.op("Transpose", self._b.cast(self._columns(columns), np.float32), perm=[1, 0])
+        return self._b.op("Transpose", self._b.cast(matrix, np.float32), perm=[1, 0])
 
     def _codes(self, columns: list[int]) -> str:
         """[columns, rows] with the code of the unseen for whatever is no code, as the trees take it."""
-        b, given = self._b, self._lines(columns)
+        b, given = self._b, self._lines(self._given_codes(columns))
         unseen = self._by_line("unseen", [self._unseen[column] for column in columns])
         codes = b.op(
             "Min", b.op("Where", b.at_least(given, b.constant(0), np.float32), given, unseen), unseen
@@ -108,14 +106,16 @@ class LookupWriter:
         above = list(dict.fromkeys(test for each in lookups for test in each.above))
         equal = list(dict.fromkeys(test for each in lookups for test in each.equal))
         if above:
-            given = self._lines([column for column, _ in above])
-            nan = self._by_line("nan", [np.inf if at in self._nan_is_high else -np.inf for at, _ in above])
+            given = self._lines(self._numbers([column for column, _, _ in above]))
+            nan = self._by_line("nan", [np.inf if is_above else -np.inf for _, _, is_above in above])
             given = b.op("Where", b.present(given, np.float32), given, nan)
-            flags.append(b.flag("Greater", given, self._by_line("borders", [border for _, border in above])))
+            flags.append(
+                b.flag("Greater", given, self._by_line("borders", [border for _, border, _ in above]))
+            )
         if equal:
             codes = self._codes([column for column, _ in equal])
             flags.append(b.flag("Equal", codes, self._by_line("categories", [code for _, code in equal])))
-        place = {test: at for at, test in enumerate([*above, *equal])}
+        place: dict[object, int] = {test: at for at, test in enumerate([*above, *equal])}
         index = np.zeros((max(len(each.above + each.equal) for each in lookups), len(lookups)), np.int64)
         weights = np.zeros((*index.shape, 1))
         for line, each in enumerate(lookups):

@@ -45,7 +45,7 @@ def _guarded(parse: Callable[[], Saved], content: bytes) -> Model:
 def _model(saved: Saved, content: bytes) -> Model:
     outputs, categories = read_head(saved.about, saved.trees.values.shape[1]), Categories(saved)
     labels, composer = outputs.head.labels, Composer(categories.features)
-    sources, entries = categories.sources(composer, bool(labels and labels.decision is Decision.ABOVE))
+    sources = categories.sources(composer, bool(labels and labels.decision is Decision.ABOVE))
     forest = _forest(saved, outputs, categories.thresholds())
     # Where no tree has a split, there may be no feature to read.
     sources = sources or [Step(0)]
@@ -66,7 +66,6 @@ def _model(saved: Saved, content: bytes) -> Model:
         },
         warnings=outputs.warnings,
         content=content,
-        table_entries=tuple(entries),
     )
 
 

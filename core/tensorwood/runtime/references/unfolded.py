@@ -5,6 +5,7 @@ The steps are Tensorwood's reading of the file. A booster runs in its own librar
 
 from contextlib import ExitStack
 from dataclasses import replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -38,6 +39,16 @@ class UnfoldedModel:
         """Of the boosters' libraries that have answered."""
         self.failure = ""
         """Why some booster was left to our evaluator, if one was."""
+
+    def for_probes(self) -> "UnfoldedModel":
+        """For rows with made-up derived columns, which a booster that looks up its own would not heed."""
+        if not self._model.lookups:
+            return self
+        ensembles = tuple(
+            replace(each, unfolded=each.unfolded and replace(each.unfolded, booster=None))
+            for each in self._model.ensembles
+        )
+        return UnfoldedModel(replace(self._model, ensembles=ensembles), self._held, self._progress)
 
     def outputs(self, feeds: Feeds) -> dict[str, Array]:
         outputs = self._outputs(feeds)

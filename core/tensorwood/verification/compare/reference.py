@@ -169,7 +169,7 @@ class ModelReference:
                     self._nodes.load(self._tree_nodes[index], self._progress)
             except ModelError:
                 self._lose_node()
-        return _Alone(self._model.ensembles[index], index, self._run_node, self._own)
+        return _Alone(self._model.ensembles[index], index, self._run_node, self._own.for_probes())
 
     def _run_node(self, rows: Array) -> Outputs | None:
         try:

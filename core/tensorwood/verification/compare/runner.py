@@ -90,7 +90,7 @@ class CheckRunner:
         if not self._model.host:
             return
         sets = list(whole_graph_feeds(self._model, self.sides.multiple, self._lent))
-        if self._model.table_entries:
+        if self._model.lookups:
             entries, self.unmet_entries = entry_feeds(self._model, budget)
             sets.append(entries)
         for number, feeds in enumerate(sets):

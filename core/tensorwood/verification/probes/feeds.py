@@ -65,19 +65,22 @@ def whole_graph_feeds(model: Model, multiple: int, probes: list[tuple[Forest, Ar
 
 def entry_feeds(model: Model, most: int | None) -> tuple[Feeds, int]:
     """Rows that meet the entries of the host's tables; and how many entries did not fit in `most` rows."""
-    rng, filled = np.random.default_rng(0), np.zeros(len(model.columns), np.int64)
+    counts = [len(column.feature.categories or ()) for column in model.columns]
+    filled, starts = np.zeros(len(counts), np.int64), []
     # Tables that share no column share rows.
-    starts = []
-    for table in model.table_entries:
-        starts.append(filled[list(table.columns)].max())
-        filled[list(table.columns)] = starts[-1] + len(table.values)
+    for lookup in model.lookups:
+        columns = [at for at in lookup.origins if at < len(counts)]
+        starts.append(filled[columns].max())
+        filled[columns] = starts[-1] + len(lookup.entries)
     count = int(filled.max())
-    kept = np.sort(rng.choice(count, min(count, most or count), replace=False))
+    kept = np.sort(np.random.default_rng(0).choice(count, min(count, most or count), replace=False))
     feeds, left_out = sample_feeds(model, len(kept)), 0
-    for table, start in zip(model.table_entries, starts, strict=True):
-        rows = slice(*np.searchsorted(kept, [start, start + len(table.values)]))
-        feeds[FEATURES][rows, table.columns] = table.values[kept[rows] - start]
-        left_out += len(table.values) - len(kept[rows])
+    for lookup, start in zip(model.lookups, starts, strict=True):
+        rows = slice(*np.searchsorted(kept, [start, start + len(lookup.entries)]))
+        for at, values in lookup.rows(counts).items():
+            if at < len(counts):
+                feeds[FEATURES][rows, at] = values[kept[rows] - start]
+        left_out += len(lookup.entries) - len(kept[rows])
     return feeds, left_out
 
 

@@ -3,7 +3,17 @@
 import numpy as np
 
 from tensorwood.base.errors import ModelError, PreprocessingError
-from tensorwood.formats.sklearn.preprocessing.matrix import NAN, Computed, Matrix, Raw, Value, is_sparse
+from tensorwood.formats.catboost.lookup import derive
+from tensorwood.formats.sklearn.preprocessing.matrix import (
+    NAN,
+    Computed,
+    Matrix,
+    Raw,
+    Unsupported,
+    Value,
+    is_sparse,
+)
+from tensorwood.formats.sklearn.preprocessing.nodes import as_tensor
 from tensorwood.formats.sklearn.preprocessing.raw import RawColumns
 from tensorwood.model.features import Feature, Unseen
 from tensorwood.model.forest import ZERO_BAND
@@ -14,14 +24,9 @@ from tensorwood.model.unfolded import Booster
 
 
 def sources_of(trees: Model, matrix: Matrix, columns: RawColumns) -> tuple[list[Step], Booster | None]:
-    """What `Composer.add_forest` needs. `trees` is one forest and nothing else."""
+    """What `Composer.add_forest` needs. `trees` is one forest, with any lookups before it."""
     (ensemble,) = trees.ensembles
-    forest, features = ensemble.forest, ensemble.features
-    if ensemble.derived:
-        raise PreprocessingError(
-            "The CatBoost model counts by combinations of categories, which Tensorwood reads only where it "
-            "stands alone. Train it with max_ctr_complexity=1."
-        )
+    forest, features = ensemble.forest, trees.inputs[0].features
     if len(matrix) != len(features):
         raise ModelError(
             f"The preprocessing gives {counted(len(matrix), 'column')}, and the trees after it read "
@@ -38,6 +43,8 @@ def sources_of(trees: Model, matrix: Matrix, columns: RawColumns) -> tuple[list[
             "LightGBM's file does not say which columns had categories, and the pipeline changes their order."
         )
     sources = [_source(value, feature, columns) for value, feature in zip(matrix, features, strict=True)]
+    if trees.lookups:
+        sources += _looked_up(trees, sources, matrix, columns)
     absent = [value.absent for value in matrix if isinstance(value, Computed) and value.absent]
     if is_sparse(matrix) and trees.format is Format.XGBOOST:
         sources = [
@@ -59,6 +66,16 @@ def sources_of(trees: Model, matrix: Matrix, columns: RawColumns) -> tuple[list[
     return sources, None if trees.format is Format.SKLEARN else Booster(trees, tuple(absent))
 
 
+def _looked_up(trees: Model, sources: list[Step], matrix: Matrix, columns: RawColumns) -> list[Step]:
+    def numbers(wanted: list[int]) -> str:
+        return as_tensor([matrix[at] for at in wanted], columns)
+
+    try:
+        return derive(columns.composer, trees.lookups, trees.inputs[0].features, sources, numbers)
+    except Unsupported as fault:
+        raise PreprocessingError(f"CatBoost counts by a combination of columns: {fault}.") from None
+
+
 def _source(value: Value, feature: Feature, columns: RawColumns) -> Step:
     """An estimator that was trained on pandas' categories codes them itself, by their names."""
     is_named = feature.is_categorical or feature.doubt
@@ -67,7 +84,7 @@ def _source(value: Value, feature: Feature, columns: RawColumns) -> Step:
     if feature.hashes is not None:
         raise PreprocessingError(
             "CatBoost's categorical columns must reach it as they are in the table, and one is changed or "
-            "also read by another step."
+            "also read by another step, or by a member that knows other categories."
         )
     if not feature.categories or feature.doubt:
         return columns.number(value).step
