@@ -26,7 +26,7 @@ class Lookup:
 
     @property
     def origins(self) -> list[int]:
-        return sorted({*self.columns, *(test[0] for test in (*self.above, *self.equal))})
+        return sorted({*self.columns, *(at for at, _, _ in self.above), *(at for at, _ in self.equal)})
 
     def moved(self, places: Sequence[int]) -> "Lookup":
         """With each column at its entry of `places`."""

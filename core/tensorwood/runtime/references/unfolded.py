@@ -5,7 +5,6 @@ The steps are Tensorwood's reading of the file. A booster runs in its own librar
 
 from contextlib import ExitStack
 from dataclasses import replace
-from dataclasses import replace
 
 import numpy as np
 
