@@ -39,9 +39,8 @@ def test_conversion_is_deterministic_and_records_its_source(tmp_path):
 def test_the_source_is_never_overwritten(tmp_path):
     source = tmp_path / "model.onnx"
     source.write_bytes(b"original")
-    (os.link if os.name == "nt" else os.symlink)(
-        source, tmp_path / "link.onnx"
-    )  # Windows restricts symlinks.
+    link = os.link if os.name == "nt" else os.symlink  # Windows restricts symbolic links.
+    link(source, tmp_path / "link.onnx")
     conversion = convert(replace(model_of(random_forest(0)), path=source))
     for name in ("model.onnx", "link.onnx"):
         with pytest.raises(TensorwoodError, match="another name"):

@@ -1,5 +1,7 @@
 """Saving, and external data in both directions."""
 
+import os
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -60,7 +62,10 @@ def test_external_data_comes_only_from_the_models_folder(entries, cause, opener,
     path = with_external(
         tmp_path / "inner", **{key: outside if text == "ABSOLUTE" else text for key, text in entries.items()}
     )
-    path.with_name("link.bin").symlink_to(outside)
+    if entries.get("location") == "link.bin":
+        if os.name == "nt":
+            pytest.skip("Windows restricts symbolic links.")
+        path.with_name("link.bin").symlink_to(outside)
     with pytest.raises(ModelError, match=cause):
         opener(path)
 
