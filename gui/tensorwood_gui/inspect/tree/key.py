@@ -3,6 +3,7 @@
 import numpy as np
 
 from tensorwood.explain.words import brief, output_names
+from tensorwood.model.phrases import number
 from tensorwood_gui.inspect import shades
 from tensorwood_gui.inspect.legend import LegendEntry, path_entries, swatch
 from tensorwood_gui.inspect.selection import Selection
@@ -11,12 +12,12 @@ from tensorwood_gui.theme import Colours
 
 
 def key_of(selection: Selection, colours: Colours) -> list[LegendEntry]:
+    missing = selection.forest.missing_value
+    mark = "missing goes here" if missing is None else f"{number(missing, exact=True)} and missing go here"
     entries = [
         *path_entries(selection, colours),
         LegendEntry("left is yes"),
-        LegendEntry(
-            "missing goes here", lambda painter, box: draw_missing_mark(painter, box.center(), colours)
-        ),
+        LegendEntry(mark, lambda painter, box: draw_missing_mark(painter, box.center(), colours)),
     ]
     if selection.forest.linear is not None:
         entries.append(LegendEntry("linear leaves, for this row:"))
