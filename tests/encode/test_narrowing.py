@@ -73,9 +73,16 @@ def test_sixteen_bits_in_a_loop(cut, tmp_path):
 
 
 @pytest.mark.parametrize("cut", CUTS)
-def test_sixteen_bits_in_an_exported_classifier(cut, tmp_path):
-    source, feeds = exported("lightgbm")
+@pytest.mark.parametrize("name", ["lightgbm", "isolation forest"])
+def test_sixteen_bits_in_an_export(cut, name, tmp_path):
+    source, feeds = exported(name)
     assert_no_answers(cut(convert(opened(source), portable=True).graph, feeds, tmp_path))
+
+
+def test_nodes_that_compare_the_scores_do_not_hide_it(tmp_path):
+    source, feeds = exported("adaboost")
+    labels, maps = cut_by_onnxruntime(convert(opened(source)).graph, feeds, tmp_path).values()
+    assert_no_answers({"labels": labels, "scores": np.array([list(each.values()) for each in maps])})
 
 
 def test_a_label_of_text_says_so(tmp_path):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import onnx
 
 from tensorwood.base.errors import ModelError, TensorwoodError
@@ -76,7 +77,8 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
         return encode(plan, site, chunk, options.leaf_ids, span(progress, start, start + share))
 
     folded = [index for index, each in enumerate(model.ensembles) if is_folded(model, each, options)]
-    graph = splice(model, encoder, input_type=options.input_type, folded=folded)
+    doubles = any(plan.numbering.tests.dtype is np.float64 for plan in plans)
+    graph = splice(model, encoder, input_type=options.input_type, folded=folded, compares_doubles=doubles)
     progress(0.9, "Finishing the graph")
     warnings = model.warnings + _substitutions(plans, asked) + _batch_warnings(model, graph)
     not_lowered: tuple[str, ...] = ()

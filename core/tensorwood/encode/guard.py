@@ -16,17 +16,17 @@ def no_value(dtype: DTypeLike) -> Array | None:
     return np.array(_NO_VALUE[dtype.kind], dtype) if dtype.kind in _NO_VALUE and dtype.itemsize >= 4 else None
 
 
-def emit_narrowed(b: Builder, margins: str, margin_type: FloatType, needed: FloatType) -> str:
-    """[rows, 1] -> [rows, 1] bool: true if a tool or a runtime has cut the graph's floats to fewer bits.
+def emit_narrowed(b: Builder, values: str, value_type: DTypeLike, needed: FloatType) -> str:
+    """Bools in the shape of `values`: true if a tool or a runtime has cut the graph's floats to fewer bits.
 
-    It reads a table of numbers just above 1, and asks whether they have become 1. The rows pick the entry,
-    since a tool may work out what is constant before it cuts.
+    It asks whether numbers just above 1 have become 1. The values choose between two of them, since a tool
+    may work out what is constant before it cuts.
     """
-    either = b.flag("Greater", margins, b.constant(0, margin_type), np.int32)
+    either = b.op("Greater", values, b.constant(0, value_type))
     answers = []
     for dtype in dict.fromkeys((np.float32, needed)):
-        above_one = b.constant(1 + np.finfo(dtype).eps * np.array([[1], [2]]), dtype)
-        answers.append(b.op("Equal", b.pick(above_one, either, 0), b.constant(1, dtype)))
+        one, *above = (b.constant(1 + steps * np.finfo(dtype).eps, dtype) for steps in range(3))
+        answers.append(b.op("Equal", b.op("Where", either, *above), one))
     return answers[0] if len(answers) == 1 else b.op("Or", *answers)
 
 

@@ -11,7 +11,7 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto
 from tensorwood.encode.builder import Builder
 from tensorwood.encode.leaf_map import MARK, LeafMap
 from tensorwood.graph.lowering import NotLowered, can_refuse, lower
-from tensorwood.graph.refusals import can_be_voided, void_outputs
+from tensorwood.graph.voiding import can_be_voided, void_if_refused
 from tensorwood.host import walk
 from tensorwood.host.declarations import correct_declarations, name_free_axes
 from tensorwood.host.rowwise import rows_are_independent
@@ -44,9 +44,9 @@ def _drop_dead_nodes(graph: GraphProto) -> None:
     """What can stop the run is not dead, though nothing reads it; nor is what verification looks at."""
     live = [value.name for value in [*graph.input, *graph.output]]
     live += [node.output[0] for node in graph.node if any(map(can_refuse, walk.all_nodes([node])))]
-    for table in graph.initializer:
-        if table.doc_string.startswith(MARK):
-            live += LeafMap.from_text(table.doc_string).tensors.values()
+    records = (table.doc_string for table in graph.initializer if table.doc_string.startswith(MARK))
+    encoded = tuple(LeafMap.from_text(record).prefix for record in records)
+    live += [name for node in graph.node if node.name.startswith(encoded) for name in node.output]
     needed = walk.leading_to(graph.node, live)
     walk.rewrite(graph, lambda node: None if needed.intersection(node.output) else [])
     for values in (graph.initializer, graph.value_info):
@@ -114,7 +114,7 @@ class _Lowering:
 
         walk.rewrite(top.graph, replace)
         if refused:
-            void_outputs(next(self._builders), top, refused, by_row)
+            void_if_refused(next(self._builders), top, refused, by_row)
 
     def _lower(self, b: Builder, scope: Scope, node: NodeProto) -> list[str]:
         inputs = [scope.tensor(name) for name in node.input]

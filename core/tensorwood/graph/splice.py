@@ -12,6 +12,7 @@ from tensorwood.encode.fragment import Fragment, SpliceSite
 from tensorwood.graph.files import host_graph
 from tensorwood.graph.narrow import narrow
 from tensorwood.graph.raw_columns import emit_raw_rows
+from tensorwood.graph.voiding import void_if_narrowed
 from tensorwood.host import walk
 from tensorwood.host.stubs import Stub
 from tensorwood.host.walk import IR_VERSION, OPSET
@@ -25,7 +26,12 @@ _FLOATS: dict[str, type[np.float32] | type[np.float64]] = {"float32": np.float32
 
 
 def splice(
-    model: Model, encoder: Encoder, *, input_type: str = "float32", folded: Container[int] = ()
+    model: Model,
+    encoder: Encoder,
+    *,
+    input_type: str = "float32",
+    folded: Container[int] = (),
+    compares_doubles: bool = False,
 ) -> ModelProto:
     """The model as a graph with no tree operator, calling `encoder` once for each ensemble.
 
@@ -44,6 +50,8 @@ def splice(
         if input_type == "float32":
             narrow(host.graph, model)
         del host.graph.value_info[:]
+    if model.combining.operators:
+        void_if_narrowed(host, np.float64 if compares_doubles else np.float32)
     splicer = _Splicer(model, encoder, host, folded)
     for graph in list(walk.all_graphs(host.graph)):
         walk.rewrite(graph, partial(splicer.replace, graph))
