@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import tensorwood
-from tensorwood.conversion.isolate import isolate
+from tensorwood.conversion.isolate import is_folded, isolate
 from tensorwood.graph import metadata
 from tensorwood.model.features import CategoryList, CutName, Doubt, Feature, Unseen
 
@@ -55,6 +55,14 @@ def test_format_2_keeps_what_is_left_of_cut_names():
     with pytest.warns(match="cuts short"):
         scores = tensorwood.predict(FROZEN / "format2_cut.onnx", {"town": ["Évora", "東京"]})
     assert scores["prediction"][:, 0] == pytest.approx([2.5030906, 3.0061812])
+
+
+def test_a_leaf_record_of_format_2_says_that_its_trees_are_folded():
+    source, converted = FROZEN / "pipeline.onnx", FROZEN / "leaves2_folded.onnx"
+    assert is_folded(onnx.load(converted), 0)
+    assert not is_folded(onnx.load(FROZEN / "format1.onnx"), 0)
+    report = tensorwood.verify(source, converted, device="cpu")
+    assert report.equivalent and report.coverage.complete
 
 
 @pytest.mark.parametrize("stamp", [b'"format": ', b'"tensorwood_taps": '])

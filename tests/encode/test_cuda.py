@@ -10,6 +10,7 @@ from tensorwood.graph.portable import make_portable
 from tensorwood.host.walk import OPSET, all_graphs, all_nodes
 from tensorwood.model.forest import Aggregate, Rule
 from tensorwood.model.head import MIRROR, Decision, Head, Labels, Link
+from tests.support import wrappers
 from tests.support.cuda import KERNELS, data_constraint, launches, skipped_elements
 from tests.support.forests import edge_rows, model_of, random_forest
 from tests.support.ml_operators import NUMERIC, one_node
@@ -154,3 +155,10 @@ def test_nor_do_lowered_operators(kind, rows, attributes, tmp_path):
     graph = one_node(kind, rows, attributes)
     make_portable(graph)
     assert_nothing_is_skipped(launches(graph, {"x": np.resize(rows, (13, rows.shape[1]))}, tmp_path), 13)
+
+
+@pytest.mark.parametrize("name", ["isotonic of three", "weighted hard vote", "each label against the rest"])
+def test_nor_do_the_nodes_that_combine_a_wrappers_forests(name, tmp_path):
+    model = wrappers.opened(wrappers.case(name))
+    feeds = {"features": np.zeros((13, len(model.columns)), np.float32)}
+    assert_nothing_is_skipped(launches(convert(model).graph, feeds, tmp_path), 13)

@@ -112,3 +112,12 @@ def test_verify_proves_them(name):
     _, model, conversion = both(PIPELINES[name])
     report = verify(model, conversion, device="cpu")
     assert report.equivalent, report.verdict
+
+
+def test_verify_finds_a_folded_cut_that_is_one_float_off():
+    _, model, conversion = both([SCALED], strategy="gemm")
+    table = next(each for each in conversion.graph.graph.initializer if each.name.endswith("/cut"))
+    cuts = onnx.numpy_helper.to_array(table).copy()
+    cuts[0] = np.nextafter(cuts[0], np.float32(np.inf))
+    table.CopyFrom(onnx.numpy_helper.from_array(cuts, table.name))
+    assert not verify(model, conversion, device="cpu").equivalent

@@ -186,6 +186,9 @@ class Combiner:
             return Scores(scores, member.width, names=member.names)
         table = Labels(member.classes).table  # type: ignore[arg-type]
         index = b.cast(member.choice if member.multilabel else b.reshape(member.choice, -1), np.int32)
-        labels = b.op("Gather", b.table("classes", table, table.dtype), index)
+        if member.multilabel:
+            labels = b.look_up("classes", table, index, member.width)
+        else:
+            labels = b.pick_labels(b.table("classes", table, table.dtype), table.dtype, index)
         names = member.names if member.multilabel else member.classes
         return Scores(scores, member.width, labels, member.classes, names)
