@@ -95,7 +95,7 @@ def test_dates_as_categories(tmp_path, moments):
     frame = pd.DataFrame({"week": pd.Categorical(moments[np.arange(ROWS) % 4])})
     fitted = HistGradientBoostingRegressor(max_iter=4).fit(frame, frame["week"].cat.codes)
     joblib.dump(fitted, tmp_path / "model.joblib")
-    model = load_model(tmp_path / "model.joblib", trust_pickle=True)
+    model = load_model(tmp_path / "model.joblib")
     frame.to_csv(table := tmp_path / "rows.csv", index=False)
     rows = assert_both_predict(model, table, fitted.predict(frame))
     assert not rows.warnings

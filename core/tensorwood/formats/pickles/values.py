@@ -169,7 +169,8 @@ def _period(_: Any, frequency: Record, ordinal: int) -> str:
     kind = _checked(frequency, Record).name
     if kind == "QuarterEnd":
         return f"{1970 + _checked(ordinal, int) // 4}Q{ordinal % 4 + 1}"
-    return str(np.datetime64(_checked(ordinal, int), {"YearEnd": "Y", "MonthEnd": "M", "Day": "D"}[kind]))
+    unit = {"YearEnd": "Y", "MonthEnd": "M", "Day": "D"}[kind]
+    return str(np.int64(_checked(ordinal, int)).view(f"M8[{unit}]"))
 
 
 def _timestamp(count: int, _: Any, zone: Any, unit: int = 10) -> Any:
