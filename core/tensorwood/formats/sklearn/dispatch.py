@@ -105,6 +105,7 @@ def read_model(
 
     @cache
     def single(record: Record) -> Model | None:
+        progress(0.5, "Reading the trees")
         if is_booster(record):
             boosters.append(record)
             return read_booster(record, all_trees)
