@@ -17,7 +17,7 @@ from sklearn import ensemble, utils
 import tensorwood
 from tensorwood.base.errors import ConsentError, ModelError
 from tensorwood.formats.pickles.read import as_saved, read_saved
-from tensorwood.formats.pickles.records import Record, Reference
+from tensorwood.formats.pickles.records import GlobalName, Record
 
 X = np.random.default_rng(0).normal(size=(50, 2))
 ARRAYS = [
@@ -88,7 +88,7 @@ def test_pandas_and_other_collections_become_plain(dumps):
 
 def test_an_accessor_names_the_class_and_the_field():
     record = as_saved(Holder(mean_=np.ones(3), steps=[1], function=os.getcwd))
-    assert isinstance(record.get("function"), Reference)
+    assert isinstance(record.get("function"), GlobalName)
     for access, words in [
         (lambda: record.number("scale_"), "Holder.*scale_ is absent"),
         (lambda: record.floats("mean_", (2,)), r"mean_ has the shape \(3,\), not \(2,\)"),

@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 
 from tensorwood.runtime import cuda
-from tensorwood.runtime.cuda import Build, Card
+from tensorwood.runtime.cuda import Build, NvidiaCard
 
 CUDA_13 = Build("1.32.0", 13, ((7, 5), (8, 0), (8, 6), (8, 9), (9, 0), (12, 0)), ())
 CUDA_12 = Build("1.26.0", 12, ((6, 0), (7, 0), (7, 5), (8, 0), (8, 6), (9, 0)), ((9, 0),))
-T4, V100, B200 = Card("T4", (7, 5), 13), Card("V100", (7, 0), 13), Card("B200", (10, 0), 13)
+T4, V100, B200 = NvidiaCard("T4", (7, 5), 13), NvidiaCard("V100", (7, 0), 13), NvidiaCard("B200", (10, 0), 13)
 
 
 def test_the_installed_wheel_tells_which_cards_it_has_code_for():
@@ -36,9 +36,9 @@ def test_the_installed_wheel_tells_which_cards_it_has_code_for():
         ),
         (B200, CUDA_13, r"compute capability 10\.0"),
         (replace(T4, driver=12), CUDA_13, "driver is for CUDA 12.*needs CUDA 13: update.*1.26"),
-        (Card("K80", (3, 7), 11), CUDA_12, r"capability 3\.7.*Use --device webgpu\.$"),
+        (NvidiaCard("K80", (3, 7), 11), CUDA_12, r"capability 3\.7.*Use --device webgpu\.$"),
         (T4, CUDA_13, 'are supported.*extra "cuda"'),
-        (Card("GTX 1080", (6, 1), 12), CUDA_12, "are supported"),
+        (NvidiaCard("GTX 1080", (6, 1), 12), CUDA_12, "are supported"),
         (B200, CUDA_12, "are supported"),
     ],
 )

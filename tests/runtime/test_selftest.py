@@ -12,7 +12,7 @@ CPU = backends.CPU_PROVIDER
 
 
 def test_the_cpu_follows_the_standard():
-    assert selftest.run(CPU) == selftest.Arithmetic(flushes_subnormals=False, departures=())
+    assert selftest.run(CPU) == selftest.MeasuredArithmetic(flushes_subnormals=False, departures=())
 
 
 def test_the_software_adapter_is_measured_to_flush_subnormals():

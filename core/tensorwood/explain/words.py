@@ -32,7 +32,7 @@ _MOST_MEMBERS = 60
 
 
 @dataclass(frozen=True)
-class Step:
+class Turn:
     """What one row does at one split. The numbers have the digits that it takes to see why."""
 
     feature: str
@@ -72,7 +72,7 @@ def left_test(ensemble: Ensemble, split: int) -> str:
     return split_text(ensemble.forest, ensemble.features, split).removeprefix(f"{name} ")
 
 
-def step(ensemble: Ensemble, split: int, row: Array) -> Step:
+def step(ensemble: Ensemble, split: int, row: Array) -> Turn:
     forest, features = ensemble.forest, ensemble.features
     index, rule = int(forest.feature[split]), Rule(forest.rule[split])
     given, at = float(row[index]), np.array([split])
@@ -82,15 +82,15 @@ def step(ensemble: Ensemble, split: int, row: Array) -> Step:
     test = left_test(ensemble, split)
     value = value_text(features, index, float(seen[0]))
     if is_missing(forest, at, seen)[0]:
-        return Step(name, test, value, "" if math.isnan(given) else "which counts as missing", left)
+        return Turn(name, test, value, "" if math.isnan(given) else "which counts as missing", left)
     if only_missing(forest, split) is not None:
-        return Step(name, test, value, "not missing", left)
+        return Turn(name, test, value, "not missing", left)
     if rule not in _RELATIONS:
         value = value_text(features, index, float(seen[0]), exact=True)
         whole = {Rule.IN_FLOOR: np.floor, Rule.IN_TRUNC: np.trunc}.get(rule, np.positive)(seen[0])
         if whole != seen[0]:
             value += f" (read as {value_text(features, index, float(whole), exact=True)})"
-        return Step(
+        return Turn(
             name, test, value, split_text(forest, features, split, left).removeprefix(f"{name} "), left
         )
     threshold = float(forest.threshold[split])
@@ -99,7 +99,7 @@ def step(ensemble: Ensemble, split: int, row: Array) -> Step:
     if (value, bound) == (number(float(seen[0])), number(threshold)):  # Neither is a category's name.
         value, bound, rounded = _telling(holds, given, float(seen[0]), threshold)
         value += " as float32" if rounded else ""
-    return Step(name, f"{sign} {bound}", value, f"{words[not left]} {bound}", left)
+    return Turn(name, f"{sign} {bound}", value, f"{words[not left]} {bound}", left)
 
 
 def is_close_call(ensemble: Ensemble, path: Ints, row: Array, feature: int) -> bool:

@@ -21,7 +21,7 @@ _PREPARING_MODULES = re.compile(r"sklearn\.(preprocessing|impute|decomposition|f
 
 
 @dataclass(frozen=True)
-class Part:
+class BundlePart:
     value: Any
     keys: tuple[Any, ...] = ()
     positions: tuple[int, ...] = ()
@@ -36,12 +36,12 @@ class Part:
         return f"{self.name} ({described(self.value)})"
 
 
-def parts_of(saved: Any) -> list[Part]:
+def parts_of(saved: Any) -> list[BundlePart]:
     """What is saved, with the containers that hold objects taken apart."""
-    return list(_parts(Part(saved)))
+    return list(_parts(BundlePart(saved)))
 
 
-def model_part(parts: Sequence[Part]) -> Part:
+def model_part(parts: Sequence[BundlePart]) -> BundlePart:
     """Where no part is known for a model, a lone one is left to the readers to refuse by name."""
     models = {id(_refitted(part.value)): part for part in reversed(parts) if is_model(part.value)}
     if len(models) > 1:
@@ -55,11 +55,11 @@ def model_part(parts: Sequence[Part]) -> Part:
     return next(iter(models.values()), parts[0])
 
 
-def saved_model(content: bytes) -> Part:
+def saved_model(content: bytes) -> BundlePart:
     return model_part(parts_of(read_saved(content)))
 
 
-def notes(model: Part, parts: Sequence[Part]) -> tuple[str, ...]:
+def notes(model: BundlePart, parts: Sequence[BundlePart]) -> tuple[str, ...]:
     """Warnings about all that is not the model."""
     others = [part for part in parts if part is not model]
     steps = [part for part in others if prepares_rows(part.value)]
@@ -100,13 +100,13 @@ def _refitted(model: Record) -> Any:
     return model.get("best_estimator_", model)
 
 
-def _parts(part: Part) -> Iterator[Part]:
+def _parts(part: BundlePart) -> Iterator[BundlePart]:
     members = _members(part.value)
     if not members or (part.keys and not _holds_estimators(part.value)):
         yield part
         return
     for position, (key, member) in enumerate(members):
-        yield from _parts(Part(member, (*part.keys, key), (*part.positions, position)))
+        yield from _parts(BundlePart(member, (*part.keys, key), (*part.positions, position)))
 
 
 def _members(value: Any) -> list[tuple[Any, Any]]:
@@ -123,7 +123,7 @@ def _shown(key: Any) -> str:
     return str(key) if isinstance(key, int | float | np.number) else described(key)
 
 
-def _extracting(part: Part) -> str:
+def _extracting(part: BundlePart) -> str:
     if not all(type(key) in (str, int) and len(str(key)) <= 60 for key in part.keys):
         return "."
     way = "".join(f"[{key!r}]" for key in part.keys)

@@ -12,7 +12,7 @@ import numpy as np
 
 from tensorwood.base.errors import ModelError
 from tensorwood.formats.json_text import loads
-from tensorwood.formats.lightgbm_text import PANDAS_LINE, Document, damaged
+from tensorwood.formats.lightgbm_text import PANDAS_LINE, ModelText, damaged
 from tensorwood.model.arrays import Bools
 from tensorwood.model.features import CategoryList, Doubt, Feature, Unseen
 from tensorwood.model.forest import Forest, Rule
@@ -26,7 +26,7 @@ _DROPPED = "none"
 _MOST_PAIRS = 20_000_000
 
 
-def read_features(document: Document, forest: Forest) -> tuple[Feature, ...]:
+def read_features(document: ModelText, forest: Forest) -> tuple[Feature, ...]:
     names = [name for name in document.header.text("feature_names").split(" ") if name]
     infos, count = document.header.text("feature_infos").split(), forest.n_features
     if len(names) != count or len(infos) != count:

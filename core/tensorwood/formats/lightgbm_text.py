@@ -74,7 +74,7 @@ class KeyedLines:
 
 
 @dataclass(frozen=True)
-class Document:
+class ModelText:
     header: KeyedLines
     trees: list[KeyedLines]
     tail: bytes
@@ -83,7 +83,7 @@ class Document:
     """The trees' sizes in bytes are not those that the header lists."""
 
 
-def parse(content: bytes) -> Document:
+def parse(content: bytes) -> ModelText:
     if not (ending := _END.search(content) or _EARLY_END.search(content)):
         damaged("it ends before its last tree does")
     end = ending.start()
@@ -106,7 +106,7 @@ def parse(content: bytes) -> Document:
         excess = np.diff(edges) - sizes
         edited = bool(excess[:-1].any() or (len(excess) and excess[-1] != (ending.re is _EARLY_END)))
     _check_tail(content[end:])
-    return Document(header, trees, content[end:], edited)
+    return ModelText(header, trees, content[end:], edited)
 
 
 def without_tree_sizes(content: bytes) -> bytes:

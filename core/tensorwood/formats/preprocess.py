@@ -79,7 +79,7 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _front(parts: list[bundles.Part], model: Model) -> tuple[Front, list[bundles.Part]]:
+def _front(parts: list[bundles.BundlePart], model: Model) -> tuple[Front, list[bundles.BundlePart]]:
     """An encoder of one column is known by its key. One whose key is no column's may be the target's."""
     names = {(column.feature.name or "").replace(" ", "_") for column in model.columns}
     steps = [part for part in parts if bundles.prepares_rows(part.value)]

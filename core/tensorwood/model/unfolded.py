@@ -51,12 +51,12 @@ class Unfolded:
 
 
 @dataclass(eq=False)
-class Part:
+class WrappedEstimator:
     """One estimator in a wrapper. Its steps count columns through: the raw ones, then all derived ones."""
 
     record: Any = None
     """Its saved fields, without its members."""
-    members: list["Part"] = field(default_factory=list)
+    members: list["WrappedEstimator"] = field(default_factory=list)
     trees: Unfolded | None = None
     """For a tree model, which needs no record."""
     decision: float | None = None
@@ -75,6 +75,6 @@ class Part:
 class Wrapper:
     """A wrapper as it was saved, before its members were joined or combined."""
 
-    root: Part
+    root: WrappedEstimator
     derived: tuple[tuple[str, int], ...]
     """For each derived column, the host's tensor that holds it, and its place there."""

@@ -23,7 +23,7 @@ Capability = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Card:
+class NvidiaCard:
     name: str
     capability: Capability
     driver: int
@@ -46,7 +46,7 @@ class Build:
         return native or any(oldest <= card for oldest in self.portable)
 
 
-def card() -> Card | None:
+def card() -> NvidiaCard | None:
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
@@ -59,7 +59,7 @@ def card() -> Card | None:
     driver.cuDeviceGetAttribute(ctypes.byref(major), _MAJOR, device)
     driver.cuDeviceGetAttribute(ctypes.byref(minor), _MINOR, device)
     driver.cuDriverGetVersion(ctypes.byref(version))
-    return Card(name.value.decode(errors="replace"), (major.value, minor.value), version.value // 1000)
+    return NvidiaCard(name.value.decode(errors="replace"), (major.value, minor.value), version.value // 1000)
 
 
 def build() -> Build | None:
@@ -91,7 +91,7 @@ def _targets(content: mmap.mmap) -> Iterator[frozenset[tuple[bool, Capability]]]
         yield frozenset(found)
 
 
-def advice(card: Card | None, build: Build | None) -> str:
+def advice(card: NvidiaCard | None, build: Build | None) -> str:
     """What stands most likely in CUDA's way, once it is known not to work."""
     frozen = getattr(sys, "frozen", False)
     package = "the CUDA build of Tensorwood" if frozen else 'Tensorwood with its extra "cuda"'

@@ -24,14 +24,14 @@ _COMPARISONS = ("Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Equal")
 
 
 @dataclass(frozen=True)
-class Arithmetic:
+class MeasuredArithmetic:
     """The fields of `Device` that are measured."""
 
     flushes_subnormals: bool
     departures: tuple[str, ...]
 
 
-def run(provider: str) -> Arithmetic:
+def run(provider: str) -> MeasuredArithmetic:
     """Raise unless every encoding is right on the provider. It may crash: call it in a child process.
 
     The graphs come from the encoder itself, so they hold the very comparisons that converted files do.
@@ -93,7 +93,7 @@ def _encoded(forest: Forest, strategy: Strategy) -> bytes:
     return content
 
 
-def _measure(provider: str) -> Arithmetic:
+def _measure(provider: str) -> MeasuredArithmetic:
     tests = " ".join(f"{name.lower()} = {name}(x, y)" for name in _COMPARISONS)
     results = [name.lower() for name in _COMPARISONS]
     graph = onnx.parser.parse_model(
@@ -113,4 +113,4 @@ def _measure(provider: str) -> Arithmetic:
         "float64 is computed in float32": (doubled != 2 * wide).any(),
     }
     flushes = not (held[0][1::2].all() and (negated[1::2] < 0).all())
-    return Arithmetic(flushes, tuple(words for words, holds in found.items() if holds))
+    return MeasuredArithmetic(flushes, tuple(words for words, holds in found.items() if holds))

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QLineEdit
 from tensorwood.model.arrays import Array, Ints
 from tensorwood.model.features import feature_name
 from tensorwood.model.model import Ensemble
-from tensorwood_gui.inspect.listing.columns import Column
+from tensorwood_gui.inspect.listing.columns import ListColumn
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
@@ -19,9 +19,9 @@ def _folded_names(ensemble: Ensemble, features: Ints) -> Array:
     return np.array(names, np.dtypes.StringDType())
 
 
-def feature_column(ensemble: Ensemble) -> Column:
+def feature_column(ensemble: Ensemble) -> ListColumn:
     named = any(feature.name for feature in ensemble.features)
-    return Column(
+    return ListColumn(
         "Feature",
         lambda item: feature_name(ensemble.features, item),
         lambda items: _folded_names(ensemble, items) if named else items,

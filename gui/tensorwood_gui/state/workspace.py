@@ -23,7 +23,7 @@ from tensorwood_gui.tasks import cautions
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CheckRequest:
     """What Verify compares."""
 
     file: Path | None = None
@@ -76,7 +76,7 @@ class Workspace(QObject):
         self.rows: Rows | None = None
         self.data_path: Path | None = None
         self.converted: Converted | None = None
-        self.comparison = Comparison()
+        self.comparison = CheckRequest()
         self.checked: Checked | None = None
         """The result of `comparison`."""
         self.estimates: list[Estimate] = []
@@ -136,11 +136,11 @@ class Workspace(QObject):
         self.conversion_changed.emit()
         self.changed.emit()
 
-    def set_comparison(self, comparison: Comparison) -> None:
+    def set_comparison(self, comparison: CheckRequest) -> None:
         self.comparison, self.checked = comparison, None
         self.changed.emit()
 
-    def set_checked(self, checked: Checked, comparison: Comparison) -> None:
+    def set_checked(self, checked: Checked, comparison: CheckRequest) -> None:
         converted = self.converted if comparison.file is None else None
         if converted is not None:
             checked = checked.naming(converted.saved_as)

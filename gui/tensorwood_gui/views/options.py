@@ -16,7 +16,7 @@ from tensorwood.conversion.options import AUTO, STRATEGIES, ConversionOptions
 from tensorwood_gui import text
 from tensorwood_gui.document import Document
 from tensorwood_gui.flows.state import ESTIMATE, OPEN
-from tensorwood_gui.inspect.listing.columns import Cell, Column, of_cells
+from tensorwood_gui.inspect.listing.columns import Cell, ListColumn, of_cells
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.loading import LoadOptions
 from tensorwood_gui.state.notices import Tone
@@ -164,7 +164,7 @@ def _rows_box(name: str, least: int, most: int) -> QSpinBox:
     return box
 
 
-def _columns(estimates: list[Estimate]) -> list[Column]:
+def _columns(estimates: list[Estimate]) -> list[ListColumn]:
     known = {each.strategy: each for each in estimates}
     favourite = next((f" Here it is mostly {each.strategy}." for each in estimates if each.chosen), "")
     blank = [Cell("")] * 3

@@ -1,12 +1,12 @@
 """The route stage: for a group of trees, from columns to the slot that each row reaches in each."""
 
 from tensorwood.encode.routes.gemm import Gemm
-from tensorwood.encode.routes.lookup import Lookup
+from tensorwood.encode.routes.lookup import LookupRoute
 from tensorwood.encode.routes.ranked import RankedWalk
 from tensorwood.encode.routes.route import GroupShape, Route, RouteOptions
 from tensorwood.encode.routes.walk import Walk
 
-ROUTES: tuple[type[Route], ...] = (Gemm, Lookup, RankedWalk, Walk)
+ROUTES: tuple[type[Route], ...] = (Gemm, LookupRoute, RankedWalk, Walk)
 """Of two that cost the same, the earlier is taken."""
 
 

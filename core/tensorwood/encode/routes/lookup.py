@@ -55,7 +55,7 @@ def _distinct_tests(
     return nodes, place, pair - offsets(counts)[place], counts
 
 
-class Lookup(Route):
+class LookupRoute(Route):
     strategy = Strategy.LOOKUP
 
     @classmethod

@@ -13,7 +13,7 @@ from tensorwood.encode import costs
 from tensorwood.encode.builder import Builder
 from tensorwood.encode.costs import Cost
 from tensorwood.encode.numbering import SlotNumbering
-from tensorwood.encode.routes.lookup import Lookup, table_cost
+from tensorwood.encode.routes.lookup import LookupRoute, table_cost
 from tensorwood.encode.routes.route import GroupShape, Route, Routed, RouteInput, RouteOptions
 from tensorwood.encode.strategy import Strategy
 from tensorwood.model.arrays import Ints, offsets, runs
@@ -54,7 +54,7 @@ class Walk(Route):
         if steps > 0 and self.strategy not in given.shared:
             stage = b.stage
             given.shared[self.strategy], b.stage = self._emit_values(b, given), stage
-        top = Lookup(self.top_levels).emit(b, given, trees)
+        top = LookupRoute(self.top_levels).emit(b, given, trees)
         if steps <= 0:
             return top
         sizes, node = numbering.tree_slots[trees], numbering.slot_nodes(trees)

@@ -1,7 +1,7 @@
 """What a saved Python object is read into.
 
 A value is None, a bool, int, float, str, bytes, date or slice; a list, tuple, set or dict of values; a NumPy
-dtype, scalar or read-only array (as pandas' indexes and columns become); a `Reference`; or a `Record`.
+dtype, scalar or read-only array (as pandas' indexes and columns become); a `GlobalName`; or a `Record`.
 Values hold no cycle, and are within the limits on depth and count even if every shared one is counted anew.
 """
 
@@ -24,7 +24,7 @@ _REQUIRED: Any = object()
 
 
 @dataclass(frozen=True)
-class Reference:
+class GlobalName:
     """A function or a class, by name. All of NumPy's own modules are called `numpy`."""
 
     module: str
@@ -104,7 +104,7 @@ class Record:
 
     def function(self, name: str) -> str:
         """Such as `numpy.log1p`."""
-        return str(self.value(name, Reference))
+        return str(self.value(name, GlobalName))
 
     def record(self, name: str) -> "Record":
         return self.value(name, Record)
@@ -154,7 +154,7 @@ def described(value: Any) -> str:
     if isinstance(value, Record):
         origin = "" if value.library in ("", "__main__") else f"{value.library[:40]} "
         return f"a {origin}{value.name[:80]}"
-    if isinstance(value, Reference):
+    if isinstance(value, GlobalName):
         return f"the function {str(value)[:120]}"
     if isinstance(value, np.ndarray):
         return f"an array of {value.dtype.name}"

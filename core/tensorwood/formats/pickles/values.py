@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tensorwood.formats.foreign import MALFORMED
-from tensorwood.formats.pickles.records import Record, Reference, objects
+from tensorwood.formats.pickles.records import GlobalName, Record, objects
 from tensorwood.model.arrays import Array
 
 _MODULES = {"__builtin__": "builtins", "copy_reg": "copyreg"}
@@ -22,17 +22,19 @@ _TIME_UNITS = {7: "s", 8: "ms", 9: "us", 10: "ns"}
 _MOST_EMPTY_CELLS = 1 << 20
 
 
-def reference(module: str, name: str) -> Reference:
+def reference(module: str, name: str) -> GlobalName:
     module, name = (_checked(part, str)[:200] for part in (module, name))
     inner = _INNER_MODULES.fullmatch(module)
-    return Reference(inner[1] if inner else _MODULES.get(module, module), name)
+    return GlobalName(inner[1] if inner else _MODULES.get(module, module), name)
 
 
 def key(value: Any) -> Any:
     """Fit for a dict or a set. Hashing a tuple or a vast number can be made to take for ever."""
     if isinstance(value, int) and value.bit_length() > 64:
         return Record("builtins", "int")
-    plain = value is None or isinstance(value, str | bytes | int | float | Reference | Record | datetime.date)
+    plain = value is None or isinstance(
+        value, str | bytes | int | float | GlobalName | Record | datetime.date
+    )
     is_scalar = isinstance(value, np.number | np.bool_ | np.datetime64) and value.dtype.kind != "m"
     return value if plain or is_scalar else Record("builtins", type(value).__name__, (value,))
 
@@ -64,7 +66,7 @@ def built(record: Record) -> Any:
 
 def instance(kind: Any, args: tuple[Any, ...] = (), state: Any = None) -> Record:
     """`kind` is a record where the pickle makes the class or the function on the spot."""
-    if not isinstance(kind, Reference | Record) or not isinstance(args, tuple):
+    if not isinstance(kind, GlobalName | Record) or not isinstance(args, tuple):
         raise ValueError("it calls something that is no class")
     return Record(kind.module, kind.name, args, state)
 
@@ -262,7 +264,7 @@ _CALLS: dict[tuple[str, str], Callable[..., Any]] = {
     ("numpy", "_frombuffer"): lambda data, dtype, shape, order: array(data, dtype, shape, order == "F"),
     ("numpy", "_ufunc_reconstruct"): reference,
     ("dill", "_create_array"): lambda make, args, state, attributes=None: _ndarray(state),
-    ("cloudpickle", "_make_skeleton_class"): lambda _, name, *rest: Reference(
+    ("cloudpickle", "_make_skeleton_class"): lambda _, name, *rest: GlobalName(
         "__main__", _checked(name, str)
     ),
     ("pyarrow", "_restore_array"): _arrow_texts,

@@ -37,11 +37,11 @@ from tensorwood.formats.sklearn.wrappers import (
     stacking,
     targets,
 )
-from tensorwood.formats.sklearn.wrappers.members import Member, Trees
+from tensorwood.formats.sklearn.wrappers.members import Member, PendingForest
 from tensorwood.formats.sklearn.wrappers.site import Site
 from tensorwood.model.forest import Aggregate
 from tensorwood.model.model import Format, Model
-from tensorwood.model.unfolded import Part, Unfolded, Wrapper
+from tensorwood.model.unfolded import Unfolded, WrappedEstimator, Wrapper
 
 _READERS: dict[str, Callable[[Site, Record], Member]] = {
     "AdaBoostClassifier": adaboost.classifier,
@@ -111,7 +111,7 @@ def read_model(
             return read_booster(record, all_trees)
         return read_estimator(record) if is_tree_model(record) else None
 
-    record, warnings, top = unwrapped(record), dict[str, None](), Part()
+    record, warnings, top = unwrapped(record), dict[str, None](), WrappedEstimator()
     if front is None and (model := single(record)):
         return model
 
@@ -191,7 +191,9 @@ def _member(single: _Single, site: Site, record: Record) -> Member:
     if not record.is_a("sklearn", *_READERS):
         raise site.refusal("is neither a tree model, a linear model, nor a wrapper that Tensorwood reads")
     # An IsolationForest's trees are small, and only they know how many rows reached each leaf.
-    site.part.members.append(part := Part(record if record.name == "IsolationForest" else _bare(record)))
+    site.part.members.append(
+        part := WrappedEstimator(record if record.name == "IsolationForest" else _bare(record))
+    )
     return _READERS[record.name](replace(site, part=part), record)
 
 
@@ -204,7 +206,7 @@ def _bare(value: Any) -> Any:
     return [_bare(each) for each in value] if isinstance(value, list | tuple) else value
 
 
-def _trees(site: Site, record: Record, model: Model) -> Trees:
+def _trees(site: Site, record: Record, model: Model) -> PendingForest:
     """A tree model or a booster, as a member."""
     (ensemble,) = model.ensembles
     if len(model.columns) != len(site.columns):
@@ -216,8 +218,8 @@ def _trees(site: Site, record: Record, model: Model) -> Trees:
             site.warn(warning)
     decision, places = _decision(record, model), {step.column: step.column for step in sources}
     trained = Unfolded(ensemble.forest, tuple(sources), places, booster)
-    site.part.members.append(Part(trees=trained, decision=decision))
-    return Trees(ensemble.forest, sources, site.name, ensemble.output_names, decision, booster)
+    site.part.members.append(WrappedEstimator(trees=trained, decision=decision))
+    return PendingForest(ensemble.forest, sources, site.name, ensemble.output_names, decision, booster)
 
 
 def _decision(record: Record, model: Model) -> float | None:

@@ -10,7 +10,7 @@ from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.formats import refusals
 from tensorwood.formats.foreign import class_labels
-from tensorwood.formats.pickles.records import Record, Reference, described
+from tensorwood.formats.pickles.records import GlobalName, Record, described
 from tensorwood.model.arrays import Array, Bools, Ints, offsets
 from tensorwood.model.forest import NONE
 from tensorwood.model.head import MIRROR, Decision, Head, Labels, Link, Mix
@@ -46,7 +46,7 @@ def plain_labels(model: Record, name: str, labels: Iterable[Any]) -> tuple[Any, 
     """Classes or categories, from the field `name`, as plain values of one type."""
     labels = list(labels)
     for label in labels:
-        if isinstance(label, Record | Reference | list | tuple | dict | set | np.ndarray):
+        if isinstance(label, Record | GlobalName | list | tuple | dict | set | np.ndarray):
             raise model.fault(name, f"holds {described(label)}")
     return class_labels(labels)
 

@@ -18,7 +18,7 @@ from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.evaluate import Evaluation
 from tensorwood.model.head import Link, apply_step
 from tensorwood.model.model import LABEL, PREDICTION, PROBABILITIES
-from tensorwood.model.unfolded import Part, Unfolded
+from tensorwood.model.unfolded import Unfolded, WrappedEstimator
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class WrapperRun:
         self.refused = np.zeros(len(rows), bool)
         """The rows that scikit-learn would reject, since a linear model meets a gap or infinity."""
 
-    def outputs(self, root: Part) -> dict[str, Array]:
+    def outputs(self, root: WrappedEstimator) -> dict[str, Array]:
         with np.errstate(all="ignore"):
             found = self.answer(root)
         return (
@@ -68,7 +68,7 @@ class WrapperRun:
             else {PREDICTION: found.predicted}
         )
 
-    def answer(self, part: Part) -> Answer:
+    def answer(self, part: WrappedEstimator) -> Answer:
         record: Record = part.record
         if part.trees:
             found, labels = self._evaluation(part.trees, self._rows), part.trees.trained.head.labels
@@ -86,7 +86,7 @@ class WrapperRun:
             return self._stack(part)
         return _WRAPPERS[record.name](record, list(map(self.answer, part.members)))
 
-    def _stack(self, part: Part) -> Answer:
+    def _stack(self, part: WrappedEstimator) -> Answer:
         record, (*members, top), handed = part.record, part.members, []
         for answer, method in zip(map(self.answer, members), record.sequence("stack_method_"), strict=True):
             if method == "predict_proba":
@@ -102,7 +102,7 @@ class WrapperRun:
         classes = classes_of(record)
         return replace(final, predicted=_pick(classes, final.predicted), classes=classes)
 
-    def _isolation(self, part: Part) -> Answer:
+    def _isolation(self, part: WrappedEstimator) -> Answer:
         record, total = part.record, np.zeros(len(self._rows))
         for member, tree in zip(part.members, record.records("estimators_"), strict=True):
             assert member.trees is not None

@@ -8,7 +8,7 @@ from tensorwood.model.arrays import Ints
 from tensorwood.model.model import Model
 from tensorwood.model.phrases import counted
 from tensorwood_gui import text
-from tensorwood_gui.inspect.listing.columns import Column, counts
+from tensorwood_gui.inspect.listing.columns import ListColumn, counts
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
@@ -80,7 +80,7 @@ class EnsemblesView(QWidget):
             return
         ensembles = model.ensembles
         columns = [
-            Column(
+            ListColumn(
                 "Ensemble",
                 lambda index: " · ".join(
                     filter(None, [ensembles[index].location.split(" › ")[-1], ensembles[index].name])
@@ -92,7 +92,7 @@ class EnsemblesView(QWidget):
         if visits:
             columns += [
                 counts("Rows", np.array([len(each) for each in visits]), "How many rows reach it"),
-                Column(
+                ListColumn(
                     "This row",
                     self._ran,
                     sample="skipped",

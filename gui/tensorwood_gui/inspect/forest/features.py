@@ -9,7 +9,7 @@ from tensorwood.explain.words import node_text, step
 from tensorwood.model.arrays import Bools, Ints
 from tensorwood.model.features import feature_name
 from tensorwood.model.phrases import counted
-from tensorwood_gui.inspect.listing.columns import Column, counts
+from tensorwood_gui.inspect.listing.columns import ListColumn, counts
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.searching import FeatureSearch, feature_column
 from tensorwood_gui.inspect.selection import Change
@@ -80,7 +80,7 @@ class FeaturesView(QWidget):
         self.title.setText(f"{counted(len(splits), 'split')} on {feature_name(ensemble.features, feature)}")
         columns = [
             counts("Tree", forest.tree),
-            Column(
+            ListColumn(
                 "Left if",
                 lambda node: (
                     step(ensemble, node, (self._inspection.selection or selection).explanation.row).test
@@ -89,7 +89,7 @@ class FeaturesView(QWidget):
                 tip=lambda node: node_text(ensemble, node),
             ),
             counts("Depth", forest.depth),
-            Column(
+            ListColumn(
                 "Row",
                 lambda node: "here" if passed(np.array([node]))[0] else "",
                 lambda nodes: ~passed(nodes),

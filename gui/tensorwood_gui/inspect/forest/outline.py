@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 from tensorwood.base.progress import Progress
 from tensorwood.model.phrases import counted
 from tensorwood_gui import text
-from tensorwood_gui.inspect.listing.columns import Column
+from tensorwood_gui.inspect.listing.columns import ListColumn
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
@@ -112,8 +112,10 @@ class OutlineView(QWidget):
             return theme.colours.warning if nodes[item].is_tree or nodes[item].name in fell_back else None
 
         columns = [
-            Column("Node", lambda item: f"{'    ' * nodes[item].depth}{_title(nodes[item])}", tip=in_full),
-            Column(
+            ListColumn(
+                "Node", lambda item: f"{'    ' * nodes[item].depth}{_title(nodes[item])}", tip=in_full
+            ),
+            ListColumn(
                 "Provider",
                 provider,
                 lambda items: np.array([provider(item) for item in items.tolist()]),

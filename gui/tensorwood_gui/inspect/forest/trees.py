@@ -5,7 +5,7 @@ import numpy as np
 from tensorwood.explain.row import contributions
 from tensorwood.explain.words import output_names, signed
 from tensorwood.model.arrays import Floats
-from tensorwood_gui.inspect.listing.columns import Column, counts
+from tensorwood_gui.inspect.listing.columns import ListColumn, counts
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.selection import Change, Selection
 from tensorwood_gui.inspect.shades import extent
@@ -38,9 +38,9 @@ class TreesTable(Listing):
         if Change.TREE in change:
             self.mark(selection.tree)
 
-    def _columns(self, selection: Selection) -> list[Column]:
+    def _columns(self, selection: Selection) -> list[ListColumn]:
         forest, names = selection.forest, output_names(selection.ensemble)
-        output = Column(
+        output = ListColumn(
             "Output",
             lambda tree: names[forest.tree_output[tree]],
             forest.tree_output.__getitem__,
@@ -52,7 +52,7 @@ class TreesTable(Listing):
             counts("Depth", forest.tree_depth),
             counts("Leaves", forest.tree_leaves),
             *([output] if several else []),
-            Column(
+            ListColumn(
                 "This row",
                 lambda tree: signed(self._shares[tree], 3),
                 lambda trees: self._shares[trees],

@@ -26,7 +26,7 @@ from PySide6.QtWidgets import (
 
 from tensorwood.model.arrays import Ints
 from tensorwood_gui.icons import icon
-from tensorwood_gui.inspect.listing.columns import Column, Columns
+from tensorwood_gui.inspect.listing.columns import Columns, ListColumn
 from tensorwood_gui.inspect.widgets import LEFT, RIGHT, shorten, write
 from tensorwood_gui.text import tooltip
 from tensorwood_gui.theme import theme
@@ -51,7 +51,7 @@ class Lines(QAbstractTableModel):
         self.columns, self.items = columns, items
         self.endResetModel()
 
-    def at(self, index: Index) -> tuple[Column, int]:
+    def at(self, index: Index) -> tuple[ListColumn, int]:
         return self.columns[index.column()], int(self.items[index.row()])
 
     def rowCount(self, parent: Index = _ROOT) -> int:

@@ -24,7 +24,7 @@ class Editing:
 
 
 @dataclass(frozen=True)
-class Column:
+class ListColumn:
     """The functions take an item, which is whatever number the owner knows a line by."""
 
     title: str
@@ -52,17 +52,17 @@ class Column:
 class LazyColumns:
     """Columns made as they come into view, for tables with very many."""
 
-    def __init__(self, count: int, make: Callable[[int], Column]) -> None:
+    def __init__(self, count: int, make: Callable[[int], ListColumn]) -> None:
         self._count, self._make = count, cache(make)
 
     def __len__(self) -> int:
         return self._count
 
-    def __getitem__(self, place: int) -> Column:
+    def __getitem__(self, place: int) -> ListColumn:
         return self._make(place)
 
 
-Columns = Sequence[Column] | LazyColumns
+Columns = Sequence[ListColumn] | LazyColumns
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,15 @@ class Cell:
         return cls("" if count is None else size_text(count), count, tip)
 
 
-def of_cells(title: str, cells: Sequence[Cell], *, stretch: bool = False, sortable: bool = True) -> Column:
+def of_cells(
+    title: str, cells: Sequence[Cell], *, stretch: bool = False, sortable: bool = True
+) -> ListColumn:
     numeric = any(cell.number is not None for cell in cells)
     keys = np.array(
         [cell.number if numeric else cell.text.casefold() for cell in cells], float if numeric else str
     )
     longest = max((("MM" if cell.tone else "") + cell.text for cell in cells), key=len, default="")
-    return Column(
+    return ListColumn(
         title,
         lambda item: cells[item].text,
         keys.__getitem__ if sortable else None,
@@ -97,10 +99,10 @@ def of_cells(title: str, cells: Sequence[Cell], *, stretch: bool = False, sortab
     )
 
 
-def counts(title: str, values: Array, about: str = "", *, bar: bool = False) -> Column:
+def counts(title: str, values: Array, about: str = "", *, bar: bool = False) -> ListColumn:
     """A column of whole numbers, indexed by item."""
     most = int(values.max(initial=1))
-    return Column(
+    return ListColumn(
         title,
         lambda item: f"{values[item]:,}",
         values.__getitem__,

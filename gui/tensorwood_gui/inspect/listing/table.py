@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
 
 from tensorwood.model.arrays import Array, Ints
 from tensorwood_gui.inspect.listing.cells import PAD, CellPainter, Lines, Titles
-from tensorwood_gui.inspect.listing.columns import Column, Columns
+from tensorwood_gui.inspect.listing.columns import Columns, ListColumn
 from tensorwood_gui.jobs import Jobs
 
 _SORTED_AT_ONCE = 30_000
@@ -114,7 +114,7 @@ class Listing(QTableView):
     def resort(self) -> None:
         header, items = self.horizontalHeader(), self._items
         place, columns = header.sortIndicatorSection(), self._lines.columns
-        column = columns[place] if 0 <= place < len(columns) else Column("", str)
+        column = columns[place] if 0 <= place < len(columns) else ListColumn("", str)
         keys, slow_keys = column.keys, column.slow_keys
         descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
         self._jobs.cancel(self._job)
@@ -148,7 +148,7 @@ class Listing(QTableView):
         self._quiet = False
         self.horizontalScrollBar().setValue(across)
 
-    def current(self) -> tuple[Column, int] | None:
+    def current(self) -> tuple[ListColumn, int] | None:
         return self._lines.at(self.currentIndex()) if self.currentIndex().isValid() else None
 
     def text_at(self, line: int, column: int) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QColor, QFontMetricsF
 
-from tensorwood.explain.words import Step, step
+from tensorwood.explain.words import Turn, step
 from tensorwood.model.forest import Rule
 from tensorwood_gui.inspect.matrices.geometry import Axis, Geometry
 from tensorwood_gui.inspect.matrices.ink import Ink, pixels
@@ -66,7 +66,7 @@ def draw_splits(
     painter.setClipping(False)
 
 
-def _write_step(ink: Ink, box: QRectF, taken: Step, is_set: bool, muted: bool) -> None:
+def _write_step(ink: Ink, box: QRectF, taken: Turn, is_set: bool, muted: bool) -> None:
     """The feature's name gives way before the threshold does."""
     value_width = min(ink.width_of(taken.value), box.width() * 0.45)
     ink.write(box.adjusted(box.width() - value_width, 0, 0, 0), taken.value, RIGHT, muted)

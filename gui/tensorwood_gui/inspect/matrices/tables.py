@@ -10,7 +10,7 @@ from tensorwood.explain.cells import EXPORT_VERSION
 from tensorwood.model.arrays import Array
 from tensorwood.model.phrases import number
 from tensorwood_gui.inspect.exporting import Exporter, as_csv, as_npz
-from tensorwood_gui.inspect.listing.columns import Column, LazyColumns
+from tensorwood_gui.inspect.listing.columns import LazyColumns, ListColumn
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.inspect.widgets import Line
@@ -92,9 +92,9 @@ class TablesView(QWidget):
             value = flat[line, column].item()
             return str(value) if not isinstance(value, float) or np.isnan(value) else number(value, exact)
 
-        def column(place: int) -> Column:
+        def column(place: int) -> ListColumn:
             if not place:
-                return Column(
+                return ListColumn(
                     "Index",
                     place_of,
                     numeric=True,
@@ -102,7 +102,7 @@ class TablesView(QWidget):
                 )
             title = str(place - 1) if flat.shape[1] > 1 else "Value"
             sample = "-0.0000000" if table.dtype.kind == "f" else "000000"
-            return Column(
+            return ListColumn(
                 title, partial(cell, place - 1), None, True, sample, tip=partial(cell, place - 1, exact=True)
             )
 

@@ -8,7 +8,7 @@ from tensorwood.explain.row import changed_trees, contributions
 from tensorwood.explain.words import outcome, output_names, signed
 from tensorwood.model.phrases import counted
 from tensorwood_gui import text
-from tensorwood_gui.inspect.listing.columns import Column
+from tensorwood_gui.inspect.listing.columns import ListColumn
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.row.plot import BuildUpPlot
 from tensorwood_gui.inspect.row.whole import WholeModelLine
@@ -84,8 +84,8 @@ class ScorePane(Pane):
             return f"From leaf {first} ({signed(was[tree])}) to leaf {second} ({signed(now[tree])})"
 
         columns = [
-            Column("Tree", "{:,}".format, np.asarray, numeric=True, sample="0,000", tip=in_full),
-            Column(
+            ListColumn("Tree", "{:,}".format, np.asarray, numeric=True, sample="0,000", tip=in_full),
+            ListColumn(
                 "Change",
                 lambda tree: signed(change[tree], 3),
                 change.__getitem__,

@@ -8,7 +8,7 @@ from tensorwood.explain.words import node_name, node_text, side, step, values_te
 from tensorwood.model.features import feature_name
 from tensorwood.model.forest import NONE
 from tensorwood_gui import text
-from tensorwood_gui.inspect.listing.columns import Column
+from tensorwood_gui.inspect.listing.columns import ListColumn
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.row.histogram import HistogramView
 from tensorwood_gui.inspect.selection import Change, Divergence, Selection
@@ -47,13 +47,13 @@ class StepsPane(Pane):
             return
         if change & (Change.ROW | Change.TREE):
             columns = [
-                Column(
+                ListColumn(
                     "Step",
                     partial(_sentence, selection),
                     lead=partial(_feature, selection),
                     tip=partial(_in_full, selection),
                 ),
-                Column("", partial(_turn, selection), sample="right", muted=True),
+                ListColumn("", partial(_turn, selection), sample="right", muted=True),
             ]
             self.steps.fill(columns, selection.path)
             self._detail.setText(f"through tree {selection.tree:,}")

@@ -16,7 +16,7 @@ from tensorwood.model.evaluate import Evaluation, evaluate
 from tensorwood.model.features import feature_name
 from tensorwood.model.forest import NONE
 from tensorwood.model.phrases import value_text
-from tensorwood_gui.inspect.listing.columns import Column, LazyColumns
+from tensorwood_gui.inspect.listing.columns import LazyColumns, ListColumn
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.row.editing import Editor
 from tensorwood_gui.inspect.selection import Change
@@ -110,7 +110,7 @@ class RowsTable(Listing):
             return margins_of(ensemble.forest, data.rows, items, output, progress)
 
         first = [
-            Column(
+            ListColumn(
                 "Row",
                 lambda item: f"{rows.lines[source[item]]:,}",
                 np.asarray,
@@ -120,7 +120,7 @@ class RowsTable(Listing):
                 muted=True,
             ),
             *ids,
-            Column(
+            ListColumn(
                 "Score",
                 self._score,
                 numeric=ensemble.forest.head.labels is None,
@@ -131,7 +131,7 @@ class RowsTable(Listing):
             ),
         ]
 
-        def column(place: int) -> Column:
+        def column(place: int) -> ListColumn:
             feature = place - len(first)
             if feature >= ensemble.forest.n_features:
                 return self._of_file(*others[feature - ensemble.forest.n_features])
@@ -139,7 +139,7 @@ class RowsTable(Listing):
                 return first[place]
             values = data.rows[:, feature]
             shown = partial(self._value, cells_of(feature), feature, False)
-            return Column(
+            return ListColumn(
                 feature_name(ensemble.features, feature),
                 shown,
                 values.__getitem__,
@@ -153,10 +153,10 @@ class RowsTable(Listing):
         self._edited = np.zeros(ensemble.forest.n_features, bool)
         return LazyColumns(len(first) + ensemble.forest.n_features + len(others), column)
 
-    def _of_file(self, name: str, cells: Array, about: str) -> Column:
+    def _of_file(self, name: str, cells: Array, about: str) -> ListColumn:
         assert self._inspection.data is not None
         source = self._inspection.data.source_row
-        return Column(
+        return ListColumn(
             name,
             lambda item: cell_words(cells[source[item]]),
             lambda items: _sort_keys(cells, source[items]),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tensorwood.model.forest import NONE
-from tensorwood_gui.inspect.listing.columns import Column
+from tensorwood_gui.inspect.listing.columns import ListColumn
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.row.editing import Editor
 from tensorwood_gui.inspect.searching import feature_column
@@ -44,10 +44,10 @@ class ValuesTable(Listing):
         if Change.NODE in change and selection.node != NONE and not forest.is_leaf[selection.node]:
             self.mark(int(forest.feature[selection.node]))
 
-    def _columns(self, selection: Selection) -> list[Column]:
+    def _columns(self, selection: Selection) -> list[ListColumn]:
         return [
             feature_column(selection.ensemble),
-            Column(
+            ListColumn(
                 "Value",
                 self._editor.text,
                 numeric=True,
@@ -56,7 +56,7 @@ class ValuesTable(Listing):
                 tint=lambda item: theme.colours.path if self._edited[item] else None,
                 editing=self._editor.editing(int),
             ),
-            Column(
+            ListColumn(
                 "Note",
                 self._note,
                 lambda items: ~(self._edited | self._on_path)[items],

@@ -4,14 +4,14 @@ from tensorwood.model.phrases import number
 from tensorwood.verification.report.checks import Check, Diagnosis, WorstRow
 from tensorwood.verification.report.inputs import InputColumn
 from tensorwood.verification.report.tables import size
-from tensorwood_gui.inspect.listing.columns import Cell, Column, of_cells
+from tensorwood_gui.inspect.listing.columns import Cell, ListColumn, of_cells
 from tensorwood_gui.state.notices import Tone
 from tensorwood_gui.text import shortened
 
 _MOST_EXTRA_COLUMNS = 2
 
 
-def input_columns(inputs: tuple[InputColumn, ...]) -> list[Column]:
+def input_columns(inputs: tuple[InputColumn, ...]) -> list[ListColumn]:
     return [
         of_cells("Input", [Cell(each.input) for each in inputs]),
         of_cells("Position", [Cell(str(each.position), each.position) for each in inputs]),
@@ -27,7 +27,7 @@ def sole_output(check: Check) -> str:
     return outputs.pop() if len(outputs) == 1 else ""
 
 
-def worst_row_columns(check: Check) -> list[Column]:
+def worst_row_columns(check: Check) -> list[ListColumn]:
     """Only those that tell the rows apart. The export has them all."""
 
     def score(value: float) -> Cell:

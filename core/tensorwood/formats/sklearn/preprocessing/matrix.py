@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorwood.formats.pickles.records import Record, Reference
+from tensorwood.formats.pickles.records import GlobalName, Record
 from tensorwood.model.features import Category
 from tensorwood.model.steps import Step
 
@@ -67,7 +67,7 @@ def sparse(step: Step, dtype: np.dtype[Any]) -> Computed:
 def cell(value: Any) -> Cell:
     """A saved category or fill value."""
     value = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
-    if isinstance(value, Reference) and value.name == "NA":
+    if isinstance(value, GlobalName) and value.name == "NA":
         return NAN
     if not isinstance(value, Category | None):
         raise Unsupported("some of its categories or fill values are neither text nor numbers")
@@ -87,7 +87,7 @@ def since(record: Record, major: int, minor: int) -> bool:
 def number_type(record: Record, name: str) -> np.dtype[Any]:
     """A parameter such as `dtype=np.float32`, `float` or `"int8"`."""
     given = record.value(name)
-    word = given.name.removesuffix("_") if isinstance(given, Reference) else str(given)
+    word = given.name.removesuffix("_") if isinstance(given, GlobalName) else str(given)
     if word not in np.sctypeDict or np.dtype(word).kind not in "biuf":
         raise Unsupported(f"its {name} is no type of number")
     return np.dtype(word)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorwood.formats.pickles.records import Record, Reference, described
+from tensorwood.formats.pickles.records import GlobalName, Record, described
 from tensorwood.formats.sklearn.preprocessing import curves
 from tensorwood.formats.sklearn.preprocessing.matrix import (
     DOUBLE,
@@ -132,7 +132,7 @@ def function(record: Record, matrix: Matrix, columns: RawColumns) -> Matrix:
     given, arguments = record.value("func"), record.value("kw_args", dict | None) or {}
     if given is None:
         return matrix
-    name = given.name if isinstance(given, Reference) and given.module == "numpy" else ""
+    name = given.name if isinstance(given, GlobalName) and given.module == "numpy" else ""
     values = [replace(value, dtype=common_type(matrix)) for value in map(columns.number, matrix)]
     ends = [arguments.get(key, arguments.get(f"a_{key}")) for key in ("min", "max")]
     if name == "clip" and all(isinstance(end, int | float | None) and end == end for end in ends):

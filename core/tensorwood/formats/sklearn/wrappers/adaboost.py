@@ -7,7 +7,7 @@ import numpy as np
 from tensorwood.formats.pickles.records import Record
 from tensorwood.formats.sklearn.nodes import classes_of
 from tensorwood.formats.sklearn.wrappers.join import joinable, joined, placing
-from tensorwood.formats.sklearn.wrappers.members import Answers, Member, Trees
+from tensorwood.formats.sklearn.wrappers.members import Answers, Member, PendingForest
 from tensorwood.formats.sklearn.wrappers.several import side_by_side
 from tensorwood.formats.sklearn.wrappers.site import Site, version
 from tensorwood.model.arrays import Floats
@@ -55,7 +55,7 @@ def classifier(site: Site, model: Record) -> Member:
     return Answers(c.through(decision, worth.shape[1], *head.steps), count, classes, choice, decision)
 
 
-def _ballot(tree: Trees, worth: Floats, by_shares: bool) -> Trees:
+def _ballot(tree: PendingForest, worth: Floats, by_shares: bool) -> PendingForest:
     """The tree with what each leaf adds to the decision in place of its shares of the classes."""
     shares = tree.forest.value  # [nodes, classes]
     cast = (

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorwood.formats.pickles.records import Record, Reference, described
+from tensorwood.formats.pickles.records import GlobalName, Record, described
 from tensorwood.formats.sklearn.nodes import classes_of
 from tensorwood.formats.sklearn.wrappers.members import Answers, Classes, Member
 from tensorwood.formats.sklearn.wrappers.site import Site
@@ -96,7 +96,7 @@ def _tuned_for(site: Site, model: Record, member: Answers) -> object:
     if "pos_label" in (given := scorer.value("_kwargs", dict)):
         return Record(scorer.module, scorer.name, state=given).value("pos_label", str | int | float | None)
     metric = scorer.value("_score_func")
-    if isinstance(metric, Reference) and metric.module.startswith("sklearn."):
+    if isinstance(metric, GlobalName) and metric.module.startswith("sklearn."):
         return 1 if metric.name in _POSITIVE_IS_ONE else None
     if member.classes != (0, 1):
         raise site.refusal(

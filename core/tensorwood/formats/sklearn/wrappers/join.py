@@ -7,7 +7,7 @@ from typing import TypeGuard
 import numpy as np
 
 from tensorwood.base import limits
-from tensorwood.formats.sklearn.wrappers.members import Member, Trees
+from tensorwood.formats.sklearn.wrappers.members import Member, PendingForest
 from tensorwood.model.arrays import Array, Floats, offsets
 from tensorwood.model.assemble import Nodes, assemble
 from tensorwood.model.forest import NONE, Aggregate, Forest, Sets
@@ -15,14 +15,16 @@ from tensorwood.model.head import Decision, Head
 from tensorwood.model.steps import Step
 
 
-def joinable(members: Sequence[Member]) -> TypeGuard[Sequence[Trees]]:
+def joinable(members: Sequence[Member]) -> TypeGuard[Sequence[PendingForest]]:
     """Whether their margins can be added up in one forest."""
-    forests = [member.forest for member in members if isinstance(member, Trees)]
+    forests = [member.forest for member in members if isinstance(member, PendingForest)]
     plain = len(forests) == len(members) and all(forest.linear is None for forest in forests)
     return plain and len({(forest.precision, forest.missing_value) for forest in forests}) == 1
 
 
-def joined(members: Sequence[Trees], mixes: Sequence[Floats], divisor: float, head: Head, name: str) -> Trees:
+def joined(
+    members: Sequence[PendingForest], mixes: Sequence[Floats], divisor: float, head: Head, name: str
+) -> PendingForest:
     """The forest whose margins are the sum of `margins @ mix` over the members, over `divisor`.
 
     A mix is [a member's outputs, outputs]. The trees keep their order and their source's node ids.
@@ -84,7 +86,7 @@ def joined(members: Sequence[Trees], mixes: Sequence[Floats], divisor: float, he
     )
     forest = replace(forest, missing_value=forests[0].missing_value)
     by_class = head.labels.classes if head.labels and head.labels.decision is Decision.LARGEST else ()
-    return Trees(forest, list(sources.values()), name, tuple(map(str, by_class)))
+    return PendingForest(forest, list(sources.values()), name, tuple(map(str, by_class)))
 
 
 def _feeds_one_output(forest: Forest, mix: Floats) -> bool:

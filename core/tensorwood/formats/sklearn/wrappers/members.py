@@ -18,7 +18,7 @@ Classes = tuple[Category, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Trees:
+class PendingForest:
     """A forest that is not in the graph yet, so that a wrapper can still change it or join it to others."""
 
     forest: Forest
@@ -46,7 +46,7 @@ class Trees:
         """The rest of what `Composer.add_forest` takes."""
         return self.sources, self.name, self.output_names, self.booster
 
-    def under(self, head: Head) -> "Trees":
+    def under(self, head: Head) -> "PendingForest":
         return replace(self, forest=replace(self.forest, head=head))
 
 
@@ -65,7 +65,7 @@ class Answers:
     """What the columns of `scores` stand for, where that is not the classes."""
 
 
-Member = Trees | Answers
+Member = PendingForest | Answers
 
 
 def relabelled(member: Member, classes: Classes) -> Member:
@@ -179,7 +179,7 @@ class Combiner:
     def result(self, member: Member) -> Scores:
         """The outputs of a model that is this member."""
         b = self._b
-        if isinstance(member, Trees):
+        if isinstance(member, PendingForest):
             return self._composer.add_forest(member.forest, *member.details)
         scores = self.probabilities(member)
         if member.choice is None:

@@ -10,7 +10,7 @@ from tensorwood.formats.foreign import class_labels
 from tensorwood.formats.pickles.records import Record
 from tensorwood.formats.sklearn.nodes import classes_of
 from tensorwood.formats.sklearn.wrappers.join import joinable, joined, placing
-from tensorwood.formats.sklearn.wrappers.members import Answers, Member, Trees
+from tensorwood.formats.sklearn.wrappers.members import Answers, Member, PendingForest
 from tensorwood.formats.sklearn.wrappers.site import Site, version
 from tensorwood.model.arrays import Floats
 from tensorwood.model.head import COMPLEMENT, Decision, Head, Labels, Link, Mix
@@ -52,7 +52,7 @@ def classifiers(site: Site, model: Record) -> Member:
     return Answers(c.beside(scores), len(names or members), classes, choice, multilabel=True, names=names)
 
 
-def _one_forest(site: Site, members: Sequence[Member]) -> Trees | None:
+def _one_forest(site: Site, members: Sequence[Member]) -> PendingForest | None:
     """Members of two classes as a forest with an output for each, if they share a link and a cut."""
     if not joinable(members) or len({member.forest.head for member in members}) > 1:
         return None

@@ -11,11 +11,11 @@ from tensorwood.formats.sklearn.preprocessing.matrix import Computed, Matrix
 from tensorwood.formats.sklearn.preprocessing.nodes import as_tensor
 from tensorwood.formats.sklearn.preprocessing.raw import RawColumns
 from tensorwood.formats.sklearn.preprocessing.walk import joined
-from tensorwood.formats.sklearn.wrappers.members import Combiner, Member, Trees
+from tensorwood.formats.sklearn.wrappers.members import Combiner, Member, PendingForest
 from tensorwood.model.features import Category
 from tensorwood.model.phrases import quoted
 from tensorwood.model.steps import Step
-from tensorwood.model.unfolded import Part
+from tensorwood.model.unfolded import WrappedEstimator
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Site:
     kind: str = ""
     """The class of the estimator that is being read."""
     reads_only_scores: bool = False
-    part: Part = field(default_factory=Part)
+    part: WrappedEstimator = field(default_factory=WrappedEstimator)
     """What verification is to know of the estimator that is being read."""
     warnings: dict[str, None] = field(default_factory=dict)
     """One for the whole model, in order and without repeats."""
@@ -102,7 +102,7 @@ class Site:
     def coded_member(self, record: Record, classes: Sequence[Category]) -> Member:
         """A member that was fitted on the places of these classes, if any. It is shown with their names."""
         member = self.member(record, bool(classes))
-        if isinstance(member, Trees) and classes and len(member.output_names) == len(classes):
+        if isinstance(member, PendingForest) and classes and len(member.output_names) == len(classes):
             return replace(member, output_names=tuple(map(str, classes)))
         return member
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorwood.formats.pickles.records import Record, Reference, described
-from tensorwood.formats.sklearn.wrappers.members import Answers, Combiner, Member, Trees
+from tensorwood.formats.pickles.records import GlobalName, Record, described
+from tensorwood.formats.sklearn.wrappers.members import Answers, Combiner, Member, PendingForest
 from tensorwood.formats.sklearn.wrappers.site import Site
 from tensorwood.model.arrays import Floats
 from tensorwood.model.head import Head, Link, Mix
@@ -58,7 +58,7 @@ def _undone(site: Site, member: Member, transformer: Record) -> Member:
 
 
 def _then(c: Combiner, member: Member, *steps: Link | Mix) -> Member:
-    if isinstance(member, Trees):
+    if isinstance(member, PendingForest):
         return member.under(Head((*member.forest.head.steps, *steps)))
     return replace(member, scores=c.through(c.probabilities(member), member.width, *steps))
 
@@ -67,7 +67,7 @@ def _function(site: Site, member: Member, transformer: Record) -> Member:
     c, width, inverse = site.combiner, member.width, transformer.get("inverse_func")
     if inverse is None:
         return member
-    plain = isinstance(inverse, Reference) and not transformer.value("inv_kw_args", dict | None, None)
+    plain = isinstance(inverse, GlobalName) and not transformer.value("inv_kw_args", dict | None, None)
     name = inverse.name if plain and inverse.module.partition(".")[0] in ("numpy", "scipy") else ""
     heads: dict[str, tuple[Link | Mix, ...]] = {
         "exp": (Link.EXP,),
