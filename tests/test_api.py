@@ -26,7 +26,13 @@ RELEASED = {
 }
 READING = "encoding=None, separator=None, keep_empty_rows=False"
 LOADING = "category_columns=(), preprocess=None, trees_only=False, offset=None, missing=None"
-ADDED = {"load": LOADING, "verify": READING, "predict": READING, "bench": READING}
+ADDED = {
+    "load": LOADING,
+    "convert": f"data=None, {READING}",
+    "verify": READING,
+    "predict": READING,
+    "bench": READING,
+}
 """Keywords since the first release. They stand before `progress`."""
 SIGNATURES = {
     name: signature.replace("progress=", f"{ADDED[name]}, progress=") if name in ADDED else signature

@@ -33,6 +33,7 @@ from tensorwood.formats.recorded import load_as_converted
 from tensorwood.formats.xgboost import write as writing
 from tensorwood.model.arrays import Array
 from tensorwood.model.builder import ModelBuilder as ModelBuilder
+from tensorwood.model.hashed import with_names
 from tensorwood.model.model import Model
 from tensorwood.model.summary import Summary, summarise
 from tensorwood.runtime import devices as hardware
@@ -96,19 +97,27 @@ def convert(
     tune: bool = False,
     device: str = "auto",
     batch: int = 2048,
+    data: Data | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    keep_empty_rows: bool = False,
     progress: Progress | None = None,
 ) -> Conversion:
     """Convert to plain ONNX tensor operators, and save the result if there is an `output`.
 
     The options are those of `tensorwood convert`. With `tune`, the encodings are timed on `device` with
-    `batch` rows, and the fastest is kept.
+    `batch` rows, and the fastest is kept. `data` lends its names to CatBoost's categories.
     """
     options = ConversionOptions(
         strategy, target, portable, input_type, chunk_rows, leaf_ids, tune, device, batch
     )
     model = _model(model)
     if output is not None:
-        refuse_overwrite(Path(output), [model.path])
+        table = Path(data) if isinstance(data, str | os.PathLike) else None
+        refuse_overwrite(Path(output), [model.path, table])
+    if data is not None:
+        rows = _rows(data, model, TableOptions(encoding, separator, keep_empty_rows), silent)
+        model = with_names(model, rows.names)
     conversion = converting.convert(model, options, progress or silent)
     if output is not None:
         conversion.save(output)

@@ -13,15 +13,18 @@ from tensorwood.cli import COMMANDS, inspect, parser
 from tensorwood.runtime.diagnostics import log_path
 from tests.support.commands import LOANS, PROGRAM, RENTS, program
 
-MODEL_FLAGS = "model --all-trees --trust-pickle"
+MODEL_FLAGS = (
+    "model --all-trees --trust-pickle --category-columns --preprocess --trees-only --offset --missing"
+)
+DATA_FLAGS = "--data --encoding --separator --keep-empty-rows"
 FLAGS = {
     "inspect": f"{MODEL_FLAGS} --json",
     "convert": f"{MODEL_FLAGS} -o --output --strategy --tune --target --portable --input-type --chunk-rows "
-    "--leaf-ids --device --batch",
-    "verify": f"{MODEL_FLAGS} converted --data --reference-column --cutoff --exhaustive "
-    "--device --json --report",
-    "predict": f"{MODEL_FLAGS} --data -o --output --engine --device",
-    "bench": f"{MODEL_FLAGS} --device --batches --strategy --data --threads --seconds --json",
+    f"--leaf-ids {DATA_FLAGS} --device --batch",
+    "verify": f"{MODEL_FLAGS} converted {DATA_FLAGS} --reference-column --cutoff --exhaustive "
+    "--device --json --report --write-test-data --outputs-from --prepared-by --comment --redact",
+    "predict": f"{MODEL_FLAGS} {DATA_FLAGS} -o --output --engine --device",
+    "bench": f"{MODEL_FLAGS} --device --batches --strategy {DATA_FLAGS} --threads --seconds --json",
     "devices": "--json --diagnostics",
     "export-xgboost": f"{MODEL_FLAGS} -o --output",
 }

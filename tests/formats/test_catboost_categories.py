@@ -198,6 +198,16 @@ def test_whatever_is_no_code_counts_as_unseen(fitted):
     assert (outputs == outputs[0]).all()
 
 
+def test_a_table_lends_its_names_to_the_converted_file(fitted):
+    def cities(**options):
+        return set(
+            metadata.read(tensorwood.convert(read_fitted(fitted), **options).graph).features[1].categories
+        )
+
+    assert cities(data=ROWS) == set(CATEGORIES["city"])
+    assert all(name.startswith("#") for name in cities())
+
+
 def test_splits_are_shown_in_words(fitted):
     frame, signal = people(600)
     pool = catboost.Pool(frame, signal, cat_features=list(CATEGORIES))

@@ -121,6 +121,7 @@ def test_a_lightgbm_booster_stops_at_its_best_round():
     booster.best_iteration = 2
     assert_same(opened(booster), booster.predict(X))
     assert_same(opened(booster, all_trees=True), booster.predict(X, num_iteration=6))
+    assert opened(booster, all_trees=True).past_best_round and not opened(booster).past_best_round
 
 
 def test_a_catboost_classifier_keeps_its_classes_and_threshold():

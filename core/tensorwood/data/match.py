@@ -1,6 +1,5 @@
 """From a table to the rows that a model reads."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,13 +21,12 @@ from tensorwood.data.sliced import Sliced
 from tensorwood.data.spacers import without_empty_rows, without_totals
 from tensorwood.data.table import Table, read_table, reading
 from tensorwood.model.arrays import Array, Floats, Ints
-from tensorwood.model.columns import Input
+from tensorwood.model.columns import Input, whole_range
 from tensorwood.model.features import Feature
 from tensorwood.model.model import Feeds, Model
 from tensorwood.model.phrases import counted, listed, number, quoted
 
 _STEP = "Reading the data"
-_LARGEST_EXACT = 2**53 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,7 +230,7 @@ class _Reader:
             values = np.empty((len(lines), len(given.features)), dtype)
             for at in range(len(given.features)):
                 values[:, at] = self._values(*next(features), values.dtype, lines)
-            feeds[given.name] = _shaped(values, given.shape)
+            feeds[given.name] = given.shaped(values)
         extra = self._extra()
         note = self._note(len(lines), [*extra])
         notation = self.notation if self._sheet.all_text else Notation(".")
@@ -281,8 +279,8 @@ class _Reader:
                 values = texts.numbers(values)
         if feature.required or feature.numbers:
             _check_accepted(values, feature, self._layout.label(column), lines)
-        if dtype.kind in "iub":
-            _check_whole(values, dtype, self._layout.label(column), lines)
+        if limits := whole_range(dtype.name):
+            _check_whole(values, *limits, self._layout.label(column), lines)
         return values
 
     def _extra(self) -> dict[str, Array]:
@@ -325,19 +323,10 @@ def _check_accepted(values: Floats, feature: Feature, column: str, lines: Ints) 
         )
 
 
-def _check_whole(values: Floats, dtype: np.dtype[np.generic], column: str, lines: Ints) -> None:
-    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype.name).min, np.iinfo(dtype.name).max)
-    low, high = max(low, -_LARGEST_EXACT), min(high, _LARGEST_EXACT)
+def _check_whole(values: Floats, low: int, high: int, column: str, lines: Ints) -> None:
     if (wrong := ~((values == np.floor(values)) & (values >= low) & (values <= high))).any():
         value = values[wrong.argmax()]
         raise DataError(
             f"Row {lines[wrong.argmax()]}, {column}: the model takes a whole number from {low:,} to {high:,} "
             f"here, and the cell {'has no value' if np.isnan(value) else f'holds {value:g}'}. Correct it."
         )
-
-
-def _shaped(values: Array, shape: tuple[int | None, ...] | None) -> Array:
-    """[rows, values] in the rank that the input declares."""
-    if shape and math.prod(axes := [size or 1 for size in shape[1:]]) == values.shape[1]:
-        return values.reshape(len(values), *axes)
-    return values

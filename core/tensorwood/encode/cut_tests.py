@@ -12,10 +12,9 @@ import numpy as np
 
 from tensorwood.encode.categories import NEGATIONS, SetTests, set_tests
 from tensorwood.encode.search import steps_for
-from tensorwood.model.arrays import Bools, Floats, Ints
+from tensorwood.model.arrays import Bools, Floats, FloatType, Ints
 from tensorwood.model.forest import Forest, Rule
 
-FloatType = type[np.float32] | type[np.float64]
 FLAG_CUT = 0.5
 
 

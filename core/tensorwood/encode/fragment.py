@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import onnx
 
-from tensorwood.encode.cut_tests import FloatType
+from tensorwood.model.arrays import FloatType
 
 
 @dataclass(frozen=True)

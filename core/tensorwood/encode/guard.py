@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from tensorwood.encode.builder import Builder
-from tensorwood.encode.cut_tests import FloatType
-from tensorwood.model.arrays import Array
+from tensorwood.model.arrays import Array, FloatType
 
 _NO_VALUE = {"f": np.nan, "i": -(2**31), "O": "(no valid prediction)"}
 

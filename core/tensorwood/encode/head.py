@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tensorwood.encode.builder import Builder
-from tensorwood.encode.cut_tests import FloatType
+from tensorwood.model.arrays import FloatType
 from tensorwood.model.head import (
     EXPECTILE_GAP,
     PROBIT_A,

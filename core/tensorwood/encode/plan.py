@@ -9,7 +9,7 @@ import numpy as np
 
 from tensorwood.encode import costs
 from tensorwood.encode.costs import Cost, Target
-from tensorwood.encode.cut_tests import FloatType, cut_tests
+from tensorwood.encode.cut_tests import cut_tests
 from tensorwood.encode.numbering import SlotNumbering
 from tensorwood.encode.routes import ROUTES, fitting_routes
 from tensorwood.encode.routes.lookup import tests_in_table
@@ -17,7 +17,7 @@ from tensorwood.encode.routes.route import GroupShape, Route, RouteOptions
 from tensorwood.encode.score import count_lines
 from tensorwood.encode.search import steps_for
 from tensorwood.encode.strategy import Strategy
-from tensorwood.model.arrays import Ints
+from tensorwood.model.arrays import FloatType, Ints
 from tensorwood.model.forest import Forest
 
 MOST_TENSOR_BYTES = 2**31 - 2**20

@@ -7,9 +7,8 @@ import numpy as np
 
 from tensorwood.base.errors import ModelError
 from tensorwood.encode.builder import GATHER_MULTIPLE, Builder
-from tensorwood.encode.cut_tests import FloatType
 from tensorwood.encode.routes.route import Routed
-from tensorwood.model.arrays import Array, Ints, offsets
+from tensorwood.model.arrays import Array, FloatType, Ints, offsets
 from tensorwood.model.forest import NONE, Aggregate, Forest, LinearLeaves
 
 _NEUTRAL_SIGN = {Aggregate.MIN: 1, Aggregate.MAX: -1}

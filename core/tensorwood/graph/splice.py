@@ -16,13 +16,14 @@ from tensorwood.graph.voiding import void_if_narrowed
 from tensorwood.host import walk
 from tensorwood.host.stubs import Stub
 from tensorwood.host.walk import IR_VERSION, OPSET
+from tensorwood.model.arrays import FloatType
 from tensorwood.model.head import Decision
 from tensorwood.model.model import FEATURES, LABEL, LEAF_IDS, PREDICTION, PROBABILITIES, Model
 
 Encoder = Callable[[SpliceSite], Fragment]
 
 _STEM = "trees"
-_FLOATS: dict[str, type[np.float32] | type[np.float64]] = {"float32": np.float32, "float64": np.float64}
+_FLOATS: dict[str, FloatType] = {"float32": np.float32, "float64": np.float64}
 
 
 def splice(
@@ -59,7 +60,7 @@ def splice(
     return host
 
 
-def _standalone(model: Model, encoder: Encoder, dtype: type[np.float32] | type[np.float64]) -> ModelProto:
+def _standalone(model: Model, encoder: Encoder, dtype: FloatType) -> ModelProto:
     forest = model.ensembles[0].forest
     fragment = encoder(SpliceSite(0, f"{_STEM}0/", FEATURES, dtype, dtype))
     labels, width = forest.head.labels, forest.head.width(forest.n_outputs)

@@ -4,11 +4,10 @@ import numpy as np
 from onnx import GraphProto, ModelProto, NodeProto, helper
 
 from tensorwood.encode.builder import Builder
-from tensorwood.encode.cut_tests import FloatType
 from tensorwood.encode.guard import emit_narrowed, no_value
 from tensorwood.host import walk
 from tensorwood.host.shapes import GraphTypes, Scope, Tensor
-from tensorwood.model.arrays import Array
+from tensorwood.model.arrays import Array, FloatType
 
 
 def void_if_narrowed(host: ModelProto, needed: FloatType) -> None:

@@ -9,6 +9,7 @@ Array = NDArray[Any]
 Bools = NDArray[np.bool_]
 Ints = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.floating[Any]]
+FloatType = type[np.float32] | type[np.float64]
 
 
 def offsets(sizes: Array) -> Ints:

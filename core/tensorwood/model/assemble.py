@@ -7,7 +7,7 @@ import numpy as np
 
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
-from tensorwood.model.arrays import Array, Bools, Ints, offsets, runs
+from tensorwood.model.arrays import Array, Bools, FloatType, Ints, offsets, runs
 from tensorwood.model.forest import NONE, Aggregate, Forest, LinearLeaves, Rule, Sets
 from tensorwood.model.head import Decision, Head, Link, Mix
 
@@ -44,7 +44,7 @@ def assemble(
     *,
     n_features: int,
     base: Array,
-    precision: type[np.float32] | type[np.float64],
+    precision: FloatType,
     tree_output: Array | None = None,
     aggregate: Aggregate = Aggregate.SUM,
     head: Head | None = None,

@@ -18,6 +18,16 @@ LARGEST_WHOLE = 2**53 - 1
 """A float64 tells every whole number up to this from its neighbours."""
 
 
+def whole_range(dtype: str) -> tuple[int, int] | None:
+    """What a type holds and a float64 can name exactly. None for floats and text."""
+    if dtype == "bool":
+        return 0, 1
+    if not dtype.startswith(("int", "uint")):
+        return None
+    limits = np.iinfo(dtype)
+    return max(limits.min, -LARGEST_WHOLE), min(limits.max, LARGEST_WHOLE)
+
+
 @dataclass(frozen=True)
 class Input:
     name: str
@@ -58,12 +68,7 @@ class Column:
     @property
     def whole_range(self) -> tuple[int, int] | None:
         """The least and the greatest value of a column of whole numbers, which cannot be missing."""
-        if self.dtype == "bool":
-            return 0, 1
-        if not self.dtype.startswith(("int", "uint")):
-            return None
-        limits = np.iinfo(self.dtype)
-        return max(limits.min, -LARGEST_WHOLE), min(limits.max, LARGEST_WHOLE)
+        return whole_range(self.dtype)
 
     @property
     def is_free_text(self) -> bool:

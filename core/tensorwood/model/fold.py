@@ -9,15 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tensorwood.base import limits
-from tensorwood.model.arrays import Bools, Floats, Ints, offsets
+from tensorwood.model.arrays import Bools, Floats, FloatType, Ints, offsets
 from tensorwood.model.columns import Column
 from tensorwood.model.evaluate import goes_left
 from tensorwood.model.features import Unseen
 from tensorwood.model.forest import NONE, ZERO_BAND, Forest, Rule, Sets
 from tensorwood.model.pieces import NumberLine, first_place
 from tensorwood.model.steps import Step
-
-Precision = type[np.float32] | type[np.float64]
 
 _BLOCK_CELLS = 1 << 21
 _WHOLE_IN_FLOAT32 = 2**24
@@ -58,7 +56,7 @@ def _tells_whole_numbers(forest: Forest, columns: Sequence[Column]) -> bool:
     return bool(((sizes < _WHOLE_IN_FLOAT32) | np.isinf(sizes)).all())
 
 
-def _fold(stored: Forest, sources: Sequence[Step], columns: Sequence[Column], precision: Precision) -> Forest:
+def _fold(stored: Forest, sources: Sequence[Step], columns: Sequence[Column], precision: FloatType) -> Forest:
     rule, threshold, set_id = stored.rule.copy(), stored.threshold.copy(), stored.set_id.copy()
     missing_left, zero_missing = stored.missing_left.copy(), stored.zero_missing.copy()
     sizes, members = [np.diff(stored.sets.start)], [stored.sets.members]
@@ -159,7 +157,7 @@ def _listing(test: Ints, values: Floats, others_left: Bools, missing_left: Bools
 
 
 def _on_numbers(
-    forest: Forest, splits: Ints, step: Step, column: Column, line: NumberLine, precision: Precision
+    forest: Forest, splits: Ints, step: Step, column: Column, line: NumberLine, precision: FloatType
 ) -> _Tests:
     lowest_left, test, turns = _turns(forest, splits, step, line)
     missing_left = np.zeros(len(splits), bool)
@@ -239,7 +237,7 @@ def _holes(forest: Forest, splits: Ints) -> Floats:
 
 
 def _thresholds(
-    stored: Ints, low_left: Bools, below: Floats, above: Floats, precision: Precision
+    stored: Ints, low_left: Bools, below: Floats, above: Floats, precision: FloatType
 ) -> tuple[Ints, Floats]:
     """A cut between two neighbours has two exact forms: `≤ below` and `< above`.
 
@@ -256,7 +254,7 @@ def _tie_is_low(stored: Ints, low_left: Bools) -> Bools:
     return found
 
 
-def _is_round(values: Floats, precision: Precision) -> Bools:
+def _is_round(values: Floats, precision: FloatType) -> Bools:
     with np.errstate(all="ignore"):
         scale = 10.0 ** (_SHORT_DIGITS - 1 - np.floor(np.log10(np.abs(values))))
         found: Bools = (values == 0) | ((np.rint(values * scale) / scale).astype(precision) == values)

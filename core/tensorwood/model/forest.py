@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tensorwood.model.arrays import Bools, Floats, Ints, offsets
+from tensorwood.model.arrays import Bools, Floats, FloatType, Ints, offsets
 from tensorwood.model.head import Head
 
 NONE = -1
@@ -111,7 +111,7 @@ class Forest:
     """
 
     n_features: int
-    precision: type[np.float32] | type[np.float64]
+    precision: FloatType
     """Rows are rounded to this type before any test."""
     tree_start: Ints  # [trees + 1]
     tree_output: Ints  # [trees] the first output that the tree's values feed; 0 when width is outputs

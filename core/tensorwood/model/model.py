@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tensorwood.model.arrays import FloatType
 from tensorwood.model.boundaries import Boundaries
 from tensorwood.model.columns import Column, Domain
 from tensorwood.model.columns import Feeds as Feeds
@@ -71,7 +72,7 @@ class Ensemble:
         return self.forest if self.lineage is None else self.lineage.stored
 
     @property
-    def summed_in(self) -> type[np.float32] | type[np.float64]:
+    def summed_in(self) -> FloatType:
         """The narrowest type that its library may add the leaves up in. Folding may widen `precision`."""
         return (self.unfolded.trained if self.unfolded else self.stored).precision
 
@@ -146,7 +147,7 @@ class Model:
     """`content` is a pipeline or a wrapper, not one tree model."""
     wrapper: Wrapper | None = field(default=None, repr=False)
     past_best_round: bool = False
-    """Some booster in a pipeline or a wrapper was stopped early, and all its trees are in use."""
+    """A booster was stopped early, and all its trees are in use."""
     reads_decimals: bool = False
     """It is a pipeline, so in its float32 conversion a number stands for its shortest decimal form."""
     none_gaps: tuple[int, ...] = ()

@@ -13,6 +13,7 @@ from tensorwood.formats.onnx.chains import fold_chains
 from tensorwood.formats.onnx.structure import Warn, read_listed, read_split_and_leaf
 from tensorwood.host.shapes import Tensor
 from tensorwood.host.walk import CLASSIFIER, ENSEMBLE
+from tensorwood.model.arrays import FloatType
 from tensorwood.model.assemble import assemble
 from tensorwood.model.forest import Forest
 
@@ -39,7 +40,7 @@ def read_forest(attributes: Attributes, rows: Tensor, warn: Warn) -> Forest:
     return score(replace(shape, n_features=width), structure.votes, attributes, warn)
 
 
-def _precision(attributes: Attributes, element: int, warn: Warn) -> type[np.float32] | type[np.float64]:
+def _precision(attributes: Attributes, element: int, warn: Warn) -> FloatType:
     if element == TensorProto.UNDEFINED:
         warn("Unknown input type: the graph does not say what reaches the trees, so they compare in float64.")
         return np.float64

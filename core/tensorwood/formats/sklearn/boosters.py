@@ -43,7 +43,9 @@ def read_booster(model: Record, all_trees: bool = False) -> Model:
     if model.library == "catboost":
         return read_cbm(booster.value(held, bytes))
     text, best = booster.text(held).encode(), booster.value("best_iteration", int | None, None) or 0
-    found = lightgbm.read(text if all_trees or best < 1 else _first_rounds(text, best))
+    to_best = text if best < 1 else _first_rounds(text, best)
+    found = lightgbm.read(text if all_trees else to_best)
+    found = dataclasses.replace(found, past_best_round=all_trees and to_best != text)
     return _relabelled(found, None if model.get("_classes") is None else classes_of(model, "_classes"))
 
 

@@ -142,16 +142,12 @@ def read_model(
                 rounds=inner.rounds if inner else None,
                 composed=True,
                 wrapper=Wrapper(root, raw.composer.derived_places) if root.members else None,
-                past_best_round=all_trees and any(map(_was_stopped, boosters)),
+                past_best_round=all_trees
+                and any(read_booster(one, True).past_best_round for one in boosters),
                 **raw.details,
             )
     except MALFORMED as error:
         raise damaged(f"the parts of its {record.name[:80]} do not fit together") from error
-
-
-def _was_stopped(booster: Record) -> bool:
-    sizes = {read_booster(booster, every).ensembles[0].forest.n_trees for every in (False, True)}
-    return len(sizes) > 1
 
 
 def final_estimator(record: Record) -> Record:

@@ -89,6 +89,7 @@ def read(content: bytes, all_trees: bool = False) -> Model:
         facts=facts,
         warnings=(*warnings, *_version_warnings(version, objective)),
         rounds=rounds if rounds < n_rounds else None,
+        past_best_round=best < rounds,
         content=content,
         survival=objective.startswith("survival:"),
     )

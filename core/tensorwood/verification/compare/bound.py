@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tensorwood.model.arrays import Array, Bools, Floats, Ints
+from tensorwood.model.arrays import Array, Bools, Floats, FloatType, Ints
 from tensorwood.model.evaluate import combine, leaf_values
 from tensorwood.model.forest import Aggregate, Forest, LinearLeaves
 from tensorwood.model.head import PROBIT_A, SOFTMAX_ZERO_BAND, Decision, Head, Labels, Link, Mix, apply_step
-from tensorwood.verification.probes.floats import FloatType, rounded
+from tensorwood.verification.probes.floats import rounded
 
 _ONCE_PER_VALUE = 3
 """Roundings that do not grow with the trees: storing a leaf value, weighting it, and averaging."""

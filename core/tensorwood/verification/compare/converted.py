@@ -18,7 +18,7 @@ from tensorwood.formats.onnx.read import read
 from tensorwood.formats.recognise import Kind, recognise
 from tensorwood.graph import files, metadata
 from tensorwood.host import walk
-from tensorwood.model.arrays import Array
+from tensorwood.model.arrays import Array, FloatType
 from tensorwood.model.columns import Feeds, Input
 from tensorwood.model.features import Category, Feature
 from tensorwood.model.model import PROBABILITIES, Model
@@ -26,7 +26,6 @@ from tensorwood.model.phrases import listed, number, quoted
 from tensorwood.verification.compare.batch import Batch
 from tensorwood.verification.compare.causes import Mismatch, Problem
 from tensorwood.verification.compare.names import Coding, class_problems
-from tensorwood.verification.probes.floats import FloatType
 
 
 class ConvertedFile:

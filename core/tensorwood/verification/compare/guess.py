@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorwood.model.arrays import Array, Floats
+from tensorwood.model.arrays import Array, Floats, FloatType
 from tensorwood.model.evaluate import combine, goes_left, leaf_values, reach
 from tensorwood.model.forest import Forest, Rule
 from tensorwood.verification.compare.bound import beyond
 from tensorwood.verification.compare.comparison import no_places
 from tensorwood.verification.compare.locate import partings
-from tensorwood.verification.probes.floats import FloatType, rounded
+from tensorwood.verification.probes.floats import rounded
 
 _MOST_CELLS = 200_000
 """Rows × trees tried in one batch. The other rows stay without a cause."""

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from tensorwood.model.arrays import Array, Bools, Floats
-
-FloatType = type[np.float32] | type[np.float64]
+from tensorwood.model.arrays import Array, Bools, Floats, FloatType
 
 
 def rounded(values: Array, dtype: FloatType) -> Floats:

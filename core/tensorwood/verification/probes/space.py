@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tensorwood.model.arrays import Array, Bools, Floats, Ints
+from tensorwood.model.arrays import Array, Bools, Floats, FloatType, Ints
 from tensorwood.model.columns import TEXT, Column
 from tensorwood.model.features import Unseen
 from tensorwood.model.forest import Forest, Rule
 from tensorwood.model.model import Model
-from tensorwood.verification.probes.floats import FloatType, neighbour, rounded
+from tensorwood.verification.probes.floats import neighbour, rounded
 
 _MOST_CODES = 2**24
 

@@ -139,11 +139,10 @@ def command(
         if value is not None:
             # Joined by `=` where the value could be taken for a flag.
             words += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
-    all_trees = "Early stopping" in model.facts and model.rounds is None
     flags = {
         "--keep-empty-rows": table.keep_empty_rows,
         "--exhaustive": exhaustive,
-        "--all-trees": all_trees,
+        "--all-trees": model.past_best_round,
         "--trees-only": model.trees_only,
         "--trust-pickle": model.trusted,
     }
