@@ -34,6 +34,8 @@ class Bundle:
         self._environment = {name: value for name, value in os.environ.items() if "PYTHON" not in name}
         self._environment |= {f"XDG_{kind}_HOME": str(scratch) for kind in ("CACHE", "CONFIG", "STATE")}
         self._environment["QT_QPA_PLATFORM"] = "offscreen"
+        if sys.platform == "win32":  # Off screen, Qt finds no fonts there by itself.
+            self._environment.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["WINDIR"], "Fonts")))
 
     def run(self, *arguments: str | Path, program: str = "tensorwood") -> str:
         """What the program prints. It must succeed."""

@@ -7,7 +7,12 @@ import re
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules
+from PyInstaller.utils.hooks import (
+    collect_data_files,
+    collect_delvewheel_libs_directory,
+    collect_dynamic_libs,
+    collect_submodules,
+)
 
 sys.path.insert(0, SPECPATH)
 import notices
@@ -39,6 +44,8 @@ modules = [name for top in WHOLE for name in collect_submodules(top, lambda name
 datas = collect_data_files("tensorwood_resources")
 datas += [file for top in ("lightgbm", "xgboost") for file in collect_data_files(top, includes=["VERSION*"])]
 binaries = [*collect_dynamic_libs("onnxruntime_ep_webgpu"), *collect_dynamic_libs("xgboost")]
+# On Windows onnx's C++ library has the name of NumPy's, so PyInstaller would leave it out.
+datas, binaries = collect_delvewheel_libs_directory("onnx", datas=datas, binaries=binaries)
 if importlib.util.find_spec("nvidia"):
     # onnxruntime looks for these at their place in site-packages.
     binaries += collect_dynamic_libs("nvidia", search_patterns=["*.dll", "lib*.so*"])

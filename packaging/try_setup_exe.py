@@ -25,9 +25,9 @@ if __name__ == "__main__":
     system.require({"nsis": "makensis"})
     python = windows_environment("bundle", "--extra=reference-cpu", *requirements(cuda=False)[1:])
     places = [f"--distpath={WORK / 'frozen'}", f"--workpath={WORK / 'pyinstaller'}"]
-    wine(
-        python, "-m", "PyInstaller", "--noconfirm", "--log-level=WARN", *places, PACKAGING / "tensorwood.spec"
-    )
+    freeze = ["-m", "PyInstaller", "--noconfirm", "--log-level=WARN", *places]
+    # conda keeps the libraries of Python's own modules where PyInstaller would not look.
+    wine(python, *freeze, PACKAGING / "tensorwood.spec", path=WORK / "python/Library/bin")
     # The usual installer is a 32-bit program, which would need a second Wine and a second set of libraries.
     [installer] = windows.package(WORK / "frozen" / windows.BUNDLE, WORK, False, "-XTarget amd64-unicode")
     print(f"Built {installer.name} ({installer.stat().st_size / 1e6:,.0f} MB).", flush=True)

@@ -10,6 +10,7 @@ import system
 from environment import CONSTRAINTS, OLDEST_PYTHON, ROOT, Environment, run
 
 WORK = ROOT / "build/windows"
+SYSTEM = WORK / "prefix/drive_c/windows/system32"
 PYTHON_VERSION = "{}.{}".format(*OLDEST_PYTHON)
 QT = "pyside6-essentials==6.8.*", "shiboken6==6.8.*"
 """Later ones need Windows's own ICU library, which Wine 8 lacks."""
@@ -20,16 +21,20 @@ SETTINGS = {
     # Microsoft's own runtime libraries, which come with that Python; and no offer of Mono or Gecko.
     "WINEDLLOVERRIDES": f"{MICROSOFT_RUNTIME}=n,b;mscoree,mshtml=",
     "ORT_DISABLE_TELEMETRY": "1",
+    "WINEQT_QPA_FONTDIR": "Z:/usr/share/fonts/truetype/dejavu",  # Wine passes it on without the prefix.
 }
 
 
-def wine(*command: str | Path) -> None:
-    """Run a Windows program. Its Python cannot start on a Linux terminal or file, so it gets pipes."""
+def wine(*command: str | Path, path: str | Path = "") -> None:
+    """Run a Windows program. Its Python cannot start on a Linux terminal or file, so it gets pipes.
+
+    `path` is a folder to add to its PATH.
+    """
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     with subprocess.Popen(
         ["wine", *command],
         cwd=ROOT,
-        env=variables | SETTINGS,
+        env=variables | SETTINGS | {"WINEPATH": str(path)},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -54,6 +59,8 @@ def windows_environment(name: str, *requirements: str) -> Path:
     if not python.exists():
         wine("winecfg", "-v", "win10")
         _add_random_library()
+        # Windows has it there, and a frozen program uses that one. Wine's lacks functions that NumPy calls.
+        shutil.copy(base / "ucrtbase.dll", SYSTEM)
         wine(base / "python.exe", "-m", "venv", folder)
     install = [
         *("pip", "install", "--quiet", f"--python={tools.program('python')}", "--python-platform=windows"),
@@ -70,7 +77,7 @@ def windows_environment(name: str, *requirements: str) -> Path:
 
 def _add_random_library() -> None:
     """Wheels written in Rust need a DLL that Wine 8 lacks, for one function that another DLL has too."""
-    library = Path(SETTINGS["WINEPREFIX"], "drive_c/windows/system32/bcryptprimitives.dll")
+    library = SYSTEM / "bcryptprimitives.dll"
     if not library.exists():
         (exports := WORK / "forward.def").write_text("EXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
         run("ld", "-m", "i386pep", "--shared", "--entry=0", exports, "-o", library)
