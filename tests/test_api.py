@@ -29,7 +29,7 @@ LOADING = "category_columns=(), preprocess=None, trees_only=False, offset=None, 
 ADDED = {
     "load": LOADING,
     "convert": f"data=None, {READING}",
-    "verify": READING,
+    "verify": f"write_test_data=None, outputs_from=None, {READING}",
     "predict": READING,
     "bench": READING,
 }

@@ -133,6 +133,8 @@ def verify(
     reference_column: str | None = None,
     cutoff: float | None = None,
     exhaustive: bool = False,
+    write_test_data: StrPath | None = None,
+    outputs_from: StrPath | None = None,
     encoding: str | None = None,
     separator: str | None = None,
     keep_empty_rows: bool = False,
@@ -157,6 +159,8 @@ def verify(
         reference_column=reference_column,
         cutoff=cutoff,
         exhaustive=exhaustive,
+        write_test_data=write_test_data,
+        outputs_from=outputs_from,
         progress=span(progress, 0.1, 1),
     )
 
@@ -180,7 +184,7 @@ def predict(
     progress = progress or silent
 
     def placed(placement: Placement) -> None:
-        if device != "auto" and (placement.elsewhere or not placement.device.is_gpu):
+        if device != "auto" and (placement.elsewhere or placement.device.software):
             warnings.warn(placement.summary, stacklevel=5)
 
     is_path = not isinstance(model, Model)

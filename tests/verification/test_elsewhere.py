@@ -45,7 +45,7 @@ def serve(folder, spoil=lambda outputs, inputs: outputs, model="model.onnx"):
 @pytest.fixture
 def written(tmp_path):
     conversion = tensorwood.convert(MODEL, leaf_ids=True, target="gpu")
-    assert verify(MODEL, conversion, device="cpu", write_test_data=tmp_path / "sets").equivalent
+    assert tensorwood.verify(MODEL, conversion, device="cpu", write_test_data=tmp_path / "sets").equivalent
     return conversion, tmp_path / "sets"
 
 
