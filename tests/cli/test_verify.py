@@ -52,7 +52,7 @@ def test_a_wrong_conversion_exits_1_and_says_where(folder, capsys):
     convert(with_forest(model, missing_left=flipped)).save("wrong.onnx")
 
     assert main(["verify", "the model.txt", "wrong.onnx", "--device", "cpu"]) == 1
-    assert "the missing-value rule at node 0 of tree 2" in capsys.readouterr().out
+    assert "the missing-value rule at node 0 of tree 2" in " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize(

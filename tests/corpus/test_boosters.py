@@ -44,7 +44,8 @@ def test_a_public_model_converts_and_matches_its_library(path):
 @each(files("xgboost-versions/*.json", "xgboost-versions/*.ubj"))
 def test_a_file_of_any_version_converts_exports_and_matches_the_version_that_wrote_it(path):
     expected, model = np.load(path.with_name("expected.npz")), load(path)
-    assert not model.warnings
+    asks_for_offset = any(word in path.name for word in ("poisson", "gamma", "tweedie"))
+    assert ["--offset" in each for each in model.warnings] == [True] * asks_for_offset
     assert_predicts(model, expected["rows"], expected[path.name])
     assert_predicts(read(to_json(model)[0]), expected["rows"], expected[path.name], strategies=())
 

@@ -30,10 +30,10 @@ def test_open_convert_verify_save(user, name, tmp_path):  # noqa: F811
         assert not notice.unexpected
         assert "save_model" in user.words()
         return
-    assert notice is None
+    assert (notice and notice.headline) == ("This model may need an offset" if "poisson" in name else None)
     assert user.document.inspection.selection is not None
     user.click("Convert")
-    assert user.document.notices.current is None
+    assert user.document.notices.current in (None, notice)
     report = user.workspace.checked.report
     assert report.equivalent, report.verdict
     assert report.verdict in user.words()

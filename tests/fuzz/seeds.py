@@ -36,7 +36,7 @@ from tests.support.onnx_trees import RandomTrees
 def xgboost_files(kind):
     frame, signal = category_frame({"size": None, "town": ["Zürich", "Bern", "Basel"], "floor": [3, 1, 2]})
     named = xgboost.train({"max_depth": 2}, xgboost.DMatrix(frame, signal, enable_categorical=True), 2)
-    named.set_attr(best_iteration="0", scikit_learn='{"classes_": ["no", "yes"], "missing": 0}')
+    named.set_attr(best_iteration="0", scikit_learn='{"classes_": ["no", "yes"], "missing": -1}')
     boosters = [
         named,
         train_xgboost("binary", 2, True, objective="binary:logistic", booster="dart", max_depth=2),
