@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 
 from tensorwood.base.errors import ModelError
+from tensorwood.host.walk import metadata_entry, set_metadata_entry
 from tensorwood.model.boundaries import Boundaries
 
 KEY = "tensorwood.boundaries"
@@ -17,11 +18,11 @@ _TYPES = {"column": "<i4", "exact": "<f8", "rounded": "<f4"}
 def write(graph: onnx.ModelProto, boundaries: Boundaries) -> None:
     arrays = {name: getattr(boundaries, name).astype(dtype).tobytes() for name, dtype in _TYPES.items()}
     record = {"format": FORMAT} | {name: base64.b64encode(data).decode() for name, data in arrays.items()}
-    graph.metadata_props.add(key=KEY, value=json.dumps(record))
+    set_metadata_entry(graph, KEY, json.dumps(record))
 
 
 def read(graph: onnx.ModelProto, n_columns: int) -> Boundaries | None:
-    if (text := next((entry.value for entry in graph.metadata_props if entry.key == KEY), None)) is None:
+    if (text := metadata_entry(graph, KEY)) is None:
         return None
     try:
         record = json.loads(text)

@@ -12,6 +12,7 @@ from typing import Any
 import onnx
 
 from tensorwood.base.errors import ModelError
+from tensorwood.host.walk import metadata_entry, set_metadata_entry
 from tensorwood.model.features import Category, CategoryList, CutName, Doubt, Feature, Unseen
 from tensorwood.model.lineup import open_lists
 from tensorwood.model.model import Absent
@@ -85,13 +86,11 @@ _FEATURE_KEYS: dict[str, Callable[[Any], Any]] = {
 
 
 def write(graph: onnx.ModelProto, metadata: Metadata) -> None:
-    entry = next((entry for entry in graph.metadata_props if entry.key == KEY), None)
-    entry = entry or graph.metadata_props.add(key=KEY)
     record = {"format": FORMAT} | vars(metadata) | {"features": [*map(_feature_json, metadata.features)]}
     record["absent"] = metadata.absent.value
     if lists := open_lists(metadata.features):
         record["category_lists"] = {each.position: each.categories for each in lists}
-    entry.value = json.dumps(record, default=astuple)
+    set_metadata_entry(graph, KEY, json.dumps(record, default=astuple))
 
 
 def _feature_json(feature: Feature) -> _Json:
@@ -110,7 +109,7 @@ def _feature_json(feature: Feature) -> _Json:
 
 def read(graph: onnx.ModelProto) -> Metadata | None:
     """None for a file that Tensorwood did not write."""
-    text = next((entry.value for entry in graph.metadata_props if entry.key == KEY), None)
+    text = metadata_entry(graph, KEY)
     if text is None:
         return None
     try:

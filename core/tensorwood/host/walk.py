@@ -111,3 +111,12 @@ def rewrite(graph: GraphProto, replace: Callable[[NodeProto], Sequence[NodeProto
         del graph.node[at]
         for node in reversed(nodes):
             graph.node.insert(at, node)
+
+
+def metadata_entry(model: ModelProto, key: str) -> str | None:
+    return next((entry.value for entry in model.metadata_props if entry.key == key), None)
+
+
+def set_metadata_entry(model: ModelProto, key: str, text: str) -> None:
+    found = next((entry for entry in model.metadata_props if entry.key == key), None)
+    (found or model.metadata_props.add(key=key)).value = text

@@ -10,6 +10,7 @@ from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.graph import metadata
 from tensorwood.host.shapes import Tensor
+from tensorwood.host.walk import metadata_entry, set_metadata_entry
 from tensorwood.model.columns import Input
 from tensorwood.model.features import Feature
 
@@ -53,9 +54,7 @@ def store_widths(model: ModelProto, inputs: list[Input]) -> None:
     """Keep these inputs' widths, so that a table is matched to the converted file as it is to the source."""
     widths = {each.name: [len(each.features), bool(each.shape and each.shape[-1])] for each in inputs}
     if widths:
-        entry = next((entry for entry in model.metadata_props if entry.key == _WIDTHS_KEY), None)
-        entry = entry or model.metadata_props.add(key=_WIDTHS_KEY)
-        entry.value = json.dumps({"format": _WIDTHS_FORMAT, "widths": widths})
+        set_metadata_entry(model, _WIDTHS_KEY, json.dumps({"format": _WIDTHS_FORMAT, "widths": widths}))
 
 
 def _dtype(element: int) -> str:
@@ -69,13 +68,9 @@ def _dtype(element: int) -> str:
     )
 
 
-def _entry(model: ModelProto, key: str) -> str:
-    return next((entry.value for entry in model.metadata_props if entry.key == key), "")
-
-
 def _stored_widths(model: ModelProto) -> dict[str, tuple[int, bool]]:
     """Each input's columns, and whether it has exactly that many or only at least."""
-    if not (text := _entry(model, _WIDTHS_KEY)):
+    if not (text := metadata_entry(model, _WIDTHS_KEY)):
         return {}
     try:
         record = json.loads(text)
@@ -91,7 +86,7 @@ def _stored_features(model: ModelProto) -> tuple[Feature, ...]:
         return ours.features
     # Others use this key in their own ways, and a model is no worse for lacking names.
     with suppress(ValueError, RecursionError):
-        names = json.loads(_entry(model, _NAMES_KEY))
+        names = json.loads(metadata_entry(model, _NAMES_KEY) or "")
         if isinstance(names, list) and all(isinstance(name, str) for name in names):
             return tuple(map(Feature, names))
     return ()

@@ -37,9 +37,9 @@ _OLD_LOSSES = {
 """A loss had no link object before 1.1 in histogram boosting, and before 1.4 in the classic kind."""
 
 
-def release(model: Record) -> tuple[int, ...]:
-    """The major and minor version of scikit-learn that saved it."""
-    return tuple(map(int, re.findall(r"\d{1,4}", model.text("_sklearn_version", ""))[:2]))
+def release(model: Record, parts: int = 2) -> tuple[int, ...]:
+    """The version of scikit-learn that saved it: major, minor and, with three parts, patch."""
+    return tuple(map(int, re.findall(r"\d{1,4}", model.text("_sklearn_version", ""))[:parts]))
 
 
 def plain_labels(model: Record, name: str, labels: Iterable[Any]) -> tuple[Any, ...]:

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from tensorwood.formats.pickles.records import Record
-from tensorwood.formats.sklearn.nodes import classes_of
-from tensorwood.formats.sklearn.wrappers.site import version
+from tensorwood.formats.sklearn.nodes import classes_of, release
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.evaluate import Evaluation
 from tensorwood.model.head import Link, apply_step
@@ -159,7 +158,7 @@ def _linear(record: Record, given: Floats) -> Answer:
         "log",
         "log_loss",
     ):
-        alone = solver == "liblinear" or (solver == "newton-cholesky" and version(record) < (1, 6))
+        alone = solver == "liblinear" or (solver == "newton-cholesky" and release(record, 3) < (1, 6))
         alone |= len(classes) == 2 or scheme == "ovr" or record.name == "SGDClassifier"
         if scheme == "multinomial" or not alone:
             probabilities = _softmax(lines)
@@ -200,7 +199,7 @@ def _boost(record: Record, members: list[Answer]) -> Answer:
             logs = np.log(np.maximum(member.shares, np.finfo(np.float64).eps))
             total += others * (logs - logs.mean(axis=1, keepdims=True))
         else:
-            total += np.where(member.votes, weight, -weight / others if version(record) > (1, 3, 0) else 0)
+            total += np.where(member.votes, weight, -weight / others if release(record, 3) > (1, 3, 0) else 0)
     decision = (np.diff(total) if others == 1 else total) / weights.sum()
     return _by_decision(classes, decision, _softmax(decision / (2 if others == 1 else others)))
 
@@ -229,7 +228,7 @@ def _against_rest(record: Record, members: list[Answer]) -> Answer:
     if kind.startswith("multilabel"):
         return Answer((strength > 0).astype(np.int64), (0, 1), shares)
     places = strength[:, 0] > 0 if kind == "binary" else strength.argmax(axis=1)
-    if kind != "binary" and version(record) < (1, 8):
+    if kind != "binary" and release(record, 3) < (1, 8):
         places = len(classes) - 1 - strength[:, ::-1].argmax(axis=1)
     probabilities = None if members[0].probabilities is None else _normalised(shares)
     return Answer(_pick(classes, places), classes, probabilities, decision)

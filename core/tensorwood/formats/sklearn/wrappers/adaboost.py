@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from tensorwood.formats.pickles.records import Record
-from tensorwood.formats.sklearn.nodes import classes_of
+from tensorwood.formats.sklearn.nodes import classes_of, release
 from tensorwood.formats.sklearn.wrappers.join import joinable, joined, placing
 from tensorwood.formats.sklearn.wrappers.members import Answers, Member, PendingForest
 from tensorwood.formats.sklearn.wrappers.several import side_by_side
-from tensorwood.formats.sklearn.wrappers.site import Site, version
+from tensorwood.formats.sklearn.wrappers.site import Site
 from tensorwood.model.arrays import Floats
 from tensorwood.model.head import MIRROR, Decision, Head, Labels, Link, Mix
 
@@ -28,7 +28,7 @@ def classifier(site: Site, model: Record) -> Member:
     if by_shares:
         worth = (count - 1) * (np.eye(count) - 1 / count)
     else:
-        against = 1 / (count - 1) if version(model) >= _AGAINST_SINCE else 0
+        against = 1 / (count - 1) if release(model, 3) >= _AGAINST_SINCE else 0
         worth = np.where(np.eye(count), 1, -against)
     factors = np.ones(len(members)) if by_shares else weights[: len(members)]
     head = Head((Mix.scaling(1 / (count - 1), count), Link.SOFTMAX), Labels(classes))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tensorwood.formats.pickles.records import Record
-from tensorwood.formats.sklearn.nodes import classes_of
+from tensorwood.formats.sklearn.nodes import classes_of, release
 from tensorwood.formats.sklearn.wrappers.members import Answers, Member
-from tensorwood.formats.sklearn.wrappers.site import Site, version
+from tensorwood.formats.sklearn.wrappers.site import Site
 from tensorwood.model.head import Link, Mix
 
 REGRESSORS = """ARDRegression BayesianRidge ElasticNet ElasticNetCV HuberRegressor Lars LarsCV Lasso LassoCV
@@ -52,7 +52,7 @@ def _link(site: Site, model: Record, classes: int) -> Link | None:
     if (scheme := model.text("multi_class", "auto")) in ("ovr", "multinomial"):
         return Link.SIGMOID if scheme == "ovr" else Link.SOFTMAX
     solver = model.text("solver")
-    apart = solver == "liblinear" or (solver == "newton-cholesky" and version(model) < (1, 6))
+    apart = solver == "liblinear" or (solver == "newton-cholesky" and release(model) < (1, 6))
     return Link.SIGMOID if apart else usual
 
 

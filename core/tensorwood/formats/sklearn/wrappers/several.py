@@ -8,10 +8,10 @@ import numpy as np
 from tensorwood.base import limits
 from tensorwood.formats.foreign import class_labels
 from tensorwood.formats.pickles.records import Record
-from tensorwood.formats.sklearn.nodes import classes_of
+from tensorwood.formats.sklearn.nodes import classes_of, release
 from tensorwood.formats.sklearn.wrappers.join import joinable, joined, placing
 from tensorwood.formats.sklearn.wrappers.members import Answers, Member, PendingForest
-from tensorwood.formats.sklearn.wrappers.site import Site, version
+from tensorwood.formats.sklearn.wrappers.site import Site
 from tensorwood.model.arrays import Floats
 from tensorwood.model.head import COMPLEMENT, Decision, Head, Labels, Link, Mix
 
@@ -88,7 +88,7 @@ def one_vs_rest(site: Site, model: Record) -> Member:
     strength, cut = (decision, 0.0) if decision else (shares, 0.5)
     if kind == "multiclass":
         scores, choice = c.shares(shares, 0), c.largest(strength, count)
-        if version(model) < (1, 8):  # A tie went to the last class.
+        if release(model) < (1, 8):  # A tie went to the last class.
             choice = c.op("Sub", count - 1, c.largest(c.column(strength, *reversed(range(count))), count))
     else:
         scores = shares if multilabel else c.through(shares, 1, COMPLEMENT)

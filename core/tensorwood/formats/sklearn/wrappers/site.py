@@ -1,6 +1,5 @@
 """`Site`: where an estimator stands in a model, and what it is given there."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -119,8 +118,3 @@ class Site:
     def refusal(self, fault: str) -> ModelError:
         where = f" at {quoted(self.name)}" if self.place else ""
         return ModelError(f"The {self.kind[:80]}{where} {fault}.")
-
-
-def version(model: Record) -> tuple[int, ...]:
-    """Of the scikit-learn that saved it, down to the patch."""
-    return tuple(map(int, re.findall(r"\d{1,4}", model.text("_sklearn_version", ""))[:3]))
