@@ -37,9 +37,17 @@ def test_a_wrapper_predicts_what_the_library_does(name):
 def test_a_combining_step_runs_on_webgpu(name):
     estimator, feeds = case(name), {"features": ROWS.to_numpy(np.float32)}
     model = opened(estimator)
-    with Session(tensorwood.convert(model).graph, webgpu()) as session:
+    converted = tensorwood.convert(model).graph
+    with Session(converted, webgpu()) as session:
         w.assert_same(session.run(feeds), w.library_outputs(estimator, ROWS), 1e-5)
-        assert {node.op_type for node in session.placement(feeds).elsewhere} <= {"Gather"}
+        elsewhere = {node.name for node in session.placement(feeds).elsewhere}
+    # WebGPU holds neither text nor int64, so a label is looked up on the CPU. No score may depend on that.
+    needed = {value.name for value in converted.graph.output} - {"label"}
+    for node in reversed(converted.graph.node):
+        if needed.intersection(node.output):
+            assert node.name not in elsewhere
+            needed.update(node.input)
+    assert elsewhere <= {node.name for node in converted.graph.node} and len(elsewhere) <= 3
 
 
 def test_folds_that_saw_other_categories_keep_their_own_codes(tmp_path):
