@@ -3,6 +3,7 @@
 The names in `__all__` are the whole public interface. Every submodule is internal.
 """
 
+import importlib
 import logging
 import os
 from typing import TYPE_CHECKING
@@ -40,7 +41,11 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from tensorwood.api import bench, convert, devices, export_xgboost, inspect, load, predict, verify
+    from tensorwood.api.converting import convert
+    from tensorwood.api.models import export_xgboost, inspect, load
+    from tensorwood.api.predicting import predict
+    from tensorwood.api.timing import bench, devices
+    from tensorwood.api.verifying import verify
     from tensorwood.conversion.build import Conversion
     from tensorwood.model.builder import ModelBuilder
     from tensorwood.model.model import Model
@@ -49,14 +54,27 @@ if TYPE_CHECKING:
     from tensorwood.speed.result import Benchmark
     from tensorwood.verification.report.record import Report
 else:
+    _HOMES = {
+        "api.converting": ("convert",),
+        "api.models": ("export_xgboost", "inspect", "load"),
+        "api.predicting": ("predict",),
+        "api.timing": ("bench", "devices"),
+        "api.verifying": ("verify",),
+        "conversion.build": ("Conversion",),
+        "model.builder": ("ModelBuilder",),
+        "model.model": ("Model",),
+        "model.summary": ("Summary",),
+        "runtime.devices": ("Device",),
+        "speed.result": ("Benchmark",),
+        "verification.report.record": ("Report",),
+    }
 
     def __getattr__(name):
         # On first use, so that child processes and the command line do not pay for NumPy and ONNX.
-        if name not in __all__:
-            raise AttributeError(f"module 'tensorwood' has no attribute {name!r}")
-        import tensorwood.api
-
-        return getattr(tensorwood.api, name)
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"tensorwood.{module}"), name)
+        raise AttributeError(f"module 'tensorwood' has no attribute {name!r}")
 
     def __dir__():
         return __all__

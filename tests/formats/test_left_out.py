@@ -17,7 +17,7 @@ from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
 import tensorwood as tw
 from tensorwood.encode.strategy import Strategy
-from tensorwood.explain.words import node_text, step
+from tensorwood.explanation.words import node_text, step
 from tensorwood.runtime.devices import CPU
 from tensorwood.runtime.session import Session
 from tests.support.boosters import target, training_data

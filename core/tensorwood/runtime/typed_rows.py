@@ -7,7 +7,7 @@ import numpy as np
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress, silent
-from tensorwood.explain.row import typical_row
+from tensorwood.explanation.row import typical_row
 from tensorwood.model.arrays import Floats
 from tensorwood.model.columns import Feeds, raw_feeds, raw_rows, raw_texts
 from tensorwood.model.model import Model

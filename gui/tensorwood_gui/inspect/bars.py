@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from tensorwood.explain.traffic import Histogram
+from tensorwood.explanation.traffic import Histogram
 from tensorwood_gui.theme import Colours
 
 

@@ -3,10 +3,10 @@
 import enum
 from dataclasses import dataclass, field
 
-from tensorwood.explain.forest import Usage
-from tensorwood.explain.matrices import Worked
-from tensorwood.explain.row import Explanation, edited_features
-from tensorwood.explain.traffic import Traffic
+from tensorwood.explanation.forest import Usage
+from tensorwood.explanation.matrices import Worked
+from tensorwood.explanation.row import Explanation, edited_features
+from tensorwood.explanation.traffic import Traffic
 from tensorwood.model.arrays import Bools, Ints
 from tensorwood.model.forest import NONE, Forest
 from tensorwood.model.model import Ensemble

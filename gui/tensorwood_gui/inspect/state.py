@@ -13,10 +13,10 @@ from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress, silent
-from tensorwood.explain.forest import Usage, prepare, usage
-from tensorwood.explain.matrices import work_through
-from tensorwood.explain.row import Explanation, explain, leading_output
-from tensorwood.explain.traffic import Traffic, traffic
+from tensorwood.explanation.forest import Usage, prepare, usage
+from tensorwood.explanation.matrices import work_through
+from tensorwood.explanation.row import Explanation, explain, leading_output
+from tensorwood.explanation.traffic import Traffic, traffic
 from tensorwood.model.arrays import Array
 from tensorwood.model.columns import raw_texts
 from tensorwood.model.evaluate import path_to

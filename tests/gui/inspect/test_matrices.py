@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtTest import QTest
 
 from tensorwood import convert
-from tensorwood.explain.cells import Part
+from tensorwood.explanation.cells import Part
 from tensorwood.model.forest import NONE
 from tensorwood_gui.theme import theme
 from tests.support.forests import model_of, random_forest

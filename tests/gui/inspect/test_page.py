@@ -8,7 +8,7 @@ from PySide6.QtGui import QAccessible
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QLabel, QWidget
 
-from tensorwood.explain.cells import Part
+from tensorwood.explanation.cells import Part
 from tensorwood.model.features import Feature
 from tensorwood.model.forest import NONE
 from tensorwood_gui.inspect.shades import converted_colour

@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from tensorwood.explain.forest import is_above, splits_on
-from tensorwood.explain.words import node_text, step
+from tensorwood.explanation.forest import is_above, splits_on
+from tensorwood.explanation.words import node_text, step
 from tensorwood.model.arrays import Bools, Ints
 from tensorwood.model.features import feature_name
 from tensorwood.model.phrases import counted

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tensorwood.explain.row import contributions
-from tensorwood.explain.words import output_names, signed
+from tensorwood.explanation.row import contributions
+from tensorwood.explanation.words import output_names, signed
 from tensorwood.model.arrays import Floats
 from tensorwood_gui.inspect.listing.columns import ListColumn, counts
 from tensorwood_gui.inspect.listing.table import Listing

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 
-from tensorwood.explain.cells import Part
+from tensorwood.explanation.cells import Part
 from tensorwood_gui.inspect.selection import Selection
 
 _GAP = 5.0

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from tensorwood.explain.matrices import MIXED
+from tensorwood.explanation.matrices import MIXED
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood_gui.inspect.matrices.geometry import Axis
 from tensorwood_gui.inspect.widgets import CENTRE, write

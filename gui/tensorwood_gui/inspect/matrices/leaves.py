@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QPainter
 
-from tensorwood.explain.cells import Part
-from tensorwood.explain.words import brief, output_names
+from tensorwood.explanation.cells import Part
+from tensorwood.explanation.words import brief, output_names
 from tensorwood.model.arrays import Array, Ints
 from tensorwood.model.phrases import number
 from tensorwood_gui.inspect.matrices.geometry import Geometry

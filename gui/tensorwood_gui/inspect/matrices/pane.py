@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QStackedWidget
 
-from tensorwood.explain.cells import export_arrays, export_columns
+from tensorwood.explanation.cells import export_arrays, export_columns
 from tensorwood_gui.inspect.exporting import Exporter, as_csv, as_npz
 from tensorwood_gui.inspect.matrices.tables import TablesView
 from tensorwood_gui.inspect.matrices.view import MatricesView

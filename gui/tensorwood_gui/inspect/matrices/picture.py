@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from tensorwood.explain.cells import Part, score_text
-from tensorwood.explain.forest import split_number
+from tensorwood.explanation.cells import Part, score_text
+from tensorwood.explanation.forest import split_number
 from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE
 from tensorwood_gui.inspect.legend import LegendEntry, draw_legend, path_entries, swatch

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QColor, QFontMetricsF
 
-from tensorwood.explain.words import Turn, step
+from tensorwood.explanation.words import Turn, step
 from tensorwood.model.forest import Rule
 from tensorwood_gui.inspect.matrices.geometry import Axis, Geometry
 from tensorwood_gui.inspect.matrices.ink import Ink, pixels

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from tensorwood.base.progress import Progress
-from tensorwood.explain.cells import EXPORT_VERSION
+from tensorwood.explanation.cells import EXPORT_VERSION
 from tensorwood.model.arrays import Array
 from tensorwood.model.phrases import number
 from tensorwood_gui.inspect.exporting import Exporter, as_csv, as_npz

@@ -13,9 +13,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QGraphicsView
 
-from tensorwood.explain.cells import Part, cell_text, score_text
-from tensorwood.explain.forest import split_number
-from tensorwood.explain.matrices import picture
+from tensorwood.explanation.cells import Part, cell_text, score_text
+from tensorwood.explanation.forest import split_number
+from tensorwood.explanation.matrices import picture
 from tensorwood.model.forest import NONE
 from tensorwood_gui.inspect.matrices.geometry import Axis, Geometry
 from tensorwood_gui.inspect.matrices.ink import palette_of_C

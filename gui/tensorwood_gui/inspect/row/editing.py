@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import DataError
-from tensorwood.explain.words import entry_text
+from tensorwood.explanation.words import entry_text
 from tensorwood.model.features import feature_name
 from tensorwood.model.phrases import listed
 from tensorwood_gui.inspect.listing.columns import Editing

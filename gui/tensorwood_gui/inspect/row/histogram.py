@@ -5,8 +5,8 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from tensorwood.explain.traffic import Histogram, Traffic, by_category
-from tensorwood.explain.words import brief, node_name, side
+from tensorwood.explanation.traffic import Histogram, Traffic, by_category
+from tensorwood.explanation.words import brief, node_name, side
 from tensorwood.model.arrays import Floats
 from tensorwood.model.features import feature_name
 from tensorwood.model.phrases import counted, number, value_text

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
-from tensorwood.explain.words import node_name
+from tensorwood.explanation.words import node_name
 from tensorwood_gui import text
 from tensorwood_gui.inspect.row.editing import Editor
 from tensorwood_gui.inspect.row.table import RowsTable

@@ -5,8 +5,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QKeyEvent
 
-from tensorwood.explain.row import BuildUp, Explanation, build_up, contributions
-from tensorwood.explain.words import signed
+from tensorwood.explanation.row import BuildUp, Explanation, build_up, contributions
+from tensorwood.explanation.words import signed
 from tensorwood.model.arrays import Floats
 from tensorwood.model.evaluate import starting_margins
 from tensorwood.model.forest import Aggregate, Forest

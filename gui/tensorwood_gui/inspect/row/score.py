@@ -3,9 +3,9 @@
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QHBoxLayout
 
-from tensorwood.explain.cells import margin_text
-from tensorwood.explain.row import changed_trees, contributions
-from tensorwood.explain.words import outcome, output_names, signed
+from tensorwood.explanation.cells import margin_text
+from tensorwood.explanation.row import changed_trees, contributions
+from tensorwood.explanation.words import outcome, output_names, signed
 from tensorwood.model.phrases import counted
 from tensorwood_gui import text
 from tensorwood_gui.inspect.listing.columns import ListColumn

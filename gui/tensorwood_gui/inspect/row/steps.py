@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QModelIndex, Signal
 
-from tensorwood.explain.words import node_name, node_text, side, step, values_text
+from tensorwood.explanation.words import node_name, node_text, side, step, values_text
 from tensorwood.model.features import feature_name
 from tensorwood.model.forest import NONE
 from tensorwood_gui import text

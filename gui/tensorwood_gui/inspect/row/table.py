@@ -8,8 +8,8 @@ import numpy as np
 from PySide6.QtCore import QTimer
 
 from tensorwood.base.progress import Progress
-from tensorwood.explain.row import margins_of
-from tensorwood.explain.words import cell_words, is_close_call, outcome
+from tensorwood.explanation.row import margins_of
+from tensorwood.explanation.words import cell_words, is_close_call, outcome
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.columns import raw_texts
 from tensorwood.model.evaluate import Evaluation, evaluate

@@ -1,7 +1,7 @@
 """Where a combining step follows the trees, their score is not the model's. This line says what is."""
 
 from tensorwood.base.progress import Progress
-from tensorwood.explain.words import outputs_text
+from tensorwood.explanation.words import outputs_text
 from tensorwood.runtime.typed_rows import TypedRow
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection

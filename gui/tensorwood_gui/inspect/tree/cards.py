@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen
 
-from tensorwood.explain.words import brief, left_test, output_names, step
+from tensorwood.explanation.words import brief, left_test, output_names, step
 from tensorwood.model.arrays import Bools, Floats
 from tensorwood.model.features import feature_name
 from tensorwood.model.forest import Rule

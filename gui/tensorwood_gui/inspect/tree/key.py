@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tensorwood.explain.words import brief, output_names
+from tensorwood.explanation.words import brief, output_names
 from tensorwood.model.phrases import number
 from tensorwood_gui.inspect import shades
 from tensorwood_gui.inspect.legend import LegendEntry, path_entries, swatch

@@ -13,7 +13,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from tensorwood.explain.words import node_text
+from tensorwood.explanation.words import node_text
 from tensorwood.model.arrays import Bools
 from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE

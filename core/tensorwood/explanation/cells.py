@@ -4,8 +4,8 @@ import enum
 
 import numpy as np
 
-from tensorwood.explain.matrices import Worked, nonzero
-from tensorwood.explain.words import brief, node_text, output_names, side, step, values_text
+from tensorwood.explanation.matrices import Worked, nonzero
+from tensorwood.explanation.words import brief, node_text, output_names, side, step, values_text
 from tensorwood.model.arrays import Array
 from tensorwood.model.evaluate import as_seen
 from tensorwood.model.features import feature_name

@@ -7,7 +7,7 @@ import pytest
 
 from tensorwood.base.errors import DataError
 from tensorwood.data.typed import typed_value as typed_in_column
-from tensorwood.explain.words import entry_text, node_text, outcome, output_names, step
+from tensorwood.explanation.words import entry_text, node_text, outcome, output_names, step
 from tensorwood.model.columns import Column
 from tensorwood.model.evaluate import path
 from tensorwood.model.features import Feature

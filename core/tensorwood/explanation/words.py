@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorwood.explain.forest import split_number
+from tensorwood.explanation.forest import split_number
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.evaluate import goes_left, is_missing
 from tensorwood.model.features import Feature, feature_name

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from tensorwood.data.export import write_csv
-from tensorwood.explain import cells as analysis_cells
-from tensorwood.explain.cells import Part, cell_text, export_arrays, export_columns, margin_text
-from tensorwood.explain.forest import is_above, split_number, splits_on, usage
-from tensorwood.explain.matrices import MIXED, nonzero, picture, work_through
-from tensorwood.explain.row import (
+from tensorwood.explanation import cells as analysis_cells
+from tensorwood.explanation.cells import Part, cell_text, export_arrays, export_columns, margin_text
+from tensorwood.explanation.forest import is_above, split_number, splits_on, usage
+from tensorwood.explanation.matrices import MIXED, nonzero, picture, work_through
+from tensorwood.explanation.row import (
     build_up,
     changed_trees,
     contributions,
@@ -19,7 +19,7 @@ from tensorwood.explain.row import (
     margins_of,
     typical_row,
 )
-from tensorwood.explain.traffic import traffic
+from tensorwood.explanation.traffic import traffic
 from tensorwood.model.evaluate import evaluate, path, reach
 from tensorwood.model.forest import Aggregate, Rule
 from tensorwood.model.head import Head, Labels, Link
