@@ -1,0 +1,1 @@
+"""How a whole model answers in raw columns: its score, and what that score does when a column changes."""
