@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tensorwood.cli import console
 from tensorwood.formats.options import ModelOptions, offset_names
@@ -22,51 +22,49 @@ def add_command(commands: Commands, name: str, summary: str) -> argparse.Argumen
     return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
 
 
+MODEL_HELP = "an ONNX, XGBoost, LightGBM, CatBoost or scikit-learn file"
+MODEL_FLAGS: dict[str, dict[str, Any]] = {
+    "all-trees": {
+        "action": "store_true",
+        "help": "use every tree of an early-stopped model, not only to its best",
+    },
+    "trust-pickle": {
+        "action": "store_true",
+        "help": "let scikit-learn run a pickle, and any code in it, as the reference",
+    },
+    "category-columns": {
+        "metavar": "A,B",
+        "type": lambda text: tuple(filter(None, text.split(","))),
+        "default": (),
+        "help": "the columns of pandas' type category in training, where a LightGBM file leaves that open",
+    },
+    "preprocess": {
+        "metavar": "FILE",
+        "type": Path,
+        "help": "a saved scaler, encoder or ColumnTransformer to put in front",
+    },
+    "trees-only": {"action": "store_true", "help": "open the trees of a pipeline without its preprocessing"},
+    "offset": {
+        "metavar": "COLUMN",
+        "type": offset_names,
+        "default": (),
+        "help": "the column that was base_margin, init_score or baseline in training; for several classes, "
+        "their columns with commas",
+    },
+    "missing": {
+        "metavar": "VALUE",
+        "type": float,
+        "help": "the number that XGBoost took for missing in training; 0 if it was trained on sparse data",
+    },
+}
+"""One for each field of `ModelOptions`."""
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
     """MODEL and the flags that `load_model` reads."""
-    parser.add_argument(
-        "model", metavar="MODEL", type=Path, help="an ONNX, XGBoost, LightGBM, CatBoost or scikit-learn file"
-    )
-    parser.add_argument(
-        "--all-trees",
-        action="store_true",
-        help="use every tree of an early-stopped model, not only to its best",
-    )
-    parser.add_argument(
-        "--trust-pickle",
-        action="store_true",
-        help="let scikit-learn run a pickle, and any code in it, as the reference",
-    )
-    parser.add_argument(
-        "--category-columns",
-        metavar="A,B",
-        type=lambda text: tuple(filter(None, text.split(","))),
-        default=(),
-        help="the columns of pandas' type category in training, where a LightGBM file leaves that open",
-    )
-    parser.add_argument(
-        "--preprocess",
-        metavar="FILE",
-        type=Path,
-        help="a saved scaler, encoder or ColumnTransformer to put in front",
-    )
-    parser.add_argument(
-        "--trees-only", action="store_true", help="open the trees of a pipeline without its preprocessing"
-    )
-    parser.add_argument(
-        "--offset",
-        metavar="COLUMN",
-        type=offset_names,
-        default=(),
-        help="the column that was base_margin, init_score or baseline in training; for several classes, "
-        "their columns with commas",
-    )
-    parser.add_argument(
-        "--missing",
-        metavar="VALUE",
-        type=float,
-        help="the number that XGBoost took for missing in training; 0 if it was trained on sparse data",
-    )
+    parser.add_argument("model", metavar="MODEL", type=Path, help=MODEL_HELP)
+    for name, settings in MODEL_FLAGS.items():
+        parser.add_argument(f"--{name}", **settings)
 
 
 def model_options(arguments: argparse.Namespace) -> ModelOptions:
