@@ -1,15 +1,22 @@
 """One open model, with its state, its work and its flows. It needs no window."""
 
+from dataclasses import replace
+from pathlib import Path
+
 from tensorwood_gui.flows.asking import Asker
 from tensorwood_gui.flows.converting import Converting
 from tensorwood_gui.flows.opening import Opening
 from tensorwood_gui.flows.queueing import Queueing
 from tensorwood_gui.flows.saving import Saving
 from tensorwood_gui.flows.shared import Shared
-from tensorwood_gui.flows.state import OPEN, SAVE, DocumentState
+from tensorwood_gui.flows.state import DATA, OPEN, SAVE, DocumentState
+from tensorwood_gui.inspect.keeping import Keeper
+from tensorwood_gui.inspect.marks import mark_of
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.jobs import Job
+from tensorwood_gui.loading import LoadOptions
 from tensorwood_gui.state.navigation import Page
+from tensorwood_gui.state.work import Work
 from tensorwood_gui.workers import Workers
 
 
@@ -22,11 +29,15 @@ class Document(DocumentState):
         self.converting = Converting(self)
         self.queueing = Queueing(self, self.saving)
         self.opening = Opening(self, self.saving, self.converting, self.queueing)
-        self.inspection = inspection = Inspection(self.jobs)
+        self.inspection = inspection = Inspection(self.jobs, self.scoring)
         space = self.workspace
         space.model_changed.connect(lambda: inspection.set_model(space.model))
         space.rows_changed.connect(self._show_rows)
         space.conversion_changed.connect(self._show_conversion)
+        self.keeper = Keeper(
+            space, inspection, shared.settings, self.notices, lambda: self.jobs.running(DATA), self.resume
+        )
+        self.jobs.changed.connect(self.keeper.settle)
         inspection.wants_page.connect(lambda: self.navigation.go(Page.INSPECT))
         self.jobs.failed.connect(self.notices.fail)
         shared.workspaces.append(space)
@@ -46,6 +57,20 @@ class Document(DocumentState):
                 self.opening.forget_waiting()
             self.jobs.cancel(job.key)
             self.notices.mention("Cancelled")
+
+    def resume(self, work: Work, page: Page = Page.INSPECT) -> None:
+        """Open a model with its table, its row, its edits and the choices of score."""
+        self.keeper.expected = work
+        self.opening.resume(work, page)
+
+    def open_beside(self, model: Path, loading: LoadOptions, place: int, page: Page = Page.INSPECT) -> None:
+        """Show a row of this table under another model, in a window that has both or in a new one."""
+        work, rows = self.keeper.work, self.workspace.rows
+        if work is not None and rows is not None:
+            beside = Work(model.absolute(), work.data, replace(loading, table=work.loading.table))
+            self.navigation.wants_window.emit(
+                replace(beside, row=mark_of(rows, place), choices=work.choices), page
+            )
 
     def close(self) -> None:
         """End all work, unasked. `saving.finish` and `saving.before_losing` come first."""

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import Qt, QTimer
@@ -22,6 +23,7 @@ from PySide6.QtWidgets import (
 from tensorwood_gui.launch import show_uncaught_errors
 from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.settings import Remembered, Settings
+from tensorwood_gui.state.work import Work
 from tensorwood_gui.theme import DARK, LIGHT
 from tests.support.window import wait_until
 
@@ -92,7 +94,7 @@ def test_dark_colours_reach_every_page_and_are_remembered(user, loans, tmp_path)
         assert small.pixelColor(0, 0).lightness() < 80
     user.window.close()
     stored = Settings(tmp_path / "settings" / "settings.json")
-    assert (stored.now.scheme, stored.now.recent) == ("dark", [str(loans[0])])
+    assert (stored.now.scheme, stored.now.recent) == ("dark", [Work(loans[0])])
     assert stored.layout("window") and stored.layout("panel") and stored.layout("inspect")
 
 
@@ -141,7 +143,7 @@ def test_it_fits_a_small_screen_names_its_controls_and_has_no_shortcut_twice(use
 
 def test_settings_of_version_1_still_open(tmp_path):
     (path := tmp_path / "settings.json").write_text(SETTINGS_1)
-    assert Settings(path).now == Remembered("dark", ["/m/a.onnx"], "/m", {"panel": "00ff"})
+    assert Settings(path).now == Remembered("dark", [Work(Path("/m/a.onnx"))], "/m", {"panel": "00ff"})
 
 
 @pytest.mark.parametrize("content", ["", "[]", '{"version": 1}', SETTINGS_1.replace('["/m/a.onnx"]', "3")])
@@ -155,7 +157,7 @@ def test_damaged_settings_give_way_to_the_defaults(tmp_path, content):
 
 def test_settings_of_a_newer_version_are_left_alone(tmp_path):
     (path := tmp_path / "settings.json").write_text(
-        newer := SETTINGS_1.replace('"version": 1', '"version": 2')
+        newer := SETTINGS_1.replace('"version": 1', '"version": 3')
     )
     Settings(path).change(folder="/n")
     assert path.read_text() == newer

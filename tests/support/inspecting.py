@@ -12,6 +12,7 @@ from tensorwood.data.match import Rows
 from tensorwood_gui.inspect.page import InspectPage
 from tensorwood_gui.inspect.panel import ModelPanel
 from tensorwood_gui.inspect.state import Inspection
+from tensorwood_gui.state.scoring import Scoring
 
 
 def rows_of(model, values, **extra):
@@ -75,7 +76,7 @@ class Desk(QWidget):
         super().__init__()
         self.jobs, self.errors = jobs, []
         jobs.failed.connect(self.errors.append)
-        self.inspection = Inspection(jobs, self)
+        self.inspection = Inspection(jobs, Scoring(jobs, self), self)
         self.panel, self.page = ModelPanel(self.inspection, jobs), InspectPage(self.inspection, jobs)
         self.panel.setFixedWidth(290)
         layout = QHBoxLayout(self)

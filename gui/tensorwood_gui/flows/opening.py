@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tensorwood.base.errors import PreprocessingError
+from tensorwood.base.errors import DataError, PreprocessingError
 from tensorwood.base.progress import Progress
 from tensorwood.data.match import Rows
 from tensorwood.formats.offset import lacks_offset
@@ -20,7 +20,8 @@ from tensorwood_gui.flows.sorting import TABLE_SUFFIXES, GivenFiles, sort_files
 from tensorwood_gui.flows.state import DATA, OPEN, DocumentState
 from tensorwood_gui.loading import LoadOptions
 from tensorwood_gui.state.navigation import Page
-from tensorwood_gui.state.notices import Notice, Offer, Tone
+from tensorwood_gui.state.notices import Notice, Offer, Tone, explain
+from tensorwood_gui.state.work import Work
 from tensorwood_resources import examples
 
 _MODELS = (
@@ -45,6 +46,8 @@ class Opening:
         """Loads the table that waits for its model."""
         self._refused: Path | None = None
         """The table that the open model last refused."""
+        self.takers: dict[Page, Callable[[Path], object]] = {}
+        """The pages that want a model that is dropped on them, in place of its being opened."""
         state.workspace.model_changed.connect(self._forget_model)
 
     def choose_model(self, elsewhere: OpenFiles | None = None) -> None:
@@ -60,10 +63,23 @@ class Opening:
     def choose_report(self) -> None:
         self._state.ask.file("Open a report", "JSON reports (*.json);;All files (*)", self.report)
 
-    def files(self, paths: list[Path]) -> None:
+    def files(self, paths: list[Path], dropped: bool = False) -> None:
         self._state.notices.clear()
+        done = partial(self._dispatch, self.takers.get(self._state.navigation.page) if dropped else None)
         failed = self._state.failing("Nothing was opened")
-        self._state.jobs.start(_SORT, "Opening", lambda p: sort_files(paths, p), self._dispatch, failed)
+        self._state.jobs.start(_SORT, "Opening", lambda p: sort_files(paths, p), done, failed)
+
+    def resume(self, work: Work, page: Page) -> None:
+        """Open its files as they were read then."""
+
+        def go_on() -> None:
+            self._state.navigation.go(page)
+            if work.data is not None:
+                self.data(work.data, work.loading)
+
+        self._state.notices.clear()
+        self._waiting = go_on
+        self._load(work.model, work.loading)
 
     def model(self, path: Path, preprocess: Path | None = None) -> None:
         self._state.notices.clear()
@@ -86,7 +102,8 @@ class Opening:
         space = self._state.workspace
         self._saving.before_losing(lambda: space.set_model(None, space.loading.for_another_model()))
 
-    def data(self, path: Path, loading: LoadOptions | None = None) -> None:
+    def data(self, path: Path, loading: LoadOptions | None = None, *, carried: bool = False) -> None:
+        """A table that is `carried` over from the last model may well not suit this one."""
         space = self._state.workspace
         if (model := space.model) is None or self._state.jobs.running(OPEN):
             self._waiting = partial(self.data, path)
@@ -99,16 +116,19 @@ class Opening:
 
         def done(rows: Rows) -> None:
             self._refused = None
-            space.set_loading(replace(space.loading, table=used.table, aside=used.aside))
-            space.set_rows(rows, path)
             self._state.notices.mention(f"{path.name}: {rows.note}")
             if rows.warnings:
                 headline = f"{path.name} was loaded, with warnings"
                 self._state.notices.show(Notice(Tone.WARNING, headline, "\n".join(rows.warnings), (options,)))
+            space.set_rows(rows, path, replace(space.loading, table=used.table, aside=used.aside))
 
         def failed(error: Exception) -> None:
             self._refused = path
-            self._state.notices.fail(error, f"{path.name} could not be used as data", options)
+            if carried and isinstance(error, DataError):
+                headline = f"{path.name} is no longer loaded, since it does not suit {space.name}"
+                self._state.notices.add(Notice(Tone.INFO, headline, explain(error), (options,)))
+            else:
+                self._state.notices.fail(error, f"{path.name} could not be used as data", options)
 
         def work(progress: Progress) -> Rows:
             return self._state.workers.call(tasks.load_table, path, model, used, progress=progress)
@@ -172,7 +192,7 @@ class Opening:
         elif table is not None:
             self.data(table, loading)
 
-    def _dispatch(self, found: GivenFiles) -> None:
+    def _dispatch(self, taker: Callable[[Path], object] | None, found: GivenFiles) -> None:
         queued = len(found.models) > 1 or bool(found.from_folders)
         unused = (
             found.reports[1:] + found.tables[0 if queued else 1 :] + found.preprocessing[0 if queued else 1 :]
@@ -181,7 +201,9 @@ class Opening:
         if queued:
             self._queueing.add(found.models + found.from_folders)
         else:
-            if found.models:
+            if found.models and taker is not None:
+                taker(found.models[0])
+            elif found.models:
                 self.model(found.models[0], front)
             elif front:
                 self.preprocess(front)
@@ -228,11 +250,15 @@ class Opening:
 
     def _show(self, model: Model, loading: LoadOptions, load_data: Then | None) -> None:
         assert model.path is not None
-        self._state.workspace.set_model(model, loading.for_another_table())
-        self._state.shared.settings.note_model(model.path)
+        space = self._state.workspace
+        if load_data is None and space.data_path is not None:
+            table = replace(loading, table=space.loading.table, aside=space.loading.aside)
+            load_data = partial(self.data, space.data_path, table, carried=True)
+        space.set_model(model, loading.for_another_table())
         if model.path.parent != examples()[0].model.parent:
             self._state.shared.settings.change(folder=str(model.path.parent))
-        self._state.navigation.go(Page.INSPECT)
+        if self._state.navigation.page is not Page.EXPLAIN:
+            self._state.navigation.go(Page.INSPECT)
         if model.trees_only:
             self._state.notices.show(
                 Notice(Tone.WARNING, "The preprocessing is left out", "\n".join(model.warnings))

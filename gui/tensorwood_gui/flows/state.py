@@ -9,6 +9,7 @@ from tensorwood_gui.jobs import WRITING, Jobs
 from tensorwood_gui.state.navigation import Navigation
 from tensorwood_gui.state.notices import Notices, Offer
 from tensorwood_gui.state.saved_report import SavedReport
+from tensorwood_gui.state.scoring import Scoring
 from tensorwood_gui.state.workspace import Workspace
 from tensorwood_gui.workers import Workers
 
@@ -22,6 +23,7 @@ class DocumentState:
     def __init__(self, shared: Shared, ask: Asker, workers: Workers) -> None:
         self.shared, self.ask, self.workers = shared, ask, workers
         self.jobs = Jobs()
+        self.scoring = Scoring(self.jobs)
         self.notices = Notices()
         self.navigation = Navigation()
         self.workspace = Workspace()

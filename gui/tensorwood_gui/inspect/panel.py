@@ -51,6 +51,7 @@ class ModelPanel(QWidget):
             layout.addWidget(part)
         layout.addWidget(self.tabs, 1)
         inspection.changed.connect(self._follow)
+        inspection.wants_splits.connect(lambda: self.tabs.setCurrentWidget(self.features))
         theme.changed.connect(self._recolour)
         self._recolour()
 

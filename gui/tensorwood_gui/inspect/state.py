@@ -13,6 +13,7 @@ from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress, silent
+from tensorwood.data.ids import row_title
 from tensorwood.explanation.forest import Usage, prepare, usage
 from tensorwood.explanation.matrices import work_through
 from tensorwood.explanation.row import Explanation, explain, leading_output
@@ -23,8 +24,10 @@ from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import Model
 from tensorwood.runtime.typed_rows import TypedRow, first_row, with_derived
+from tensorwood_gui.inspect.picked import Edits, PickedRow, differences, row_of, with_edits
 from tensorwood_gui.inspect.selection import Change, Divergence, Selection
 from tensorwood_gui.jobs import Jobs
+from tensorwood_gui.state.scoring import Scoring
 
 if TYPE_CHECKING:
     from tensorwood.conversion.build import Conversion
@@ -51,10 +54,13 @@ class Inspection(QObject):
     edit_refused = Signal(str)
     wants_page = Signal()
     """Something was chosen elsewhere that only the Inspect tab can show."""
+    wants_splits = Signal(int)
+    """With the column of the selected ensemble whose splits are to be listed."""
 
-    def __init__(self, jobs: Jobs, parent: QObject | None = None) -> None:
+    def __init__(self, jobs: Jobs, scoring: Scoring, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self._jobs = jobs
+        self.scoring = scoring
         self.model: Model | None = None
         self.selection: Selection | None = None
         """None with no model, with no ensemble in it, and while a large one is being prepared."""
@@ -64,20 +70,43 @@ class Inspection(QObject):
         self.data_fault = ""
         self.source_row = 0
         """The picked row's place in `rows`. It stays when another ensemble is selected."""
+        self.edits: dict[int, Edits] = {}
+        """By place in `rows`. A row keeps its edits, in raw columns, while another is picked."""
         self.conversion: Conversion | None = None
         self.placement: Placement | None = None
         self._pending: TypedRow | None = None
         """The latest edit, while its derived columns are being worked out."""
+        self._off_table = False
+        """The row is one that a check came up with."""
 
     @property
     def busy(self) -> bool:
         return any(map(self._jobs.running, (_PREPARE, _ROWS, _TRAFFIC, _EDIT)))
 
+    @property
+    def picked(self) -> PickedRow | None:
+        """The row for views that are about the whole model. `Change.ROW` tells of another, and of an edit."""
+        model, rows, selection, place = self.model, self.rows, self.selection, self.source_row
+        if model is None or selection is None:
+            return None
+        if rows is not None and len(rows) and not self._off_table:
+            unedited = row_of(model, rows, place)
+            edited = with_edits(unedited, self.edits.get(place, {}))
+            return PickedRow(place, row_title(rows, place), edited, unedited)
+        raw = slice(len(model.columns))
+        return PickedRow(
+            None,
+            "A row on which the conversion differs" if self._off_table else "A made-up row",
+            TypedRow(selection.explanation.row[raw], selection.texts),
+            TypedRow(selection.unedited.row[raw], selection.unedited_texts),
+        )
+
     def set_model(self, model: Model | None) -> None:
         """Show another model, with no rows and no conversion."""
         self._jobs.cancel(_PREPARE, _ROWS, _TRAFFIC, _EDIT)
-        self.model, self.data_fault = model, ""
+        self.model, self.data_fault, self.edits, self._off_table = model, "", {}, False
         self.selection = self.rows = self.data = self.conversion = self.placement = None
+        self.scoring.set_model(model)
         self.changed.emit(~Change(0))
         if model is not None and model.ensembles:
             self.select_ensemble(0)
@@ -90,7 +119,7 @@ class Inspection(QObject):
             self.changed.emit(Change.BELOW_MODEL)
 
     def set_rows(self, rows: Rows | None) -> None:
-        self.rows, self.source_row = rows, 0
+        self.rows, self.source_row, self.edits, self._off_table = rows, 0, {}, False
         self._drop_data()
         if self.selection is not None:
             self.selection = replace(self.selection, data_row=None, traffic=None, divergence=None)
@@ -120,6 +149,7 @@ class Inspection(QObject):
                 path_to(forest, int(row.reached[tree]) if leaf in (None, NONE) else int(leaf or 0))
                 for leaf in (reference_leaf_node, converted_leaf_node)
             )
+            self._off_table = True
             split = NONE if split_node is None else int(split_node)
             self._update(
                 Change.TREE | Change.ROW | Change.NODE | Change.OUTPUT,
@@ -132,6 +162,24 @@ class Inspection(QObject):
             self.wants_page.emit()
 
         self.select_ensemble(ensemble, show)
+
+    def show_tree(self, ensemble: int, tree: int) -> None:
+        self._show(ensemble, lambda: self.select_tree(tree))
+
+    def show_node(self, ensemble: int, node: int) -> None:
+        self._show(ensemble, lambda: self.select_node(node))
+
+    def show_splits(self, ensemble: int, column: int) -> None:
+        """List every split on a column, and open the first of them that the row comes to."""
+        self._show(ensemble, lambda: self.wants_splits.emit(column))
+
+    def show_row(self, place: int) -> None:
+        self.pick(place)
+        self.wants_page.emit()
+
+    def _show(self, ensemble: int, select: Callable[[], None]) -> None:
+        self.wants_page.emit()
+        self.select_ensemble(ensemble, select)
 
     def select_ensemble(self, index: int, then: Callable[[], None] = lambda: None) -> None:
         assert self.model is not None
@@ -186,28 +234,55 @@ class Inspection(QObject):
         if self.selection is not None and output != self.selection.output:
             self._update(Change.OUTPUT, output=output)
 
+    def pick(self, place: int) -> None:
+        """Pick one of `rows`, which may not reach the selected ensemble, or not yet."""
+        self.source_row, self._off_table = place, False
+        if self.data is not None and len(same := np.flatnonzero(self.data.source_row == place)):
+            self.select_row(int(same[0]))
+        elif self.selection is not None:
+            self._update(Change.ROW, data_row=None)
+
     def select_row(self, data_row: int) -> None:
-        """Pick one of the rows in `data`, forgetting any edits."""
+        """Pick one of the rows in `data`."""
         if (selection := self.selection) is None or self.data is None:
             return
         assert self.model is not None and self.rows is not None
-        self.source_row = int(self.data.source_row[data_row])
+        self.source_row, self._off_table = int(self.data.source_row[data_row]), False
         row = explain(selection.forest, self.data.rows[data_row])
         leading = leading_output(selection.forest, row)
         output = selection.output if leading is None else leading
         columns = raw_texts(self.model.inputs, self.rows.feeds)
         texts = {at: str(cells[self.source_row]) for at, cells in columns.items()}
         self._update(Change.ROW | Change.OUTPUT, **_picked(row, texts), data_row=data_row, output=output)
+        if edits := self.edits.get(self.source_row):
+            self._change(edits)
 
     def edit(self, feature: int, value: float, text: str | None = None) -> None:
         """Ask what would happen with another value. The table of rows stays as it is."""
+        self._change({feature: (value, text)})
+
+    def apply(self, edits: Edits) -> None:
+        """Edit raw columns of the `picked` row, on top of the edits that it has."""
+        picked, selection = self.picked, self.selection
+        if picked is None or selection is None:
+            return
+        if picked.place is None or selection.data_row is not None:
+            self._change(edits)
+        else:
+            self._keep(differences(picked.unedited, with_edits(picked.row, edits)))
+            self.changed.emit(Change.ROW)
+
+    def _keep(self, edits: Edits) -> None:
+        self.edits.pop(self.source_row, None)
+        if edits:
+            self.edits[self.source_row] = edits
+
+    def _change(self, edits: Edits) -> None:
         if (model := self.model) is None or (selection := self.selection) is None:
             return
         shown = TypedRow(selection.explanation.row, selection.texts)
-        row = (self._pending if self._pending and self._jobs.running(_EDIT) else shown).with_value(
-            feature, value, text
-        )
-        feeds_others = any(feature in derived.origins for derived in selection.ensemble.derived)
+        row = with_edits(self._pending if self._pending and self._jobs.running(_EDIT) else shown, edits)
+        feeds_others = any(edits.keys() & derived.origins for derived in selection.ensemble.derived)
         if not feeds_others and not self._jobs.running(_EDIT):
             self._show_edit(row)
             return
@@ -220,7 +295,10 @@ class Inspection(QObject):
         )
 
     def _show_edit(self, row: TypedRow) -> None:
-        assert self.selection is not None
+        assert self.model is not None and self.selection is not None
+        if self.selection.data_row is not None:
+            found = differences(TypedRow(self.selection.unedited.row, self.selection.unedited_texts), row)
+            self._keep({at: value for at, value in found.items() if at < len(self.model.columns)})
         edited = replace(
             self.selection, explanation=explain(self.selection.forest, row.numbers), texts=row.texts
         )
@@ -230,7 +308,8 @@ class Inspection(QObject):
             self._update(Change.ROW, explanation=edited.unedited, texts=edited.unedited_texts)
 
     def undo_edits(self) -> None:
-        if self.selection is not None and self.selection.explanation is not self.selection.unedited:
+        kept = None if self._off_table else self.edits.pop(self.source_row, None)
+        if self.selection is not None and (kept or self.selection.explanation is not self.selection.unedited):
             self._update(Change.ROW, explanation=self.selection.unedited, texts=self.selection.unedited_texts)
 
     def step(self, by: int) -> None:

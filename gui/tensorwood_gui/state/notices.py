@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QObject, Signal
 
@@ -54,6 +54,13 @@ class Notices(QObject):
     def show(self, notice: Notice | None) -> None:
         self.current = notice
         self.changed.emit()
+
+    def add(self, notice: Notice) -> None:
+        """Show it under whatever is on show."""
+        if (first := self.current) is not None:
+            detail = "\n".join(filter(None, [first.detail, f"{notice.headline}. {notice.detail}"]))
+            notice = replace(first, detail=detail, offers=(*first.offers, *notice.offers))
+        self.show(notice)
 
     def clear(self) -> None:
         self.show(None)

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import logging
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,9 +11,10 @@ from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.files import replacing
+from tensorwood_gui.state.work import Work
 from tensorwood_gui.theme import Scheme
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_RECENT = 10
 
 _log = logging.getLogger(__name__)
@@ -24,8 +25,8 @@ class Remembered:
     """Conversion options are left out on purpose: last week's must not shape today's file unseen."""
 
     scheme: Scheme = "system"
-    recent: list[str] = field(default_factory=list)
-    """Model paths, newest first."""
+    recent: list[Work] = field(default_factory=list)
+    """Newest first. Version 1 held the models' paths alone."""
     folder: str = ""
     """Where file dialogs start."""
     layout: dict[str, str] = field(default_factory=dict)
@@ -49,16 +50,22 @@ class Settings(QObject):
         self.changed.emit()
         if self._path is None:
             return
+        record = {"version": FORMAT_VERSION} | vars(self.now)
+        record["recent"] = [work.record() for work in self.now.recent]
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(self._path) as stream:
-                stream.write(json.dumps({"version": FORMAT_VERSION} | asdict(self.now), indent=1).encode())
+                stream.write(json.dumps(record, indent=1, default=str).encode())
         except (OSError, TensorwoodError) as error:
             _log.warning("Settings were not saved: %s", error)
 
-    def note_model(self, path: Path) -> None:
-        newest = str(path.absolute())
-        self.change(recent=[newest, *(old for old in self.now.recent if old != newest)][:MOST_RECENT])
+    def note_work(self, work: Work) -> None:
+        """A model with its table takes the place of the same model alone, unless that has edits."""
+        alone = work.model, None
+        kept = [
+            old for old in self.now.recent if old.files != work.files and (old.files != alone or old.edited)
+        ]
+        self.change(recent=[work, *kept][:MOST_RECENT])
 
     def layout(self, part: str) -> bytes:
         with contextlib.suppress(ValueError):
@@ -73,9 +80,12 @@ class Settings(QObject):
                 return
             self.now = Remembered(
                 scheme=stored["scheme"] if stored["scheme"] in get_args(Scheme) else "system",
-                recent=[str(each) for each in stored["recent"]],
+                recent=[
+                    Work(Path(str(each))) if stored["version"] == 1 else Work.of_record(each)
+                    for each in stored["recent"]
+                ],
                 folder=str(stored["folder"]),
                 layout={part: str(record) for part, record in stored["layout"].items()},
             )
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, TensorwoodError) as error:
             _log.warning("Settings in %s were ignored: %r", path, error)

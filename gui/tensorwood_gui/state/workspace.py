@@ -57,11 +57,13 @@ class Converted:
 
 
 class Workspace(QObject):
+    leaving = Signal()
+    """The model or the table is about to be replaced."""
     model_changed = Signal()
     rows_changed = Signal()
     conversion_changed = Signal()
     changed = Signal()
-    """Follows every change, the three above included."""
+    """Follows every change, those of the model, the rows and the conversion included."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -108,6 +110,7 @@ class Workspace(QObject):
         ]
 
     def set_model(self, model: Model | None, loading: LoadOptions) -> None:
+        self.leaving.emit()
         self._forget(model)
         self.loading = loading
         self.model_changed.emit()
@@ -119,7 +122,9 @@ class Workspace(QObject):
         self.model = replace(self.model, trusted=True)
         self.changed.emit()
 
-    def set_rows(self, rows: Rows | None, path: Path | None) -> None:
+    def set_rows(self, rows: Rows | None, path: Path | None, loading: LoadOptions | None = None) -> None:
+        self.leaving.emit()
+        self.loading = loading or self.loading
         self.rows, self.data_path, self.checked = rows, path, None
         if self.model is not None and rows is not None:
             self.model = with_names(self.model, rows.names)

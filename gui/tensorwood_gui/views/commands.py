@@ -9,10 +9,11 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from tensorwood_gui.document import Document
+from tensorwood_gui.flows.naming import ask_names
 from tensorwood_gui.flows.opening import OpenFiles
-from tensorwood_gui.flows.saving import Then
+from tensorwood_gui.flows.saving import Then, nothing
 from tensorwood_gui.flows.state import BENCH, CONVERT
-from tensorwood_gui.state.navigation import MODEL_PAGES, Page
+from tensorwood_gui.state.navigation import MODEL_PAGES, SCORE_PAGES, Page
 from tensorwood_gui.state.queue import Stage
 from tensorwood_gui.views.popups import Popups
 
@@ -28,7 +29,7 @@ MENUS = {
     ),
     "&Model": ("convert", "options", SEPARATOR, "verify", "compare", "benchmark", SEPARATOR, "cancel"),
     "&Inspect": (INSPECT,),
-    "&View": (*(page.value for page in MODEL_PAGES), SEPARATOR, SCHEME),
+    "&View": (*(page.value for page in MODEL_PAGES), SEPARATOR, "find", "names", SEPARATOR, SCHEME),
     "&Help": ("explain", "devices", SEPARATOR, "diagnostics", "log", SEPARATOR, "about"),
 }
 
@@ -113,6 +114,14 @@ def _table(
             lambda: model() and not jobs.running(BENCH),
             "Time the original against each encoding",
         ),
+        "find": Command(
+            "&Find a row", nothing, "Ctrl+F", lambda: space.rows and navigation.page in SCORE_PAGES
+        ),
+        "names": Command(
+            "&Name the classes…",
+            partial(ask_names, document.ask, document.scoring),
+            enabled=lambda: document.scoring.score and len(document.scoring.score.labels) > 1,
+        ),
         "cancel": Command("Cancel", document.cancel, "Esc", lambda: document.cancellable, "Stop this work"),
         "explain": Command("What &C, D and V mean", popups.matrix_help, "F1"),
         "devices": Command("&Devices and GPUs", popups.devices, "", lambda: document.shared.devices.found),
@@ -134,6 +143,7 @@ class Commands(QObject):
         for state in (
             document.workspace,
             document.jobs,
+            document.scoring,
             document.navigation,
             shared.queue,
             shared.queue_runner.jobs,

@@ -31,7 +31,7 @@ class FormFields(QWidget):
             control, self._readers[name] = _control(field)
             control.setAccessibleName(field.label)
             control.setAccessibleDescription(field.hint)
-            layout.addRow("" if isinstance(control, QCheckBox) else field.label, control)
+            layout.addRow(text.label("" if isinstance(control, QCheckBox) else field.label), control)
             hint = text.label(field.hint, wrap=True, muted=True)
             hint.setContentsMargins(0, 0, 0, 8)
             hint.setAlignment(Qt.AlignmentFlag.AlignTop)

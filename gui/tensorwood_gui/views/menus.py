@@ -1,7 +1,5 @@
 """The menu bar, built from the table of commands."""
 
-from pathlib import Path
-
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QMenu, QMenuBar
 
@@ -45,13 +43,13 @@ class Menus(QMenuBar):
 
     def _fill_recent(self) -> None:
         self._recent.clear()
-        paths = [Path(name) for name in self._settings.now.recent]
-        for path in paths:
-            action = self._recent.addAction(text.menu_text(f"{path.name}  –  {path.parent}"))
-            action.triggered.connect(lambda _=False, path=path: self._document.opening.files([path]))
+        recent = self._settings.now.recent
+        for work in recent:
+            action = self._recent.addAction(text.menu_text(f"{work.title}  –  {work.model.parent}"))
+            action.triggered.connect(lambda _=False, work=work: self._document.resume(work))
         self._recent.addSeparator()
         self._recent.addAction("Clear this list").triggered.connect(lambda: self._settings.change(recent=[]))
-        self._recent.setEnabled(bool(paths))
+        self._recent.setEnabled(bool(recent))
 
     def _add_examples(self, menu: QMenu) -> None:
         inner = QMenu("Open an &example", menu)

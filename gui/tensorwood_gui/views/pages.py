@@ -5,17 +5,20 @@ import json
 from collections.abc import Callable
 
 from PySide6.QtCore import QByteArray, QTimer
-from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QMenu, QSplitter, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
 from tensorwood_gui.document import Document
 from tensorwood_gui.flows.state import VERIFY
 from tensorwood_gui.inspect.page import InspectPage
 from tensorwood_gui.inspect.panel import ModelPanel
-from tensorwood_gui.state.navigation import MODEL_PAGES, Page
+from tensorwood_gui.state.navigation import MODEL_PAGES, PANEL_PAGES, SCORE_PAGES, Page
 from tensorwood_gui.state.queue import Stage
 from tensorwood_gui.views.banner import NoticeBar
 from tensorwood_gui.views.commands import Commands
+from tensorwood_gui.views.compare.page import ComparePage
+from tensorwood_gui.views.explain.page import ExplainPage
 from tensorwood_gui.views.queue import QueuePage
+from tensorwood_gui.views.score_bar import ScoreBar
 from tensorwood_gui.views.speed import SpeedPage
 from tensorwood_gui.views.verdict import VerdictBar
 from tensorwood_gui.views.verify.page import VerifyPage
@@ -44,6 +47,8 @@ class Pages(QWidget):
         self._makers: dict[Page, Callable[[], QWidget]] = {
             Page.START: lambda: Welcome(commands["open"], document.opening.files),
             Page.INSPECT: lambda: self._inspect,
+            Page.EXPLAIN: lambda: ExplainPage(document, commands),
+            Page.COMPARE: lambda: ComparePage(document, commands),
             Page.VERIFY: lambda: VerifyPage(document, commands["verify"], links),
             Page.SPEED: lambda: SpeedPage(document, commands["benchmark"]),
             Page.QUEUE: lambda: QueuePage(document),
@@ -72,7 +77,12 @@ class Pages(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(8, 2, 8, 6)
         layout.setSpacing(6)
-        for widget in (self.tabs, self.notices, self.verdict):
+        self.score_bar = ScoreBar(document, commands["find"], commands["names"])
+        top = QHBoxLayout()
+        top.addWidget(self.tabs, 1)
+        top.addWidget(self.score_bar)
+        layout.addLayout(top)
+        for widget in (self.notices, self.verdict):
             layout.addWidget(widget)
         layout.addWidget(self._splitter, 1)
         self.page(Page.INSPECT)
@@ -125,5 +135,6 @@ class Pages(QWidget):
             _ORDER.index(Page.QUEUE), f"Queue ({left:,} to go)" if left else Page.QUEUE.value
         )
         self.tabs.setVisible(len(offered) > 1)
-        self._panel.setVisible(front in MODEL_PAGES)
+        self.score_bar.setVisible(front in SCORE_PAGES)
+        self._panel.setVisible(front in PANEL_PAGES)
         self._stack.setCurrentWidget(self.page(front))

@@ -10,7 +10,9 @@ from PySide6.QtWidgets import QMainWindow
 from tensorwood_gui.document import Document
 from tensorwood_gui.flows.saving import Then, nothing
 from tensorwood_gui.flows.shared import Shared
+from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.settings import Settings
+from tensorwood_gui.state.work import Work
 from tensorwood_gui.views.commands import Commands
 from tensorwood_gui.views.dialogs import Dialogs
 from tensorwood_gui.views.menus import Menus
@@ -42,10 +44,25 @@ class Windows(QObject):
         if self.open:
             window.place_by(self.front)
         self.open.append(window)
+        window.document.navigation.wants_window.connect(partial(self.show_work, window))
         window.show()
         if files:
             window.document.opening.files(files)
         return window
+
+    def show_work(self, asking: "Window", work: Work, page: Page) -> None:
+        for window in self.open:
+            document, has = window.document, window.document.keeper.work
+            if window is not asking and has and has.files == work.files and has.loading == work.loading:
+                document.scoring.adopt(work.choices)
+                if work.row is not None:
+                    document.keeper.go_to(work.row)
+                document.navigation.go(page)
+                window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
+                window.raise_()
+                window.activateWindow()
+                return
+        self.new([]).document.resume(work, page)
 
     def quit(self) -> None:
         """Close the windows in turn. Cancelling a question about unsaved work keeps the rest open."""
@@ -103,7 +120,7 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         if paths := _accept_files(event):
-            self.document.opening.files(paths)
+            self.document.opening.files(paths, dropped=True)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self in self._windows.open:

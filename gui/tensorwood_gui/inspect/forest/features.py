@@ -42,6 +42,15 @@ class FeaturesView(QWidget):
         layout.addWidget(padded(self.title))
         layout.addWidget(self.splits, 1)
         inspection.changed.connect(self._follow)
+        inspection.wants_splits.connect(self._open_splits)
+
+    def _open_splits(self, feature: int) -> None:
+        self.search.clear()
+        self.usage.mark(feature)
+        self._list_splits(feature)
+        self.splits.horizontalHeader().setSortIndicator(_PASSED, Qt.SortOrder.AscendingOrder)
+        if len(self.splits.items):
+            self._inspection.select_node(int(self.splits.items[0]))
 
     def _follow(self, change: Change) -> None:
         if (selection := self._inspection.selection) is None:
