@@ -28,12 +28,13 @@ READING = "encoding=None, separator=None, keep_empty_rows=False"
 LOADING = "category_columns=(), preprocess=None, trees_only=False, offset=None, missing=None"
 ADDED = {
     "load": LOADING,
-    "convert": f"data=None, {READING}",
+    "convert": f"inputs='features', data=None, {READING}",
     "verify": f"write_test_data=None, outputs_from=None, {READING}",
     "predict": READING,
     "bench": READING,
 }
 """Keywords since the first release. They stand before `progress`."""
+RELEASED["convert"] = RELEASED["convert"].replace("'float32'", "'auto'")  # Which is float32 for `features`.
 SIGNATURES = {
     name: signature.replace("progress=", f"{ADDED[name]}, progress=") if name in ADDED else signature
     for name, signature in RELEASED.items()

@@ -22,12 +22,13 @@ def convert(
     strategy: str = "auto",
     target: str = "gpu",
     portable: bool = False,
-    input_type: str = "float32",
+    input_type: str = "auto",
     chunk_rows: int | None = None,
     leaf_ids: bool = False,
     tune: bool = False,
     device: str = "auto",
     batch: int = 2048,
+    inputs: str = "features",
     data: Data | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -37,10 +38,11 @@ def convert(
     """Convert to plain ONNX tensor operators, and save the result if there is an `output`.
 
     The options are those of `tensorwood convert`. With `tune`, the encodings are timed on `device` with
-    `batch` rows, and the fastest is kept. `data` lends its names to CatBoost's categories.
+    `batch` rows, and the fastest is kept. `data` lends its names to CatBoost's categories, and with
+    `inputs="columns"` must hold them all.
     """
     options = ConversionOptions(
-        strategy, target, portable, input_type, chunk_rows, leaf_ids, tune, device, batch
+        strategy, target, portable, input_type, chunk_rows, leaf_ids, tune, device, batch, inputs
     )
     model = model_of(model)
     if output is not None:
@@ -48,7 +50,7 @@ def convert(
         refuse_overwrite(Path(output), [model.path, table])
     if data is not None:
         rows = rows_of(data, model, TableOptions(encoding, separator, keep_empty_rows), silent)
-        model = with_names(model, rows.names)
+        model = with_names(model, rows.names, rows.cells)
     conversion = converting.convert(model, options, progress or silent)
     if output is not None:
         conversion.save(output)

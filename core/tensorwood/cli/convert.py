@@ -7,7 +7,7 @@ from pathlib import Path
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.files import refuse_overwrite
 from tensorwood.cli import console, options
-from tensorwood.conversion.options import AUTO, INPUT_TYPES, STRATEGIES, TARGETS, ConversionOptions
+from tensorwood.conversion.options import AUTO, INPUT_TYPES, INPUTS, STRATEGIES, TARGETS, ConversionOptions
 
 
 def add(commands: options.Commands) -> None:
@@ -38,11 +38,20 @@ def add(commands: options.Commands) -> None:
         "--portable", action="store_true", help="for strict runtimes: tensors and standard operators only"
     )
     parser.add_argument(
+        "--inputs",
+        type=str.lower,
+        choices=INPUTS,
+        default=ConversionOptions.inputs,
+        help="one matrix with categories as codes, or each raw column by name, text included "
+        "(default: features)",
+    )
+    parser.add_argument(
         "--input-type",
         type=str.lower,
         choices=INPUT_TYPES,
-        default="float32",
-        help="the type of `features`, for sources other than ONNX (default: float32)",
+        default=AUTO,
+        help="the type of numbers, for sources other than ONNX; auto is float32 for features, and the "
+        "model's own for columns (default: auto)",
     )
     parser.add_argument(
         "--chunk-rows",
@@ -54,7 +63,7 @@ def add(commands: options.Commands) -> None:
         "--leaf-ids", action="store_true", help="add an output with the leaf reached in each tree"
     )
     options.add_data(
-        parser, "a table with the names of CatBoost's categories, for the converted file to list"
+        parser, "a table with the names of CatBoost's categories, for the converted file to list or to code"
     )
     options.add_device(parser)
     parser.add_argument(
@@ -81,7 +90,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.data:
         rows_read = options.load_data(arguments, model)
         console.warn(rows_read.warnings)
-        model = with_names(model, rows_read.names)
+        model = with_names(model, rows_read.names, rows_read.cells)
     conversion = convert(model, chosen, console.progress)
     if nameless := sum(unnamed(column.feature) for column in model.columns):
         remedy = "The table does not hold them" if arguments.data else "--data takes names from a table"

@@ -1,6 +1,6 @@
 """Plan, encode and splice every ensemble of a model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +10,9 @@ from tensorwood.base.errors import ModelError, TensorwoodError
 from tensorwood.base.files import StrPath, refuse_overwrite
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.base.version import VERSION
+from tensorwood.conversion.columns import column_features, column_warnings
 from tensorwood.conversion.estimate import is_folded, planner, refusal
-from tensorwood.conversion.options import ConversionOptions
+from tensorwood.conversion.options import COLUMNS, ConversionOptions
 from tensorwood.data.sparse import absent_entry
 from tensorwood.encode.costs import Target
 from tensorwood.encode.encoder import encode
@@ -19,6 +20,7 @@ from tensorwood.encode.fragment import Fragment, SpliceSite
 from tensorwood.encode.plan import Plan
 from tensorwood.encode.strategy import Strategy
 from tensorwood.graph import boundary_record, files, metadata
+from tensorwood.graph.column_front import put_columns_first
 from tensorwood.graph.splice import splice
 from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.boundaries import Boundaries, boundaries
@@ -61,6 +63,11 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
             "This graph holds no tree ensemble, so there is nothing to convert. Use it as it is."
         )
 
+    options = replace(options, input_type=options.float_type(model))
+    features = () if model.drop_in else model.inputs[0].features
+    if by_column := options.inputs == COLUMNS:
+        features = column_features(model)
+
     plans = []
     for index, ensemble in enumerate(model.ensembles):
         progress(0.4 * index / len(model.ensembles), "Planning")
@@ -81,13 +88,14 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
     graph = splice(model, encoder, input_type=options.input_type, folded=folded, compares_doubles=doubles)
     progress(0.9, "Finishing the graph")
     warnings = model.warnings + _substitutions(plans, asked) + _batch_warnings(model, graph)
+    columns = put_columns_first(graph, features, options.input_type) if by_column and features else []
+    warnings += tuple(column_warnings(columns))
     not_lowered: tuple[str, ...] = ()
     if options.portable:
         from tensorwood.graph.portable import make_portable
 
         not_lowered = make_portable(graph)
     strategies = tuple("+".join(each.value for each in plan.strategies) for plan in plans)
-    features = () if model.drop_in else model.inputs[0].features
     output_names, classes = _outputs(model)
     metadata.write(
         graph,
@@ -110,6 +118,7 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
             trees_only=model.trees_only,
             missing=model.missing,
             absent=absent_entry(model),
+            column_inputs=tuple(each.name for each in columns),
         ),
     )
     if not model.drop_in:

@@ -81,6 +81,6 @@ def planner(model: Model, ensemble: Ensemble, options: ConversionOptions) -> Pla
     if model.drop_in:
         forest = ensemble.forest if is_folded(model, ensemble, options) else ensemble.stored
         return Planner(forest, forest.precision)
-    if options.input_type == "float64" or needs_doubles(ensemble):
+    if options.float_type(model) == "float64" or needs_doubles(ensemble):
         return Planner(ensemble.stored, np.float64)
     return Planner(model.float32_forest(ensemble) if model.reads_decimals else ensemble.stored, np.float32)

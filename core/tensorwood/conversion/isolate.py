@@ -70,7 +70,8 @@ def isolate(
     walk.drop_unused_opsets(cut)
     if record := metadata.read(graph):
         extra = len(leaf_map.line) * (16 + 16 * leaf_map.width * leaf_values)
-        metadata.write(cut, replace(record, chunk_rows=None, row_bytes=record.row_bytes + extra, features=()))
+        record = replace(record, chunk_rows=None, row_bytes=record.row_bytes + extra)
+        metadata.write(cut, replace(record, features=(), column_inputs=()))
     return cut
 
 

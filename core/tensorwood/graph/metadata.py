@@ -52,6 +52,8 @@ class Metadata:
     missing: float | None = None
     """The number that the source's trees take for missing, beside NaN."""
     absent: Absent = Absent.UNKNOWN
+    column_inputs: tuple[str, ...] = ()
+    """If the file takes each of the `features` by itself: the name of each one's input."""
 
     @property
     def offset(self) -> tuple[str, ...]:
@@ -71,6 +73,7 @@ _OPTIONAL: dict[str, Callable[[Any], Any]] = {
     "trees_only": bool,
     "missing": float,
     "absent": Absent,
+    "column_inputs": lambda names: tuple(map(str, names)),
 }
 _FEATURE_KEYS: dict[str, Callable[[Any], Any]] = {
     "name": str,
@@ -80,6 +83,7 @@ _FEATURE_KEYS: dict[str, Callable[[Any], Any]] = {
     "numbers": lambda numbers: tuple(map(float, numbers)),
     "required": bool,
     "hashes": lambda hashes: tuple(map(int, hashes)),
+    "aliases": lambda aliases: tuple((str(text), int(code)) for text, code in aliases),
     "offset": bool,
     "cut": lambda cut: tuple(CutName(int(code), str(start), int(length)) for code, start, length in cut),
 }
@@ -88,6 +92,8 @@ _FEATURE_KEYS: dict[str, Callable[[Any], Any]] = {
 def write(graph: onnx.ModelProto, metadata: Metadata) -> None:
     record = {"format": FORMAT} | vars(metadata) | {"features": [*map(_feature_json, metadata.features)]}
     record["absent"] = metadata.absent.value
+    if not metadata.column_inputs:
+        del record["column_inputs"]
     if lists := open_lists(metadata.features):
         record["category_lists"] = {each.position: each.categories for each in lists}
     set_metadata_entry(graph, KEY, json.dumps(record, default=astuple))

@@ -64,6 +64,8 @@ class Feature:
     """The source refuses a missing value."""
     hashes: tuple[int, ...] | None = None
     """Of each category, ascending, if the source knows text only by its hash. See `model/hashed.py`."""
+    aliases: tuple[tuple[str, int], ...] = ()
+    """Further texts, from a table, that have the hash of a category; each with that category's code."""
     offset: bool = False
     """It is added to a margin, and the source's file knows nothing of it."""
 

@@ -6,6 +6,8 @@ A name changes nothing but what people read: text is always matched by its hash.
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from tensorwood.model.arrays import Array
+from tensorwood.model.cityhash import category_hash
 from tensorwood.model.features import Feature, Unseen
 from tensorwood.model.model import Model
 
@@ -38,10 +40,24 @@ def named(feature: Feature, names: Mapping[int, str]) -> Feature:
     return replace(feature, categories=tuple(names.get(value, old) for value, old in pairs))
 
 
-def with_names(model: Model, names: Mapping[int, Mapping[int, str]]) -> Model:
-    """`names` is as `Rows.names`. A model that learns nothing from them is handed back as it is."""
+def _with_aliases(feature: Feature, cells: Array | None) -> Feature:
+    """Among some tens of thousands of texts, two are likely to share a hash."""
+    if cells is None or not feature.hashes:
+        return feature
+    codes, others = codes_by_hash(feature), set(cells.tolist()).difference(feature.categories or ())
+    found = {(text, code) for text in others if (code := codes.get(category_hash(text))) is not None}
+    return replace(feature, aliases=tuple(sorted(found.union(feature.aliases))))
+
+
+def with_names(
+    model: Model, names: Mapping[int, Mapping[int, str]], cells: Mapping[int, Array] | None = None
+) -> Model:
+    """`names` and `cells` are as in `Rows`. A model that learns nothing from them is handed back as it is."""
     old = model.inputs[0].features if names else ()
-    new = tuple(named(feature, names.get(at, {})) for at, feature in enumerate(old))
+    new = tuple(
+        _with_aliases(named(feature, names.get(at, {})), (cells or {}).get(at))
+        for at, feature in enumerate(old)
+    )
     if new == old:
         return model
     ensembles = []

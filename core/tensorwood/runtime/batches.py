@@ -9,10 +9,11 @@ import onnx
 from tensorwood.base.errors import DataError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.graph import metadata
+from tensorwood.graph.column_inputs import ColumnFeeder
 from tensorwood.host import walk
 from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.arrays import Array
-from tensorwood.model.model import Feeds
+from tensorwood.model.model import FEATURES, Feeds
 from tensorwood.runtime.devices import CPU, Device
 
 _MOST_ROWS = 1 << 17
@@ -35,19 +36,20 @@ class Batcher:
         ]
         self._needs_a_row = any(node.op_type in _NEED_A_ROW for node in walk.all_nodes(graph.node))
         self._independent = rows_are_independent(graph)
-        self._chunk_rows = chunk_rows(metadata.read(model), device)
+        self._chunk_rows = chunk_rows(record := metadata.read(model), device)
+        self._feeder = record and ColumnFeeder.of(model, record)
         constants = {tensor.name for tensor in graph.initializer}
         self._inputs = {each.name: _Declared(each) for each in graph.input if each.name not in constants}
 
     def batches(self, feeds: Feeds) -> Iterator[tuple[int, int, Feeds]]:
         """Each batch, after its first row's number and how many of its rows are real. At least one."""
-        count, step, fixed = self._plan(feeds)
+        count, step, fixed = self._plan(feeds := self._own(feeds))
         for start in range(0, max(1, count), max(1, step)):
             yield start, min(step, count - start), self._batch(feeds, start, step, fixed)
 
     def sample(self, feeds: Feeds, rows: int) -> Feeds:
         """A first batch, of at most that many rows where it may be cut short."""
-        _, step, fixed = self._plan(feeds)
+        _, step, fixed = self._plan(feeds := self._own(feeds))
         return self._batch(feeds, 0, step if fixed or not self._independent else min(step, rows), fixed)
 
     def run(
@@ -59,7 +61,7 @@ class Batcher:
     ) -> dict[str, Array]:
         """The outputs for all the rows. A ZipMap comes back as [rows, classes]."""
         names = list(outputs or self.outputs)
-        count, step, fixed = self._plan(feeds)
+        count, step, fixed = self._plan(feeds := self._own(feeds))
         results: dict[str, Array] = {}
         for start, real, batch in self.batches(feeds):
             if step < count and (not fixed or start % 256 < step):  # A fixed batch may be a single row.
@@ -81,6 +83,11 @@ class Batcher:
                     results[name] = np.empty((count, *part.shape[1:]), kind)
                 results[name][start : start + real] = part[:real]
         return results
+
+    def _own(self, feeds: Feeds) -> Feeds:
+        """A conversion that takes each column by itself may be given its source's matrix."""
+        is_matrix = feeds.keys() == {FEATURES} != self._inputs.keys()
+        return self._feeder(feeds[FEATURES]) if self._feeder and is_matrix else feeds
 
     def _plan(self, feeds: Feeds) -> tuple[int, int, bool]:
         """How many rows there are, how many go in one run, and whether a run must have just that many."""

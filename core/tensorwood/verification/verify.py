@@ -31,7 +31,7 @@ from tensorwood.verification.compare.sides import Sides
 from tensorwood.verification.probes.coverage import total_coverage
 from tensorwood.verification.probes.prober import default_budget
 from tensorwood.verification.report import caveats
-from tensorwood.verification.report.inputs import specification
+from tensorwood.verification.report.inputs import column_specification, specification
 from tensorwood.verification.report.record import FileFacts, Report
 from tensorwood.verification.report.tally import Tally
 from tensorwood.verification.report.verdict import Verdict, as_another_model
@@ -155,7 +155,11 @@ def _check(
         source=FileFacts(str(model.path or ""), model.sha256, _describe(model)),
         converted=FileFacts(str(file.path or ""), file.sha256(), file.description),
         data=None if rows is None else _data_facts(rows),
-        inputs=specification(file.inputs, file.raw_missing),
+        inputs=(
+            column_specification(file.feeder.columns, file.raw_missing)
+            if file.feeder
+            else specification(file.inputs, file.raw_missing)
+        ),
         reference=reference,
         independent=sides.reference.independent,
         device=sides.device.description,

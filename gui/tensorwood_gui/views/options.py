@@ -25,7 +25,8 @@ from tensorwood_gui.views.controls import combo, offer
 _CHOICES = (AUTO, *STRATEGIES)
 _HEADERS = ("Strategy", "File size", "Memory per row", "Relative time", "How it works")
 _TARGETS = {"gpu": "Run on a GPU", "cpu": "Run on a CPU"}
-_INPUT_TYPES = {"float32": "float32 input", "float64": "float64 input"}
+_INPUTS = {"features": "One matrix", "columns": "Raw columns"}
+_INPUT_TYPES = {AUTO: "Usual input type", "float32": "float32 input", "float64": "float64 input"}
 
 
 def options_text(options: ConversionOptions, loading: LoadOptions) -> str:
@@ -34,6 +35,7 @@ def options_text(options: ConversionOptions, loading: LoadOptions) -> str:
         f"for a {options.target.upper()}": True,
         f"tuned for {options.batch:,} rows": options.tune,
         "portable": options.portable,
+        "raw columns": options.inputs != ConversionOptions.inputs,
         f"{options.input_type} input": options.input_type != ConversionOptions.input_type,
         f"chunks of {options.chunk_rows or 0:,} rows": options.chunk_rows is not None,
         "with leaf ids": options.leaf_ids,
@@ -79,6 +81,8 @@ class OptionsDialog(QDialog):
         self._target, self._input = combo("Target", ""), combo("Input type", "")
         self._target.activated.connect(lambda: self._change_plan(target=self._target.currentData()))
         self._input.activated.connect(lambda: self._change_plan(input_type=self._input.currentData()))
+        self._inputs = combo("Inputs", "")
+        self._inputs.activated.connect(lambda: self._change_plan(inputs=self._inputs.currentData()))
         self._tune, self._portable = QCheckBox("Tune"), QCheckBox("Portable")
         self._leaf_ids, self._all_trees = QCheckBox("Leaf ids"), QCheckBox("All trees")
         self._tune.clicked.connect(lambda on: change(tune=on))
@@ -96,7 +100,8 @@ class OptionsDialog(QDialog):
         grid.setColumnStretch(1, 1)
         lines = (
             (self._target, "Where the file will be served. It runs on either, but is shaped for one."),
-            (self._input, "float64 is for a model trained on doubles. An ONNX model keeps its own inputs."),
+            (self._inputs, "Raw columns are taken by name, text included. An ONNX model keeps its inputs."),
+            (self._input, "Usually float32 for a matrix, and for raw columns the type that the model reads."),
             (self._chunk, "Work through a huge batch this many rows at a time, inside the saved graph."),
             (self._portable, "Only tensors and standard operators, for runtimes that lack ONNX-ML."),
             (self._leaf_ids, "Add an output with the leaf that each row reaches in each tree."),
@@ -142,6 +147,7 @@ class OptionsDialog(QDialog):
         else:
             self._note.setText(refusal or f"Calculated for {space.name}, not measured. Benchmark times them.")
         offer(self._target, _TARGETS, options.target)
+        offer(self._inputs, _INPUTS, options.inputs)
         offer(self._input, _INPUT_TYPES, options.input_type)
         for box, rows in ((self._chunk, options.chunk_rows or 0), (self._batch, options.batch)):
             # Setting the same value would wipe what is being typed.

@@ -9,10 +9,12 @@ from onnx import ModelProto, TensorProto, helper
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
 from tensorwood.graph import metadata
+from tensorwood.graph.column_inputs import ColumnFeeder
 from tensorwood.host.shapes import Tensor
 from tensorwood.host.walk import metadata_entry, set_metadata_entry
 from tensorwood.model.columns import Input
 from tensorwood.model.features import Feature
+from tensorwood.model.model import FEATURES
 
 _NAMES_KEY = "feature_names"
 """A JSON list with a name for each column of the model's one input."""
@@ -29,7 +31,14 @@ def declared_inputs(model: ModelProto) -> dict[str, Tensor]:
 def describe_inputs(
     model: ModelProto, declared: dict[str, Tensor], needed: dict[str, int]
 ) -> tuple[Input, ...]:
-    """`needed` is how many columns the trees read from an input, which can be more than it declares."""
+    """`needed` is how many columns the trees read from an input, which can be more than it declares.
+
+    A conversion that takes each column by itself is described as the matrix that a `Batcher` spells out.
+    """
+    if feeder := ColumnFeeder.of(model):
+        columns = tuple(each.feature for each in feeder.columns)
+        limits.FEATURES.check(len(columns))
+        return (Input(FEATURES, feeder.number_type, (None, len(columns)), columns),)
     stored = _stored_features(model) if len(declared) == 1 else ()
     widths = _stored_widths(model)
     inputs, total = [], 0

@@ -25,6 +25,7 @@ from tensorwood.model.columns import TEXT, Input
 from tensorwood.model.forest import Forest
 from tensorwood.model.lineage import Lineage
 from tensorwood.model.model import PREDICTION, PROBABILITIES, Combining, Ensemble, Format, Model
+from tensorwood.model.phrases import listed
 
 _TABLES = "tables"
 """The attribute by which a tree node finds its tables again after the graph has been rewritten."""
@@ -88,6 +89,7 @@ def _facts(graph: ModelProto) -> dict[str, str]:
         facts["Converted"] = (
             f"from {ours.source_format} by Tensorwood {ours.product_version}, as {strategies}"
         )
+        facts["Takes"] = f"each column by itself: {listed(ours.column_inputs)}" if ours.column_inputs else ""
     return {name: text for name, text in facts.items() if text}
 
 

@@ -17,14 +17,16 @@ from tensorwood.formats.onnx.inputs import declared_inputs, describe_inputs
 from tensorwood.formats.onnx.read import read
 from tensorwood.formats.recognise import Kind, recognise
 from tensorwood.graph import files, metadata
+from tensorwood.graph.column_inputs import ColumnFeeder
 from tensorwood.host import walk
 from tensorwood.model.arrays import Array, FloatType
 from tensorwood.model.columns import Feeds, Input
 from tensorwood.model.features import Category, Feature
-from tensorwood.model.model import PROBABILITIES, Model
+from tensorwood.model.model import FEATURES, PROBABILITIES, Model
 from tensorwood.model.phrases import listed, number, quoted
 from tensorwood.verification.compare.batch import Batch
 from tensorwood.verification.compare.causes import Mismatch, Problem
+from tensorwood.verification.compare.coding import raw_columns
 from tensorwood.verification.compare.names import Coding, class_problems
 
 
@@ -35,6 +37,8 @@ class ConvertedFile:
         self.graph = _open(converted) if isinstance(converted, Path) else converted.graph
         self._size = 0 if isinstance(converted, Path) else converted.size
         self.record = metadata.read(self.graph)
+        self.feeder = self.record and ColumnFeeder.of(self.graph, self.record)
+        """If it takes each column by itself."""
         self.same_source = self.record is not None and self.record.source_sha256 == model.sha256
         self.same_source &= not _other_front(self.record, model)
         constants = {tensor.name for tensor in self.graph.graph.initializer}
@@ -163,6 +167,8 @@ class ConvertedFile:
         """The float type in which an ensemble's rows reach the converted graph."""
         if self._model.drop_in:
             return self._model.ensembles[index].stored.precision
+        if self.feeder:
+            return np.float64 if self.feeder.number_type == "float64" else np.float32
         doubles = all(kind.elem_type == onnx.TensorProto.DOUBLE for kind in self._inputs.values())
         return np.float64 if doubles else np.float32
 
@@ -201,6 +207,9 @@ class ConvertedFile:
         feeds = batch.feeds
         if self.coding and not self._model.drop_in:
             feeds = {name: self.coding.coded(rows, batch.cells) for name, rows in feeds.items()}
+        if self.feeder and self.coding and not self._model.drop_in:
+            cells = {at: (batch.cells or {}).get(source) for at, source in enumerate(self.coding.sources)}
+            feeds = raw_columns(self.feeder, feeds[FEATURES], cells)
         if self._inputs.keys() <= feeds.keys():
             given = {name: feeds[name] for name in self._inputs}
         elif len(feeds) == 1 and not self.same_source:

@@ -86,8 +86,8 @@ class CheckRunner:
             yield from self._probe(index, budget, steps, fed=False)
 
     def samples(self, budget: int | None, progress: Progress) -> Iterator[ComparedRows]:
-        """Probe rows vary only what the trees read, and a host graph may do more with a column."""
-        if not self._model.host:
+        """Probe rows vary only what the trees read, and the nodes around them may do more with a column."""
+        if not self._model.host and not self.sides.file.feeder:
             return
         sets = list(whole_graph_feeds(self._model, self.sides.multiple, self._lent))
         if self._model.lookups:

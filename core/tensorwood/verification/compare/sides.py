@@ -19,6 +19,7 @@ from tensorwood.runtime.session import Session
 from tensorwood.verification.compare.batch import Batch
 from tensorwood.verification.compare.bound import Arithmetic
 from tensorwood.verification.compare.causes import Cause, Mismatch, Problem
+from tensorwood.verification.compare.coding import coding_problems
 from tensorwood.verification.compare.comparer import Comparer, FollowedEnsemble
 from tensorwood.verification.compare.converted import ConvertedFile
 from tensorwood.verification.compare.exchange import Exchange
@@ -62,6 +63,7 @@ class Sides:
         self.trial = Batch({})
         """A few rows that both sides take."""
         self._pairings: list[Pairing] = []
+        self._miscoded = list(coding_problems(file.graph, file.feeder, beat)) if file.feeder else []
 
     @property
     def pairing(self) -> Pairing:
@@ -71,7 +73,8 @@ class Sides:
     @property
     def problems(self) -> list[Problem]:
         unpaired = [Problem(text) for pairing in self._pairings for text in pairing.problems]
-        return list(dict.fromkeys([*unpaired, *self.opener.problems, *self.reference.problems]))
+        found = [*self._miscoded, *unpaired, *self.opener.problems, *self.reference.problems]
+        return list(dict.fromkeys(found))
 
     def begin(self, rows: Rows | None) -> Placement:
         """Run a few rows through both sides, to learn their outputs."""
@@ -159,7 +162,7 @@ class Sides:
         return FollowedEnsemble(index, ensemble, self.space(index), tracer, recoded)
 
     def space(self, index: int) -> ValueSpace:
-        return space_of(self.model, index, self.file.row_type(index))
+        return space_of(self.model, index, self.file.row_type(index), self.file.feeder is not None)
 
     def _arithmetic(self, index: int) -> Arithmetic:
         precision, dtype = self.model.ensembles[index].summed_in, self.file.row_type(index)

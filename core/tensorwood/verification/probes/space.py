@@ -1,6 +1,7 @@
 """The values that each feature of a forest can be given."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -111,8 +112,15 @@ class ValueSpace:
         return (((features == at) & ~np.isnan(values), allowed) for at, allowed in self._closed.items())
 
 
-def space_of(model: Model, index: int, row_type: FloatType) -> ValueSpace:
-    """For one ensemble's folded forest, when the converted graph takes its numbers as `row_type`."""
+def space_of(model: Model, index: int, row_type: FloatType, by_name: bool = False) -> ValueSpace:
+    """For one ensemble's folded forest, when the converted graph takes its numbers as `row_type`.
+
+    If it takes categories `by_name`, there is no way to give it a number that is no code.
+    """
     ensemble = model.ensembles[index]
     dtype = ensemble.forest.precision if model.drop_in else row_type
-    return ValueSpace(ensemble.forest, dtype, model.columns_of(ensemble), typed=model.drop_in)
+    columns = [
+        replace(each, dtype=TEXT) if by_name and each.feature.is_categorical else each
+        for each in model.columns_of(ensemble)
+    ]
+    return ValueSpace(ensemble.forest, dtype, columns, typed=model.drop_in)

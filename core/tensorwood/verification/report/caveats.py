@@ -2,6 +2,7 @@
 
 from tensorwood.data.match import Rows
 from tensorwood.data.options import DETECTED
+from tensorwood.graph.column_front import matrix_name
 from tensorwood.model.model import Model
 from tensorwood.model.phrases import counted, number
 from tensorwood.runtime.backends import OPENVINO_PROVIDER
@@ -54,6 +55,11 @@ def not_tested(
                 "The model reads float64 and the converted graph float32. Only your data can show how many "
                 "rows that rounding changes; converting with --input-type float64 avoids it."
             )
+    if file.feeder and matrix_name(file.graph) is None:
+        notes.append(
+            "Another tool has rewritten the nodes that code the columns, so the codes could not be read off. "
+            "Each category was tried only through the outputs, on sample rows."
+        )
     if run.rejected_samples:
         notes.append(
             f"The model itself rejects a set of sample rows, so {run.rejected_samples:,} were left out."

@@ -1,13 +1,15 @@
 """The input specification: what whoever serves the converted file must feed it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from tensorwood.graph.column_inputs import ColumnInput
 from tensorwood.model.features import Feature, Unseen
 from tensorwood.model.model import Input
 from tensorwood.model.phrases import number
 
 _UNSEEN = {Unseen.REFUSED: "not allowed", Unseen.MISSING: "given as missing", Unseen.OTHER: "allowed"}
+_UNSEEN_CELL = _UNSEEN | {Unseen.MISSING: "taken as missing"}
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,26 @@ def _remark(feature: Feature, missing: float | None) -> str:
     if missing is None or feature.categories:
         return ""
     return f"a number, or NaN or {number(missing, exact=True)} for missing"
+
+
+def _cell_remark(column: ColumnInput) -> str:
+    feature = column.feature
+    if not feature.is_categorical:
+        return ""
+    names = "; ".join(map(str, feature.categories or ())) or "Any text"
+    gap = f"the text {column.gap!r}" if column.dtype == "str" else "NaN"
+    return f"{names}. Others are {_UNSEEN_CELL[feature.unseen]}. " + (
+        "It must not be missing." if feature.required else f"A missing value is {gap}."
+    )
+
+
+def column_specification(columns: Iterable[ColumnInput], missing: float | None) -> tuple[InputColumn, ...]:
+    """For a file that takes each column by itself, and so no codes."""
+    return tuple(
+        replace(usual, remark=_cell_remark(column) or usual.remark)
+        for column in columns
+        for usual in specification([column.input], missing)
+    )
 
 
 def specification(inputs: Iterable[Input], missing: float | None = None) -> tuple[InputColumn, ...]:
