@@ -1,7 +1,10 @@
 """One open model, with its state, its work and its flows. It needs no window."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+
+from PySide6.QtCore import QTimer
 
 from tensorwood_gui.flows.asking import Asker
 from tensorwood_gui.flows.converting import Converting
@@ -18,6 +21,8 @@ from tensorwood_gui.loading import LoadOptions
 from tensorwood_gui.state.navigation import Page
 from tensorwood_gui.state.work import Work
 from tensorwood_gui.workers import Workers
+
+Select = Callable[[Inspection], object]
 
 
 class Document(DocumentState):
@@ -38,6 +43,11 @@ class Document(DocumentState):
             space, inspection, shared.settings, self.notices, lambda: self.jobs.running(DATA), self.resume
         )
         self.jobs.changed.connect(self.keeper.settle)
+        self._select: Select | None = None
+        self.jobs.changed.connect(self._select_if_ready)
+        inspection.changed.connect(
+            lambda _: self._select and QTimer.singleShot(0, inspection, self._select_if_ready)
+        )
         inspection.wants_page.connect(lambda: self.navigation.go(Page.INSPECT))
         self.jobs.failed.connect(self.notices.fail)
         shared.workspaces.append(space)
@@ -63,14 +73,26 @@ class Document(DocumentState):
         self.keeper.expected = work
         self.opening.resume(work, page)
 
-    def open_beside(self, model: Path, loading: LoadOptions, place: int, page: Page = Page.INSPECT) -> None:
+    def open_beside(
+        self,
+        model: Path,
+        loading: LoadOptions,
+        place: int,
+        page: Page = Page.INSPECT,
+        select: Select | None = None,
+    ) -> None:
         """Show a row of this table under another model, in a window that has both or in a new one."""
         work, rows = self.keeper.work, self.workspace.rows
         if work is not None and rows is not None:
             beside = Work(model.absolute(), work.data, replace(loading, table=work.loading.table))
             self.navigation.wants_window.emit(
-                replace(beside, row=mark_of(rows, place), choices=work.choices), page
+                replace(beside, row=mark_of(rows, place), choices=work.choices), page, select
             )
+
+    def select_when_ready(self, select: Select | None) -> None:
+        """Once the model and the table that are on their way have come, unless either does not."""
+        self._select = select
+        self._select_if_ready()
 
     def close(self) -> None:
         """End all work, unasked. `saving.finish` and `saving.before_losing` come first."""
@@ -79,6 +101,13 @@ class Document(DocumentState):
         self.workers.close()
         self.jobs.close()
         self.shared.workspaces.remove(self.workspace)
+
+    def _select_if_ready(self) -> None:
+        waiting = self.jobs.running(OPEN) or self.jobs.running(DATA) or self.inspection.busy
+        if (select := self._select) is not None and not waiting:
+            self._select = None
+            if self.workspace.rows is not None:
+                select(self.inspection)
 
     def _show_rows(self) -> None:
         space = self.workspace

@@ -26,8 +26,8 @@ PANEL_PAGES = (Page.INSPECT, Page.VERIFY, Page.SPEED)
 
 class Navigation(QObject):
     changed = Signal()
-    wants_window = Signal(object, object)
-    """With the `Work` to be shown in another window, and its `Page`."""
+    wants_window = Signal(object, object, object)
+    """With the `Work` to be shown in another window, its `Page`, and what to select there, or None."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -71,6 +71,8 @@ class Workspace(QObject):
         self.loading = LoadOptions()
         """How the model and the rows were read."""
         self.device = "auto"
+        self.other_files: tuple[Path | None, ...] = ()
+        """Those of the model that the Compare tab sets against this one."""
         self._forget(None)
 
     def _forget(self, model: Model | None) -> None:
@@ -107,6 +109,7 @@ class Workspace(QObject):
             self.loading.preprocess,
             self.data_path,
             self.comparison.file,
+            *self.other_files,
         ]
 
     def set_model(self, model: Model | None, loading: LoadOptions) -> None:

@@ -7,7 +7,7 @@ from PySide6.QtCore import QByteArray, QObject, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow
 
-from tensorwood_gui.document import Document
+from tensorwood_gui.document import Document, Select
 from tensorwood_gui.flows.saving import Then, nothing
 from tensorwood_gui.flows.shared import Shared
 from tensorwood_gui.state.navigation import Page
@@ -50,7 +50,7 @@ class Windows(QObject):
             window.document.opening.files(files)
         return window
 
-    def show_work(self, asking: "Window", work: Work, page: Page) -> None:
+    def show_work(self, asking: "Window", work: Work, page: Page, select: Select | None) -> None:
         for window in self.open:
             document, has = window.document, window.document.keeper.work
             if window is not asking and has and has.files == work.files and has.loading == work.loading:
@@ -58,11 +58,14 @@ class Windows(QObject):
                 if work.row is not None:
                     document.keeper.go_to(work.row)
                 document.navigation.go(page)
+                document.select_when_ready(select)
                 window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
                 window.raise_()
                 window.activateWindow()
                 return
-        self.new([]).document.resume(work, page)
+        document = self.new([]).document
+        document.resume(work, page)
+        document.select_when_ready(select)
 
     def quit(self) -> None:
         """Close the windows in turn. Cancelling a question about unsaved work keeps the rest open."""
