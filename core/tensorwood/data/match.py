@@ -51,6 +51,12 @@ class Rows:
     """
     names: dict[int, dict[int, str]] = field(default_factory=dict, repr=False)
     """For each column that the model knows by hash: the text that the table has for those hashes."""
+    sources: tuple[int, ...] = ()
+    """For each of the model's raw columns, the table's column that feeds it."""
+    header: tuple[str, ...] = ()
+    """The name of each of the table's columns, empty where it has none."""
+    sheet: str = ""
+    """The title of the worksheet that was read."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -245,6 +251,9 @@ class _Reader:
             table.options,
             self._cells,
             self._names,
+            self._layout.columns,
+            tuple(map(self._layout.name, range(self._layout.width))),
+            self._sheet.title,
         )
 
     def _take(self, column: int) -> Array:
