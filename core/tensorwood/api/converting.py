@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tensorwood.api.models import model_of
+from tensorwood.api.models import Source, model_of
 from tensorwood.api.tables import Data, rows_of
 from tensorwood.base.files import StrPath, refuse_overwrite
 from tensorwood.base.progress import Progress, silent
@@ -12,11 +12,10 @@ from tensorwood.conversion.build import Conversion
 from tensorwood.conversion.options import ConversionOptions
 from tensorwood.data.options import TableOptions
 from tensorwood.model.hashed import with_names
-from tensorwood.model.model import Model
 
 
 def convert(
-    model: Model | StrPath,
+    model: Source,
     output: StrPath | None = None,
     *,
     strategy: str = "auto",

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from tensorwood.api.models import model_of
+from tensorwood.api.models import Source, model_of
 from tensorwood.api.tables import Data, rows_of
-from tensorwood.base.files import StrPath
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.data.options import TableOptions
-from tensorwood.model.model import Model
 from tensorwood.runtime import devices as hardware
 from tensorwood.runtime.devices import Device
 from tensorwood.speed import bench as timing
@@ -15,7 +13,7 @@ from tensorwood.speed.result import BATCHES, SECONDS, Benchmark
 
 
 def bench(
-    model: Model | StrPath,
+    model: Source,
     data: Data | None = None,
     *,
     device: str = "auto",

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from tensorwood.base.display import card
 from tensorwood.base.errors import ModelError, TensorwoodError
 from tensorwood.base.files import StrPath, refuse_overwrite
 from tensorwood.base.progress import Progress, silent, span
@@ -26,7 +27,7 @@ from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.boundaries import Boundaries, boundaries
 from tensorwood.model.features import Category, Feature, feature_name
 from tensorwood.model.model import PREDICTION, Model
-from tensorwood.model.phrases import counted, listed, quoted
+from tensorwood.model.phrases import counted, listed, quoted, size_text
 
 _CACHE_BYTES = 4 << 20
 _FEWEST_CHUNK_ROWS = 288
@@ -54,6 +55,21 @@ class Conversion:
         """Write the ONNX file. An earlier file stays whole if this fails; the source is never replaced."""
         refuse_overwrite(Path(path), [self.source])
         files.save(self.graph, Path(path))
+
+    def __repr__(self) -> str:
+        doubts = f", {counted(len(self.warnings), 'warning')}" if self.warnings else ""
+        return f"<Conversion: {size_text(self.size)}, as {listed(dict.fromkeys(self.strategies))}{doubts}>"
+
+    def _repr_html_(self) -> str:
+        graph = self.graph.graph
+        facts = {
+            "Source": str(self.source or ""),
+            "Encoding": listed(dict.fromkeys(self.strategies)),
+            "Inputs": listed([each.name for each in graph.input], most=12),
+            "Outputs": listed([each.name for each in graph.output], most=12),
+            "Not lowered": listed(self.not_lowered),
+        }
+        return card(f"Converted to ONNX, {size_text(self.size)}", facts.items(), self.warnings)
 
 
 def build(model: Model, options: ConversionOptions, progress: Progress = silent) -> Conversion:

@@ -26,22 +26,22 @@ from tensorwood.model.model import Model
 _XGBOOST_JSON = re.compile(rb'"learner"\s*:\s*\{')
 
 
-def load(path: StrPath, options: ModelOptions = AS_SAVED, progress: Progress = silent) -> Model:
-    """Open a model of any supported format."""
-    path = Path(path)
+def load(source: StrPath | bytes, options: ModelOptions = AS_SAVED, progress: Progress = silent) -> Model:
+    """Open a model of any supported format, from its file or from that file's content."""
     try:
         progress(0.0, "Reading the file")
-        path, content, notes = _read_path(path)
+        path, content, notes = _read_bytes(source) if isinstance(source, bytes) else _read_path(Path(source))
         progress(0.1, "Reading the model")
-        model = read(content, path.parent, options, span(progress, 0.1, 1.0))
+        model = read(content, path and path.parent, options, span(progress, 0.1, 1.0))
     except MemoryError:
+        name = "the model" if isinstance(source, bytes) else Path(source).name
         raise ModelError(
-            f"There is not enough memory to open {path.name}. Close other programs, or use a smaller model."
+            f"There is not enough memory to open {name}. Close other programs, or use a smaller model."
         ) from None
     model = with_missing(with_category_columns(model, options.category_columns), options.missing)
     digest = hashlib.sha256(content).hexdigest()
     model = dataclasses.replace(
-        model, path=path.absolute(), sha256=digest, warnings=(*notes, *model.warnings)
+        model, path=path and path.absolute(), sha256=digest, warnings=(*notes, *model.warnings)
     )
     if options.preprocess is not None:
         from tensorwood.formats.preprocess import with_preprocessing
@@ -96,6 +96,13 @@ def is_table(path: Path) -> bool:
             with path.open("rb") as stream:
                 return recognise(stream) is Kind.TABLE
     return False
+
+
+def _read_bytes(content: bytes) -> tuple[None, bytes, tuple[str, ...]]:
+    if not content:
+        raise ModelError("The model's bytes are empty. Read or download the model again.")
+    limits.FILE_BYTES.check(len(content))
+    return None, content, ()
 
 
 def _read_path(path: Path) -> tuple[Path, bytes, tuple[str, ...]]:

@@ -18,10 +18,13 @@ from tensorwood.model.phrases import number
 
 
 def load_as_converted(
-    path: StrPath, converted: onnx.ModelProto | Path, options: ModelOptions, progress: Progress = silent
+    source: StrPath | bytes,
+    converted: onnx.ModelProto | Path,
+    options: ModelOptions,
+    progress: Progress = silent,
 ) -> tuple[Model, list[str]]:
     """The model, and a note on each option that was not given and that `converted` records."""
-    model, record = load(path, options, progress), None
+    model, record = load(source, options, progress), None
     if model.rounds is not None or booster_of(model):
         with suppress(ModelError):  # Verification says better what is wrong with the file.
             record = metadata.read(files.open_graph(converted) if isinstance(converted, Path) else converted)
@@ -42,4 +45,4 @@ def load_as_converted(
     ):
         options = replace(options, missing=record.missing)
         notes.append(f"The file was converted with --missing {number(record.missing, exact=True)}, {also}")
-    return load(path, options, progress) if notes else model, notes
+    return load(source, options, progress) if notes else model, notes

@@ -23,6 +23,7 @@ from tensorwood.model.forest import Forest
 from tensorwood.model.head import Decision
 from tensorwood.model.lineage import Derived, Lineage
 from tensorwood.model.lookups import Lookup
+from tensorwood.model.phrases import counted
 from tensorwood.model.unfolded import Unfolded, Wrapper
 
 FEATURES = "features"
@@ -166,6 +167,15 @@ class Model:
     path: Path | None = None
     sha256: str = ""
 
+    def __repr__(self) -> str:
+        trees = sum(each.forest.n_trees for each in self.ensembles)
+        return f"<Model: {headline(self.format.value, trees, len(self.columns), self.warnings)}>"
+
+    def _repr_html_(self) -> str:
+        from tensorwood.model.summary import summarise
+
+        return summarise(self)._repr_html_()
+
     @cached_property
     def columns(self) -> tuple[Column, ...]:
         """The raw columns, through all the inputs."""
@@ -184,6 +194,11 @@ class Model:
         """What a float32 conversion makes of an ensemble's `forest`, on its raw columns."""
         moves = self.reads_decimals and ensemble.forest.precision is np.float64
         return cut_for_float32(ensemble.forest, len(self.columns)) if moves else ensemble.forest
+
+
+def headline(library: str, trees: int, columns: int, warnings: Sequence[str]) -> str:
+    doubts = f", {counted(len(warnings), 'warning')}" if warnings else ""
+    return f"{library}, {counted(trees, 'tree')} on {counted(columns, 'column')}{doubts}"
 
 
 def raw_columns(inputs: Sequence[Input], domains: dict[int, Domain]) -> tuple[Column, ...]:

@@ -1,17 +1,20 @@
 """What a model is, in plain values that can be printed or stored as JSON."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from tensorwood.base.display import card
 from tensorwood.model.columns import Input
 from tensorwood.model.forest import Rule
-from tensorwood.model.model import Ensemble, Model
-from tensorwood.model.phrases import counted
+from tensorwood.model.model import Ensemble, Model, headline
+from tensorwood.model.phrases import counted, listed
 
 JSON_VERSION = 1
+_LISTED = 12
 
 Label = str | int | float | bool
 
@@ -68,6 +71,17 @@ class Summary:
         """Plain values for `json.dump`."""
         return {"format": "tensorwood-summary", "version": JSON_VERSION} | asdict(self)
 
+    def __repr__(self) -> str:
+        return f"<Summary: {self._headline}>"
+
+    def _repr_html_(self) -> str:
+        return card(self._headline, summary_lines(self), self.warnings)
+
+    @property
+    def _headline(self) -> str:
+        trees, columns = sum(e.trees for e in self.ensembles), sum(len(e.features) for e in self.inputs)
+        return headline(self.library, trees, columns, self.warnings)
+
 
 def summarise(model: Model) -> Summary:
     return Summary(
@@ -80,6 +94,49 @@ def summarise(model: Model) -> Summary:
         ensembles=tuple(map(_ensemble, model.ensembles)),
         warnings=model.warnings,
     )
+
+
+def summary_lines(summary: Summary) -> Iterator[tuple[str, str]]:
+    """For people: each a label and its text."""
+    if summary.path:
+        yield "File", summary.path
+    yield "Format", f"{summary.library} {summary.library_version}"
+    yield from summary.facts.items()
+    for given in summary.inputs[:_LISTED]:
+        shape = ", ".join("any" if size is None else str(size) for size in given.shape or ())
+        yield (
+            "Input",
+            f"{given.name}: {given.type} " + ("of any shape" if given.shape is None else f"[{shape}]"),
+        )
+        names = [name or f"x[{at}]" for at, name in enumerate(given.features)]
+        if any(given.features) and names != [given.name]:
+            yield "  features", listed(names, most=_LISTED)
+        coded = [(name, values) for name, values in zip(names, given.categories, strict=True) if values]
+        yield from (
+            ("  categories", f"{name}: {listed(values, most=_LISTED)}") for name, values in coded[:_LISTED]
+        )
+    if len(summary.inputs) > _LISTED:
+        yield "Inputs", f"{len(summary.inputs) - _LISTED:,} more; --json lists them all"
+    ensembles = summary.ensembles
+    if not ensembles:
+        yield "Trees", "none: this graph has no tree operator, so there is nothing to convert"
+        return
+    totals = [sum(getattr(each, part) for each in ensembles) for part in ("trees", "nodes", "leaves")]
+    yield "Trees", "{:,}, with {:,} nodes and {:,} leaves".format(*totals)
+    yield "Greatest depth", f"{max(each.depth for each in ensembles):,}"
+    if len(ensembles) > 1:
+        yield "Ensembles", f"{len(ensembles):,}"
+        return
+    (only,) = ensembles
+    if only.location:
+        yield "Location", only.location
+    yield "Features used", f"{only.features_used:,} of {only.features:,}, compared as {only.precision}"
+    if only.category_splits:
+        yield "Category splits", f"{only.category_splits:,}"
+    leaves = "linear leaves" if only.linear_leaves else "leaves"
+    yield "Outputs", f"{only.outputs:,}: the {only.aggregate} of the {leaves}; transform: {only.transform}"
+    if only.classes:
+        yield "Classes", listed(only.classes, most=_LISTED)
 
 
 def _preprocessing(model: Model) -> dict[str, str]:

@@ -151,6 +151,8 @@ class Record:
 
 def described(value: Any) -> str:
     """What a value is, for a message: `a sklearn Pipeline`, `the function numpy.log`, `a list`."""
+    if isinstance(value, Record) and value.is_a("tensorwood", "own_function") and value.args:
+        return f"your own function {value.args[0]!s:.80}"  # Of a live model: see `formats/live.py`.
     if isinstance(value, Record):
         origin = "" if value.library in ("", "__main__") else f"{value.library[:40]} "
         return f"a {origin}{value.name[:80]}"

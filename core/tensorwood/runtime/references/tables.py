@@ -18,6 +18,10 @@ Cells = dict[int, Array]
 
 def category_values(feature: Feature, codes: Array) -> Array:
     """[rows] the category that each code stands for, or None. CatBoost gets an unseen one for None."""
+    if feature.hashes is not None:
+        # Its trees round a code like any other number, so that to them 2.0000001 is a category.
+        with np.errstate(over="ignore"):
+            codes = codes.astype(np.float32)
     unseen = [stranger(feature)] if feature.unseen is Unseen.OTHER else []
     values = np.array([*_values(feature), *unseen, *([None] if feature.hashes is None else [])], object)
     found: Array = values[np.where(np.isin(codes, np.arange(len(values))), codes, -1).astype(np.intp)]

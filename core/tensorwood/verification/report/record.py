@@ -4,15 +4,19 @@ import json
 import os
 import shlex
 import subprocess
+import textwrap
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from tensorwood.base.display import card
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.files import StrPath, refuse_overwrite, replacing
+from tensorwood.model.phrases import counted
 from tensorwood.runtime.placement import PlacedNode
 from tensorwood.verification.compare.causes import Cause
 from tensorwood.verification.probes.coverage import Coverage
+from tensorwood.verification.report import tables
 from tensorwood.verification.report.checks import Check
 from tensorwood.verification.report.inputs import InputColumn
 from tensorwood.verification.report.migration import from_format_1
@@ -24,6 +28,7 @@ FORMAT = "tensorwood-report"
 FORMAT_VERSION = 2
 UNSAVED = "CONVERTED.onnx"
 """Stands in the command for a conversion that has no file yet."""
+_REPR_WIDTH = 300
 
 
 @dataclass(frozen=True)
@@ -129,6 +134,19 @@ class Report:
     def to_html(self) -> str:
         """One self-contained page."""
         return render(self)
+
+    def __repr__(self) -> str:
+        doubts = f" ({counted(len(self.warnings), 'warning')})" if self.warnings else ""
+        return f"<Report: {textwrap.shorten(self.verdict, _REPR_WIDTH, placeholder=' …')}{doubts}>"
+
+    def _repr_html_(self) -> str:
+        facts = [("Model", self.source.description), ("Converted", self.converted.description)]
+        for check in self.checks:
+            lines = [f"{label}: {text}" for label, text in tables.figures(check, self.cutoff)]
+            facts.append((check.title, "\n".join([*lines, *tables.finding_heads(check)])))
+        facts += [("Reference", self.reference), ("Device", self.placement)]
+        facts += [("Not tested", "\n".join(self.not_tested))]
+        return card(self.verdict, facts, (*self.problems, *self.warnings))
 
     def save(self, path: StrPath) -> None:
         """Write JSON if the name ends in `.json`, else HTML."""
