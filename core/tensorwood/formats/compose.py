@@ -121,6 +121,7 @@ class Composer:
         names: Sequence[str],
         origins: frozenset[int] | Sequence[frozenset[int]],
         unrounded: bool = False,
+        credited: Sequence[frozenset[int]] = (),
     ) -> list[Step]:
         """Makes columns of a tensor, [rows, names] float64. `origins` is for all of them, or for each.
 
@@ -130,7 +131,7 @@ class Composer:
         first = len(self._places)
         limits.FEATURES.check(first + len(names))
         each = [origins] * len(names) if isinstance(origins, frozenset) else origins
-        self._derived += [Derived(*entry) for entry in zip(names, each, strict=True)]
+        self._derived += map(Derived, names, each, credited or [frozenset()] * len(names))
         self._places += [(tensor, at) for at in range(len(names))]
         self._widths[tensor] = len(names)
         return [Step(at) for at in range(first, len(self._places))]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tensorwood.base import limits
+from tensorwood.base.errors import ModelError
 from tensorwood.formats.lightgbm_text import KeyedLines, damaged
 from tensorwood.model.arrays import Array, Bools, Ints, offsets, runs
 from tensorwood.model.assemble import Nodes
@@ -55,6 +56,7 @@ def join_trees(trees: list[KeyedLines]) -> tuple[Nodes, Ints]:
     )
     # LightGBM turns every value in the band around 0 into 0, so a threshold inside it moves to its edge.
     below, above = (threshold >= -ZERO_BAND) & (threshold < 0), (threshold >= 0) & (threshold < ZERO_BAND)
+    rows = _leaf_rows(trees, counts)
     nodes = Nodes(
         left=children("left_child"),
         right=children("right_child"),
@@ -70,8 +72,22 @@ def join_trees(trees: list[KeyedLines]) -> tuple[Nodes, Ints]:
             np.zeros(2 * len(trees), np.int64), np.stack([n_splits, n_splits + 1], axis=1).ravel()
         ),
         linear=_linear_leaves(trees, counts, spread(value, leaves), leaves),
+        weight=None if rows is None else spread(rows, leaves),
     )
     return nodes, start[:-1]
+
+
+def _leaf_rows(trees: list[KeyedLines], counts: list[int]) -> Array | None:
+    """[leaves] the training rows in each. A tree of one leaf may list none, and no prediction needs any."""
+    try:
+        return np.concatenate(
+            [
+                tree.floats("leaf_count", count) if count > 1 else np.ones(1)
+                for tree, count in zip(trees, counts, strict=True)
+            ]
+        )
+    except ModelError:
+        return None
 
 
 def _category_sets(

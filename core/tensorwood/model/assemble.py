@@ -7,7 +7,7 @@ import numpy as np
 
 from tensorwood.base import limits
 from tensorwood.base.errors import ModelError
-from tensorwood.model.arrays import Array, Bools, FloatType, Ints, offsets, runs
+from tensorwood.model.arrays import Array, Bools, Floats, FloatType, Ints, offsets, runs
 from tensorwood.model.forest import NONE, Aggregate, Forest, LinearLeaves, Rule, Sets
 from tensorwood.model.head import Decision, Head, Link, Mix
 
@@ -36,6 +36,7 @@ class Nodes:
     source_id: Array | None = None  # by default, the index less that of the tree's root
     carried: Array | None = None
     linear: LinearLeaves | None = None
+    weight: Array | None = None
 
 
 def assemble(
@@ -121,9 +122,17 @@ def assemble(
         if nodes.carried is None
         else take(nodes.carried, False, bool, ~split).reshape(value.shape),
         linear=linear,
+        weight=None if nodes.weight is None else _usable(take(nodes.weight, 0, np.float64, ~split), tree),
     )
     _check_outputs(forest)
     return forest
+
+
+def _usable(weight: Floats, tree: Ints) -> Floats | None:
+    """No prediction needs weights, so a file with blank or senseless ones opens as one without any."""
+    totals = np.bincount(tree, weight)
+    sound = (weight >= 0).all() and np.isfinite(totals).all() and totals[np.bincount(tree) > 1].all()
+    return weight if sound else None
 
 
 def _damaged(fault: str) -> NoReturn:

@@ -136,6 +136,9 @@ class Forest:
     """Every split treats this number, which `precision` holds exactly, as it treats NaN."""
     offset: Ints | None = None
     """[outputs] the feature that is added to each margin. No split reads one."""
+    weight: Floats | None = None
+    """[nodes] float64, how much of the training data ended in each leaf: rows, sample weights or hessians.
+    Finite, not negative, and above 0 somewhere in each tree that splits. None if the file does not say."""
 
     @property
     def n_trees(self) -> int:

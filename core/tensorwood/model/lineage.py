@@ -19,6 +19,8 @@ class Derived:
     name: str | None
     origins: frozenset[int]
     """The raw columns that it may depend on."""
+    credited: frozenset[int] = frozenset()
+    """Those of them that share its reason equally, where its library says so."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,6 +49,7 @@ class _Field(enum.IntEnum):
     ONE_HOTS = 6
     COUNTERS = 7
     LEAF_VALUES = 8
+    LEAF_WEIGHTS = 9
     STEPS = 10
     VALUE_STARTS = 11
     TEXTS = 12
@@ -124,9 +125,10 @@ def _trees(model: Table) -> Trees:
     if (width := model.number(_Field.WIDTH)) < 1:
         raise damaged("its leaves hold no values")
     values = model.array(_Field.LEAF_VALUES, "<f8").reshape(-1, width)
+    weights = model.array(_Field.LEAF_WEIGHTS, "<f8")
     if len(steps := model.array(_Field.STEPS, "(2,)<u2")):
-        return trees.stepped(sizes, tests, steps, model.array(_Field.VALUE_STARTS, "<u4"), values)
-    return trees.symmetric(sizes, tests, values)
+        return trees.stepped(sizes, tests, steps, model.array(_Field.VALUE_STARTS, "<u4"), values, weights)
+    return trees.symmetric(sizes, tests, values, weights)
 
 
 def _parts(file: Buffer, start: int) -> Iterator[Table]:

@@ -102,6 +102,11 @@ def _numbers(values: list[Any]) -> Floats:
     return np.array(values, np.float64)
 
 
+def _weights(values: list[Any]) -> Floats:
+    """No prediction needs them, so one that is no number is only unknown."""
+    return np.array([value if type(value) in (int, float) else np.nan for value in values], np.float64)
+
+
 def _singles(values: list[Any] | None) -> Floats:
     return _numbers(values or []).astype(np.float32)
 
@@ -181,8 +186,9 @@ def _symmetric(stored: list[Entry], tests_of: Callable[[list[Entry]], Ints]) -> 
     if not width or (counts != leaves * width).any():
         raise damaged(trees.WRONG_LEAF_COUNT)
     values = np.concatenate([_numbers(tree["leaf_values"]) for tree in stored]).reshape(-1, width)
+    weights = _weights([weight for tree in stored for weight in tree.get("leaf_weights") or ()])
     return trees.symmetric(
-        depth, tests_of([split for tree in stored for split in tree["splits"] or ()]), values
+        depth, tests_of([split for tree in stored for split in tree["splits"] or ()]), values, weights
     )
 
 
@@ -212,6 +218,13 @@ def _nested(stored: list[Entry], tests_of: Callable[[list[Entry]], Ints]) -> Tre
         raise damaged("its leaves do not all hold the same number of values")
     splits = [entry["split"] for entry in entries if "value" not in entry]
     leaf_values = _numbers([number for value in values for number in value]).reshape(len(values), -1)
+    weights = _weights([entry.get("weight") for entry in entries if "value" in entry])
     return Trees(
-        np.array(roots), np.array(left), tests_of(splits), leaf_values, np.array(source_id), symmetric=False
+        np.array(roots),
+        np.array(left),
+        tests_of(splits),
+        leaf_values,
+        np.array(source_id),
+        symmetric=False,
+        weights=weights,
     )

@@ -47,6 +47,9 @@ def derive(
             [name for each in alike for name in each.names],
             [composer.origins(sources[at] for at in each.origins) for each in alike for _ in each.names],
             unrounded=all(is_raw[at] for each in alike for at in each.origins),
+            credited=[
+                composer.origins(sources[at] for at in each.columns) for each in alike for _ in each.names
+            ],
         )
     composer.lookups += [each.moved([step.column for step in sources]) for each in lookups]
     return steps

@@ -84,6 +84,8 @@ def _forest(saved: Saved, outputs: Outputs, thresholds: Floats) -> Forest:
     leaf_values, bias = _leaf_values(saved, outputs)
     value = np.zeros((len(test), outputs.count))
     value[~is_split] = leaf_values
+    weight = np.zeros(len(test))
+    weight[~is_split] = 0 if trees.weights is None else trees.weights
     nodes = Nodes(
         left=trees.left,
         right=trees.left + 1,
@@ -93,6 +95,7 @@ def _forest(saved: Saved, outputs: Outputs, thresholds: Floats) -> Forest:
         rule=np.where((feature >= numeric) & (feature < numeric + len(saved.one_hots)), Rule.NE, Rule.LE),
         missing_left=~np.isin(feature, [at for at, each in enumerate(saved.floats) if each.nan_is_high]),
         source_id=trees.source_id,
+        weight=weight,
     )
     return assemble(
         nodes, trees.roots, n_features=max(count, 1), base=bias, precision=np.float32, head=outputs.head

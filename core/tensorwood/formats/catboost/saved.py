@@ -94,6 +94,7 @@ class Trees:
     values: Floats  # [leaf nodes, width]
     source_id: Ints  # [nodes]
     symmetric: bool
+    weights: Floats | None  # [leaf nodes]
 
 
 @dataclass(frozen=True, eq=False)

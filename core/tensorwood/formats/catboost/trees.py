@@ -16,8 +16,8 @@ def check_count(trees: int) -> None:
     limits.TREES.check(trees)
 
 
-def symmetric(depth: Ints, tests: Ints, values: Floats) -> Trees:
-    """`tests` has one for each level of each tree, and `values` is [leaves, width]."""
+def symmetric(depth: Ints, tests: Ints, values: Floats, weights: Floats) -> Trees:
+    """`tests` has one for each level of each tree, `values` is [leaves, width] and `weights` [leaves]."""
     check_count(len(depth))
     leaves = 1 << np.minimum(depth, 32)
     if leaves.sum() != len(values):
@@ -38,10 +38,13 @@ def symmetric(depth: Ints, tests: Ints, values: Floats) -> Trees:
         values=values,
         source_id=np.where(is_split, place, place - first_leaf),
         symmetric=True,
+        weights=weights if len(weights) == len(values) else None,
     )
 
 
-def stepped(sizes: Ints, tests: Ints, steps: Array, value_starts: Array, values: Floats) -> Trees:
+def stepped(
+    sizes: Ints, tests: Ints, steps: Array, value_starts: Array, values: Floats, weights: Floats
+) -> Trees:
     """`steps` is [entries, 2]: how far ahead an entry's children lie. A step of 0 ends at the entry's value.
 
     So one entry may be a split and a leaf too. `value_starts` counts through `values`, [leaves, width].
@@ -69,5 +72,11 @@ def stepped(sizes: Ints, tests: Ints, steps: Array, value_starts: Array, values:
     source_id[~is_split] = leaf - first_leaf[owner]
     left = np.where(is_split, len(sizes) + 2 * np.searchsorted(splits, entry), NONE)
     return Trees(
-        np.arange(len(sizes)), left, tests[entry[is_split]], values[leaf], source_id, symmetric=False
+        np.arange(len(sizes)),
+        left,
+        tests[entry[is_split]],
+        values[leaf],
+        source_id,
+        symmetric=False,
+        weights=weights[leaf] if len(weights) == len(values) else None,
     )

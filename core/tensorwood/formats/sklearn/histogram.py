@@ -88,6 +88,7 @@ def read_histogram(model: Record) -> Forest:
         missing_left=missing_left & ~by_set,
         set_id=np.where(by_set, np.cumsum(by_set) - 1, NONE),
         sets=Sets(offsets(members.sum(axis=1)), values[lists[owner], code]),
+        weight=records["count"],
     )
     return assemble(
         nodes,

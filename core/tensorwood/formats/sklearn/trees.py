@@ -144,5 +144,6 @@ def _nodes(trees: Sequence[Record], value: Floats) -> tuple[Nodes, Ints]:
         value=value,
         rule=Rule.LE,
         missing_left=records["missing_go_to_left"] != 0 if routes_missing else False,
+        weight=records["weighted_n_node_samples"],
     )
     return nodes, starts[:-1]

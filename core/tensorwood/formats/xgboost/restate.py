@@ -43,6 +43,7 @@ def restate(forest: Forest) -> Forest:
         set_id=forest.set_id,
         sets=forest.sets,
         source_id=forest.source_id,
+        weight=forest.weight,
     )
     # Assembled again, because XGBoost takes a right child to follow its left one.
     return assemble(

@@ -60,6 +60,7 @@ def join_trees(trees: list[Section], outputs: Ints, weights: Array, n_outputs: i
     by_set = flags("split_type", optional=True) & ~leaf
     set_id, sets = _category_sets(trees, start)
     left, right = placed(np.where(by_set, right, left)), placed(np.where(by_set, left, right))
+    hessians = np.concatenate([tree.floats("sum_hessian") for tree in trees])
     nodes = Nodes(
         left=np.where(leaf, NONE, left),
         right=right,
@@ -70,6 +71,7 @@ def join_trees(trees: list[Section], outputs: Ints, weights: Array, n_outputs: i
         missing_left=flags("default_left") != by_set,
         set_id=set_id,
         sets=sets,
+        weight=hessians if len(hessians) == len(owner) else None,
     )
     return nodes, start[:-1]
 

@@ -73,6 +73,7 @@ def joined(
         set_id=column("set_id", first_set),
         sets=Sets(offsets(sizes), np.concatenate([forest.sets.members for forest in forests])),
         source_id=column("source_id"),
+        weight=None if any(forest.weight is None for forest in forests) else column("weight"),
     )
     forest = assemble(
         nodes,

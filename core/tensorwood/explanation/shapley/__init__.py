@@ -1,0 +1,1 @@
+"""Exact path-dependent SHAP values of one forest. docs/explain.md has the method."""
