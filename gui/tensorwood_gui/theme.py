@@ -1,7 +1,7 @@
 """Light and dark colours, following the system unless told otherwise.
 
-A view reads `theme.colours` when it draws, and connects a method of its own to `theme.changed`. Colours that
-carry meaning are Okabe and Ito's, which people with any common colour blindness can tell apart.
+A view reads `theme.colours` when it draws, and connects a method of its own to `theme.changed`. A colour has
+one meaning, and never carries it alone: a sign, a place, a word or an icon says the same.
 """
 
 from dataclasses import dataclass
@@ -30,10 +30,15 @@ class Colours:
     """The selection, and the main button."""
     on_accent: str
     path: str
-    """The chosen row's path."""
+    """The picked row: its path, its dot, its mark on a curve. Nothing else is orange."""
+    edited: str
+    """A value that the user typed."""
     positive: str
     negative: str
-    """With `positive` and `surface` between them, a diverging scale."""
+    """What raises a score and what lowers it. With `surface` between them, a diverging scale."""
+    left: str
+    right: str
+    """The two sides of a split."""
     good: str
     warning: str
     bad: str
@@ -61,13 +66,16 @@ LIGHT = Colours(
     line="#d3d8de",
     accent="#0072b2",
     on_accent="#ffffff",
-    path="#e69f00",
+    path="#ee8a00",
+    edited="#7a52cc",
     positive="#0072b2",
-    negative="#d55e00",
+    negative="#c2317c",
+    left="#00988a",
+    right="#697386",
     good="#007a5a",
-    warning="#9a6700",
-    bad="#c24a00",
-    series=("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900", "#6b7280"),
+    warning="#857a00",
+    bad="#c81e32",
+    series=("#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#a9b000", "#5b3fa8", "#7a1f3d", "#6b7280"),
 )
 DARK = Colours(
     dark=True,
@@ -78,13 +86,16 @@ DARK = Colours(
     line="#3c434d",
     accent="#56b4e9",
     on_accent="#10151b",
-    path="#f5b82e",
+    path="#f9a030",
+    edited="#b295f5",
     positive="#56b4e9",
-    negative="#f0833a",
+    negative="#f272b0",
+    left="#2fc4b2",
+    right="#98a2b5",
     good="#35c79c",
-    warning="#e6b033",
-    bad="#f5894a",
-    series=("#56b4e9", "#e69f00", "#2bbf94", "#dd93bc", "#4f8fd6", "#f0833a", "#f0e442", "#a7b0bc"),
+    warning="#e3dc4a",
+    bad="#ff6673",
+    series=("#56b4e9", "#2bbf94", "#dd93bc", "#4f7fe6", "#e4ea4a", "#a488f0", "#c7546f", "#a7b0bc"),
 )
 
 

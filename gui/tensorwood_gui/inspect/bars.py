@@ -26,7 +26,7 @@ def draw_bars(painter: QPainter, area: QRectF, histogram: Histogram, colours: Co
         return
     pitch = area.width() / len(counts)
     gap = min(pitch * 0.25, 1.0) if histogram.edges is not None else pitch * 0.2
-    fills = QColor(colours.tint(colours.negative, 0.7)), QColor(colours.tint(colours.positive, 0.7))
+    fills = QColor(colours.tint(colours.right, 0.7)), QColor(colours.tint(colours.left, 0.7))
     heights = np.maximum(counts / counts.max() * area.height(), 1)
     for index in np.flatnonzero(counts).tolist():
         height = float(heights[index])

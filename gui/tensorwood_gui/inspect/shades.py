@@ -48,22 +48,17 @@ def by_value(colours: Colours, values: Floats, ends: tuple[float, float] | None 
     )
 
 
-def class_hues(colours: Colours) -> tuple[str, ...]:
-    """The series, with the one that looks like the lit path last."""
-    return (colours.series[0], *colours.series[2:], colours.series[1])
-
-
 def by_class(colours: Colours, values: Floats) -> Shades:
     """For [leaves, classes]: the hue is the winner, and the strength its lead."""
     second, first = np.partition(values, -2, axis=1)[:, -2:].T
     lead = first - second
-    hues = class_hues(colours)
+    hues = colours.series
     return Shades(hues, _code(values.argmax(axis=1) % len(hues), lead / (lead.max() or 1)))
 
 
 def converted_colour(colours: Colours) -> str:
     """For the conversion's path, where it differs from the original's."""
-    return colours.series[3]
+    return colours.bad
 
 
 def _code(hue: Array, strength: Floats) -> Ints:

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QAction, QFont, QFontMetricsF, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QFont, QFontMetricsF, QHideEvent, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
-    QFrame,
     QHBoxLayout,
     QLabel,
     QMenu,
@@ -16,6 +15,9 @@ from PySide6.QtWidgets import (
 )
 
 from tensorwood_gui import text
+from tensorwood_gui.icons import icon
+from tensorwood_gui.inspect.filling import Card
+from tensorwood_gui.theme import theme
 
 LEFT, CENTRE, RIGHT = (
     side | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
@@ -68,21 +70,43 @@ class Line(QLabel):
             write(painter, self.contentsRect(), self.text(), LEFT)
 
 
-class Pane(QFrame):
-    """A card: a line of title and buttons over a view."""
+class Pane(QWidget):
+    """A card: a line of title and buttons over a view. Its last button lets it fill the window."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.setObjectName("card")
         self.setAccessibleName(name)
+        height = self.fontMetrics().height() + 10
+        self.card = Card(self, height + 4)
         self.header = QHBoxLayout()
-        self.header.setContentsMargins(8, 2, 3, 0)
+        self.header.setContentsMargins(8, 2, 0, 0)
         self.header.setSpacing(2)
-        self.header.addStrut(self.fontMetrics().height() + 10)
-        self.body = QVBoxLayout(self)
+        self.header.addStrut(height)
+        self.fill_button = QToolButton(autoRaise=True)
+        self.fill_button.setAccessibleName(f"{name}: fill the window")
+        self.fill_button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.fill_button.clicked.connect(lambda: self.card.set_filling(not self.card.filling))
+        top = QHBoxLayout()
+        top.setContentsMargins(0, 0, 3, 0)
+        top.setSpacing(2)
+        top.addLayout(self.header, 1)
+        top.addWidget(self.fill_button, alignment=Qt.AlignmentFlag.AlignRight)
+        self.body = QVBoxLayout(self.card)
         self.body.setContentsMargins(1, 1, 1, 3)
         self.body.setSpacing(1)
-        self.body.addLayout(self.header)
+        self.body.addLayout(top)
+        self.card.moved.connect(self._draw_fill_button)
+        theme.changed.connect(self._draw_fill_button)
+        self._draw_fill_button()
+
+    def _draw_fill_button(self) -> None:
+        filling = self.card.filling
+        self.fill_button.setIcon(icon("unfill" if filling else "fill", theme.colours.muted))
+        self.fill_button.setToolTip("Back to all the panes (Esc)" if filling else "Fill the window (F11)")
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():  # As it is when the window is minimised.
+            self.card.set_filling(False)
 
     def add_title(self, words: str) -> tuple[QLabel, Line]:
         """The title, and a muted line after it that takes the spare room."""

@@ -29,7 +29,7 @@ MENUS = {
     ),
     "&Model": ("convert", "options", SEPARATOR, "verify", "compare", "benchmark", SEPARATOR, "cancel"),
     "&Inspect": (INSPECT,),
-    "&View": (*(page.value for page in MODEL_PAGES), SEPARATOR, "find", "names", SEPARATOR, SCHEME),
+    "&View": (*(page.value for page in MODEL_PAGES), SEPARATOR, "find", "names", SEPARATOR, "fill", SCHEME),
     "&Help": ("explain", "devices", SEPARATOR, "diagnostics", "log", SEPARATOR, "about"),
 }
 
@@ -116,6 +116,9 @@ def _table(
         ),
         "find": Command(
             "&Find a row", nothing, "Ctrl+F", lambda: space.rows and navigation.page in SCORE_PAGES
+        ),
+        "fill": Command(
+            "Fill the &window with a pane", nothing, "F11", lambda: navigation.page is not Page.START
         ),
         "names": Command(
             "&Name the classes…",

@@ -59,8 +59,8 @@ class MatrixHelp(QDialog):
         self._page.setHtml(
             _PAGE.format(
                 muted=colours.muted,
-                left=colours.tint(colours.positive, 0.25),
-                right=colours.tint(colours.negative, 0.25),
+                left=colours.tint(colours.left, 0.25),
+                right=colours.tint(colours.right, 0.25),
                 lit=colours.tint(colours.path, 0.35),
             )
         )

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QMenu, QSplitter, QStackedWidget, QTa
 
 from tensorwood_gui.document import Document
 from tensorwood_gui.flows.state import VERIFY
+from tensorwood_gui.inspect.filling import PaneArea
 from tensorwood_gui.inspect.page import InspectPage
 from tensorwood_gui.inspect.panel import ModelPanel
 from tensorwood_gui.state.navigation import MODEL_PAGES, PANEL_PAGES, SCORE_PAGES, Page
@@ -84,7 +85,9 @@ class Pages(QWidget):
         layout.addLayout(top)
         for widget in (self.notices, self.verdict):
             layout.addWidget(widget)
-        layout.addWidget(self._splitter, 1)
+        self.area = PaneArea(self._splitter)
+        commands["fill"].triggered.connect(self.area.toggle)
+        layout.addWidget(self.area, 1)
         self.page(Page.INSPECT)
         for signal in (document.navigation.changed, document.workspace.model_changed):
             signal.connect(self._refresh)

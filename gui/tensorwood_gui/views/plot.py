@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import pyqtgraph as pg
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout
 
 from tensorwood_gui import text
+from tensorwood_gui.inspect.widgets import Pane
 from tensorwood_gui.theme import theme
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -15,13 +15,11 @@ def power_of_ten(exponent: int) -> str:
     return f"{10.0**exponent:,g}" if -2 <= exponent <= 5 else "10" + str(exponent).translate(_RAISED)
 
 
-class Plot(QFrame):
+class Plot(Pane):
     """`draw` is given an empty `PlotItem`, at every `show_drawing` and every change of theme."""
 
     def __init__(self, title: str, across: str, up: str, *, zoomable: bool = False) -> None:
-        super().__init__()
-        self.setObjectName("card")
-        self.setAccessibleName(title)
+        super().__init__(title)
         self._names = {"bottom": across, "left": up}
         self._draw: Callable[[pg.PlotItem], None] = lambda _: None
         self._widget = pg.PlotWidget(enableMenu=False)
@@ -35,15 +33,13 @@ class Plot(QFrame):
         for side in self._names:
             # Only once: each call rescales the ticks for the range of the moment, even when turning this off.
             self.item.getAxis(side).enableAutoSIPrefix(False)
-        self.top = QHBoxLayout()
+        self.top = self.header
         """The title's row, which has room for controls."""
+        self.top.setSpacing(6)
         self.top.addWidget(text.heading(title))
         self.top.addStretch()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(10, 7, 10, 3)
-        layout.setSpacing(4)
-        layout.addLayout(self.top)
-        layout.addWidget(self._widget, 1)
+        self.item.setContentsMargins(6, 4, 10, 0)
+        self.body.addWidget(self._widget, 1)
         theme.changed.connect(self._redraw)
         self._redraw()
 

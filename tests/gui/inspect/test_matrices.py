@@ -23,7 +23,7 @@ def test_each_cell_of_c_is_drawn_where_its_axes_say(desk):
         if leaf != desk.selection.worked.leaf:
             point = view.point_of(Part.C, line, leaf) - QPointF(columns.cell / 2 - 2.5, rows.cell / 2 - 2.5)
             colour = image.pixelColor(point.toPoint())
-            assert np.sign(round((colour.blue() - colour.red()) / 40)) == cell
+            assert (1 if colour.green() - colour.red() > 40 else -int(colour.lightness() < 220)) == cell
 
 
 def test_the_rows_path_is_lit(loaded):

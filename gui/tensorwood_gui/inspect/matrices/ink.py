@@ -30,12 +30,10 @@ def pixels(colours: Colours, shares: Floats, hues: tuple[str, str] | None = None
 
 def palette_of_C(colours: Colours, fine: bool) -> Array:
     """[4, 4] RGBA bytes, to be indexed by the pixels of `picture`. Cells as `fine` as lines need more ink."""
-    table = pixels(colours, np.array([0.0, 1, 0, -1]))
+    table = pixels(colours, np.array([0.0, 1, 0, -1]), (colours.left, colours.right))
     if fine:
-        table[[1, -1]] = [
-            QColor(colours.tint(hue, 0.75)).getRgb() for hue in (colours.positive, colours.negative)
-        ]
-    table[MIXED] = QColor(colours.muted).getRgb()
+        table[[1, -1]] = [QColor(colours.tint(hue, 0.75)).getRgb() for hue in (colours.left, colours.right)]
+    table[MIXED] = QColor(colours.text).getRgb()
     return table
 
 

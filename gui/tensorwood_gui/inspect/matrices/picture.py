@@ -65,8 +65,8 @@ class MatricesPicture:
         box.setRight(min(box.right(), max(geometry.C.right(), box.left() + ink.width_of(score))))
         ink.write(box, score, RIGHT)
         entries = [
-            LegendEntry("+1 leaf is left of split", swatch(colours.tint(colours.positive, STRENGTH + 0.05))),
-            LegendEntry("−1 right", swatch(colours.tint(colours.negative, STRENGTH + 0.05))),
+            LegendEntry("+1 leaf is left of split", swatch(colours.tint(colours.left, STRENGTH + 0.05))),
+            LegendEntry("−1 right", swatch(colours.tint(colours.right, STRENGTH + 0.05))),
         ]
         if selection.divergence is None:
             entries.append(LegendEntry("0 elsewhere", swatch(colours.tint(colours.line, 0.4))))

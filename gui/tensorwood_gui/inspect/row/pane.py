@@ -60,7 +60,7 @@ class RowPane(Pane):
             self.show_rows,
             self.undo,
         ]
-        self.header.setContentsMargins(2, 0, 3, 0)
+        self.header.setContentsMargins(2, 0, 0, 0)
         self.header.addWidget(self.tabs)
         self.header.addStretch()
         self._undo_button = self.add_button(self.undo)

@@ -146,7 +146,7 @@ class RowsTable(Listing):
                 numeric=ensemble.features[feature].categories is None and feature not in texts,
                 sample=max(map(shown, range(min(len(values), _MEASURED_ROWS))), key=len, default="") + "0",
                 tip=partial(self._value, cells_of(feature), feature, True),
-                tint=lambda item: theme.colours.path if self._is_edited(item, feature) else None,
+                tint=lambda item: theme.colours.edited if self._is_edited(item, feature) else None,
                 editing=self._editor.editing(lambda _: feature),
             )
 

@@ -53,7 +53,7 @@ class ValuesTable(Listing):
                 numeric=True,
                 sample="-0.000000000",
                 about="Type another value to see what it would change. Delete makes it missing.",
-                tint=lambda item: theme.colours.path if self._edited[item] else None,
+                tint=lambda item: theme.colours.edited if self._edited[item] else None,
                 editing=self._editor.editing(int),
             ),
             ListColumn(

@@ -23,7 +23,7 @@ def key_of(selection: Selection, colours: Colours) -> list[LegendEntry]:
         entries.append(LegendEntry("linear leaves, for this row:"))
     names = output_names(selection.ensemble)
     if shades.votes(selection.forest):
-        hues = shades.class_hues(colours)
+        hues = colours.series
         if len(names) > len(hues):
             return [*entries, LegendEntry("bars are classes; colours repeat")]
         return entries + [LegendEntry(name, swatch(hue)) for name, hue in zip(names, hues, strict=False)]
