@@ -39,7 +39,8 @@ SIGNATURES = {
     name: signature.replace("progress=", f"{ADDED[name]}, progress=") if name in ADDED else signature
     for name, signature in RELEASED.items()
 }
-RESULTS = {"Model", "Summary", "Conversion", "Report", "Benchmark", "Device"}
+SIGNATURES["explain"] = f"(model, data, *, background=None, {READING}, progress=None)"
+RESULTS = {"Reasons", "Model", "Summary", "Conversion", "Report", "Benchmark", "Device"}
 ERRORS = {"TensorwoodError", "ModelError", "ConsentError", "DataError", "DeviceError"}
 
 

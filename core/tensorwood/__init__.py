@@ -26,6 +26,7 @@ __all__ = [
     "Model",
     "ModelBuilder",
     "ModelError",
+    "Reasons",
     "Report",
     "Summary",
     "TensorwoodError",
@@ -33,6 +34,7 @@ __all__ = [
     "bench",
     "convert",
     "devices",
+    "explain",
     "export_xgboost",
     "inspect",
     "load",
@@ -41,7 +43,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from tensorwood.analysis.reasons import Reasons
     from tensorwood.api.converting import convert
+    from tensorwood.api.explaining import explain
     from tensorwood.api.models import export_xgboost, inspect, load
     from tensorwood.api.predicting import predict
     from tensorwood.api.timing import bench, devices
@@ -55,7 +59,9 @@ if TYPE_CHECKING:
     from tensorwood.verification.report.record import Report
 else:
     _HOMES = {
+        "analysis.reasons": ("Reasons",),
         "api.converting": ("convert",),
+        "api.explaining": ("explain",),
         "api.models": ("export_xgboost", "inspect", "load"),
         "api.predicting": ("predict",),
         "api.timing": ("bench", "devices"),

@@ -17,10 +17,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tensorwood
+from tensorwood import explain
 from tensorwood.analysis.aspects import aspects
 from tensorwood.analysis.reasons import SLOPES, Explainer
 from tensorwood.analysis.score import score_of, scores
-from tensorwood.api.explaining import explain
 from tensorwood.model.forest import Aggregate
 from tests.support import boosters, catboosts, onnx_graphs, onnx_trees, pipelines, wrappers
 from tests.support.forests import model_of, random_forest

@@ -3,9 +3,8 @@
 import warnings
 
 from tensorwood.analysis.reasons import Explainer, Reasons
-from tensorwood.api.models import model_of
+from tensorwood.api.models import Source, model_of
 from tensorwood.api.tables import Data, rows_of
-from tensorwood.base.files import StrPath
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.data.options import TableOptions
 from tensorwood.formats.offset import lacks_offset
@@ -13,7 +12,7 @@ from tensorwood.model.model import Model
 
 
 def explain(
-    model: Model | StrPath,
+    model: Source,
     data: Data,
     *,
     background: Data | None = None,

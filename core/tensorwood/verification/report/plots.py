@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tensorwood.explanation.page import ticks
 from tensorwood.model.phrases import number
 from tensorwood.verification.report.checks import DifferenceHistogram, Scatter
 
@@ -69,14 +70,11 @@ def cloud(scatter: Scatter) -> Cloud:
         along = (value - low) / (high - low)
         return round(LEFT + along * (RIGHT - LEFT), 1), round(BOTTOM - along * (BOTTOM - TOP), 1)
 
-    power = 10.0 ** np.floor(np.log10((high - low) / 5))
-    step = next(power * factor for factor in (1, 2, 5, 10) if (high - low) / (power * factor) <= 6)
-    ticks = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step
     points = {
         (placed(x)[0], placed(y)[1], fault)
         for x, y, fault in zip(*values.tolist(), scatter.fault, strict=True)
     }
     return Cloud(
         sorted(points, key=lambda point: (point[2], point)),
-        [(*placed(tick), number(tick)) for tick in ticks.tolist()],
+        [(*placed(tick), number(tick)) for tick in ticks(low, high)],
     )
