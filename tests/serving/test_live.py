@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import lightgbm
@@ -131,7 +132,7 @@ def test_results_show_briefly_and_names_stay_text():
         (model, name),
         (conversion, "features"),
         (report, report.verdict),
-        (report, name),
+        (replace(report, warnings=(name,)), name),
     ]:
         page = Page(result._repr_html_())
         assert shown in page.text
