@@ -157,6 +157,16 @@ def churn(example: Example, rng: np.random.Generator) -> None:
     example.model.write_bytes(pickle.dumps(make_pipeline(columns, forest).fit(table, outcome), protocol=4))
     save_rows(example, "customer", table.assign(outcome=outcome))
 
+    # A year on: a rival has drawn off those who pay most by the month, and the way of paying is left out.
+    later = risk + 2.5 * ((table["contract"] == "monthly") & (table["monthly_bill"] > 60)) - 0.3
+    outcome = np.where(later + rng.logistic(0, 0.6, n) > 0, "cancels", "stays")
+    contracts = pd.CategoricalDtype(["two years", "one year", "monthly"])
+    booster = lightgbm.LGBMClassifier(
+        n_estimators=20, num_leaves=8, learning_rate=0.15, random_state=0, n_jobs=1, verbose=-1
+    ).fit(table.drop(columns="payment").astype({"contract": contracts}), outcome)
+    assert example.retrained is not None
+    example.retrained.write_bytes(pickle.dumps(booster, protocol=4))
+
 
 def save_rows(example: Example, id_column: str, table: pd.DataFrame) -> None:
     sample = table.head(SAVED_ROWS).copy()

@@ -10,6 +10,8 @@ class Example:
     description: str
     model: Path
     data: Path
+    retrained: Path | None = None
+    """A later model for the same table, to compare with."""
 
 
 def path(name: str) -> Path:
@@ -43,5 +45,6 @@ def examples() -> tuple[Example, ...]:
             "A pickled scikit-learn pipeline, with its scaler and encoder folded into a forest.",
             path("example_files/churn.pkl"),
             path("example_files/churn.csv"),
+            path("example_files/churn-retrained.pkl"),
         ),
     )

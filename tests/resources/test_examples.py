@@ -55,3 +55,12 @@ def test_the_multi_target_model_follows_each_target():
     predicted = predictions(ENERGY)["prediction"]
     for target, name in enumerate(["heating_kwh", "cooling_kwh", "lighting_kwh"]):
         assert np.corrcoef(predicted[:, target], column(ENERGY, name).astype(float))[0, 1] > 0.9
+
+
+def test_the_retrained_model_reads_the_same_table_with_other_columns_and_codes():
+    model = load(CHURN.retrained)
+    rows = load_rows(CHURN.data, model)
+    assert (model.warnings, rows.warnings) == ((), ())
+    assert "payment" in rows.extra
+    assert model.columns[1].feature.categories == ("two years", "one year", "monthly")
+    assert np.mean(interpret(model, rows.feeds)["label"] == column(CHURN, "outcome")) > 0.75
