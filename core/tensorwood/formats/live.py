@@ -47,6 +47,10 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, FunctionType) and not _is_importable(thing):
             return own_function, (thing.__name__,)
+        if type(thing).__name__ == "_CurveScorer" and hasattr(thing, "_get_pos_label"):
+            # A tuned threshold's positive class may be a default of the metric, which no pickle holds.
+            known = thing._kwargs | {"pos_label": thing._get_pos_label()}
+            return *thing.__reduce_ex__(5)[:2], vars(thing) | {"_kwargs": known}
         return NotImplemented
 
 

@@ -7,8 +7,7 @@ from sklearn import ensemble as e
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import make_scorer
-from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 
 import tensorwood
@@ -75,10 +74,6 @@ def double(y):
     return y * 2
 
 
-def gain(truth, labels):
-    return float(np.mean(truth == labels))
-
-
 @pytest.mark.parametrize(
     ("estimator", "target", "message"),
     [
@@ -93,7 +88,6 @@ def gain(truth, labels):
         (TransformedTargetRegressor(w.forest_r(), func=halve, inverse_func=double), "real", r"\.double"),
         (GridSearchCV(w.forest(), {}, cv=2, refit=False), "two", "refit=True"),
         (e.StackingClassifier(w.named(w.forest()), w.forest(), cv=2), "labels", "several targets"),
-        (TunedThresholdClassifierCV(w.forest(), scoring=make_scorer(gain), cv=2), "words", "is positive"),
     ],
 )
 def test_the_rest_is_refused_by_name(estimator, target, message):

@@ -195,7 +195,7 @@ def _member(single: _Single, site: Site, record: Record) -> Member:
 
 def _bare(value: Any) -> Any:
     """A copy without the members, which are large."""
-    if isinstance(value, Record):
+    if isinstance(value, Record) and not value.is_a("functools", "partial"):
         return replace(
             value, state={key: _bare(each) for key, each in value.fields.items() if key not in _HELD}
         )

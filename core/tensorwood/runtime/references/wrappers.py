@@ -256,13 +256,19 @@ def _curve(curve: Record, scores: Floats) -> Floats:
     return _sigmoid(-(curve.number("a_") * scores + curve.number("b_")))
 
 
+_COUNT_ONES = ("f1", "fbeta", "jaccard", "precision", "recall", "average_precision")
+
+
 def _cut(record: Record, members: list[Answer]) -> Answer:
     (member,), method = members, record.text("response_method")
     threshold, positive = record.get("best_threshold_", record.get("threshold")), record.get("pos_label")
     if scorer := record.get("_curve_scorer"):
-        metric = getattr(scorer.get("_score_func"), "name", "")
-        counts_ones = metric.removesuffix("_score") in ("f1", "fbeta", "jaccard", "precision", "recall")
-        positive = scorer.get("_kwargs").get("pos_label", 1 if counts_ones else None)
+        metric, given = scorer.get("_score_func"), scorer.get("_kwargs")
+        if isinstance(metric, Record) and metric.is_a("functools", "partial"):
+            metric, given = metric.state[0], metric.state[2] | given
+        theirs = getattr(metric, "module", "").startswith("sklearn.")
+        counts_ones = theirs and metric.name.removesuffix("_score") in _COUNT_ONES
+        positive = given.get("pos_label", 1 if counts_ones else None)
     side = 0 if positive == member.classes[0] else 1
     if member.decision is not None and (method == "decision_function" or member.probabilities is None):
         reached = member.decision[:, 0] * (2 * side - 1) >= (0 if threshold == "auto" else threshold)

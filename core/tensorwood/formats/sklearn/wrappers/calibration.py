@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from tensorwood.formats.pickles.records import GlobalName, Record, described
+from tensorwood.formats.pickles.records import Record, described
 from tensorwood.formats.sklearn.nodes import classes_of
-from tensorwood.formats.sklearn.wrappers.members import Answers, Classes, Member
+from tensorwood.formats.sklearn.wrappers.members import Classes, Member
+from tensorwood.formats.sklearn.wrappers.positive import tuned_for
 from tensorwood.formats.sklearn.wrappers.site import Site
 from tensorwood.model.head import COMPLEMENT, MIRROR, Link, Mix
 
 _STEEPEST = 200
 """An isotonic curve with a greater slope would carry float32's rounding into the fifth decimal."""
-_POSITIVE_IS_ONE = ("f1_score", "fbeta_score", "jaccard_score", "precision_score", "recall_score")
 
 
 def calibrated(site: Site, model: Record) -> Member:
@@ -76,7 +76,7 @@ def thresholded(site: Site, model: Record) -> Member:
     if scores is None or member.width != 2:
         raise site.refusal("does not hold a classifier of two classes with the method that it calls")
     if model.name == "TunedThresholdClassifierCV":
-        cut, positive = model.number("best_threshold_"), _tuned_for(site, model, member)
+        cut, positive = model.number("best_threshold_"), tuned_for(site, model)
     else:
         usual = 0.0 if by_decision else 0.5
         cut = usual if model.value("threshold", str | int | float) == "auto" else model.number("threshold")
@@ -88,19 +88,3 @@ def thresholded(site: Site, model: Record) -> Member:
         # Float32 cannot tell a cut of 0.30000000000000004 from 30 votes in 100.
         site.composer.exact(choice)
     return replace(member, choice=choice)
-
-
-def _tuned_for(site: Site, model: Record, member: Answers) -> object:
-    """The class whose score is cut, or None for the second."""
-    scorer = model.record("_curve_scorer")
-    if "pos_label" in (given := scorer.value("_kwargs", dict)):
-        return Record(scorer.module, scorer.name, state=given).value("pos_label", str | int | float | None)
-    metric = scorer.value("_score_func")
-    if isinstance(metric, GlobalName) and metric.module.startswith("sklearn."):
-        return 1 if metric.name in _POSITIVE_IS_ONE else None
-    if member.classes != (0, 1):
-        raise site.refusal(
-            f"was tuned by {described(metric)}, and the file does not say which class is positive"
-        )
-    site.warn(f"The threshold was tuned by {described(metric)}. Its positive class is taken to be 1.")
-    return None
