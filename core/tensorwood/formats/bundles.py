@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -59,18 +61,29 @@ def saved_model(content: bytes) -> BundlePart:
     return model_part(parts_of(read_saved(content)))
 
 
-def notes(model: BundlePart, parts: Sequence[BundlePart]) -> tuple[str, ...]:
-    """Warnings about all that is not the model."""
+def notes(model: BundlePart, parts: Sequence[BundlePart], front: Path | None) -> tuple[str, ...]:
+    """Warnings about all that is not the model. `front` is the file of `--preprocess`."""
     others = [part for part in parts if part is not model]
     steps = [part for part in others if prepares_rows(part.value)]
-    said = [not_applied(steps)] if steps else []
+    said = [not_applied(steps, front)] if steps else []
     if others:
         rest = listed(others, most=12)
         said.append(f"The model is {model.name}. The file also holds {rest}, which Tensorwood does not use.")
     return tuple(said)
 
 
-def not_applied(steps: Sequence[object]) -> str:
+def is_in_front(content: bytes, front: Path | None) -> bool:
+    """Whether `--preprocess` names a copy of this file."""
+    with suppress(OSError, ValueError):  # Said when the file is opened.
+        return front is not None and front.stat().st_size == len(content) and front.read_bytes() == content
+    return False
+
+
+def not_applied(steps: Sequence[object], front: Path | None) -> str:
+    if front is not None:
+        return (
+            f"Only {front.name} is put in front of the model, and not what lies beside it: {listed(steps)}."
+        )
     return (
         f"Preprocessing lies beside the model and is NOT applied: {listed(steps)}. If the model was trained "
         "on its output, predictions for raw data will be wrong. Put it in front with --preprocess FILE."

@@ -32,8 +32,9 @@ class Member:
     """Warnings about the members that lie beside it."""
 
 
-def model_in_archive(content: bytes) -> Member:
-    return _Search().chosen([Member("", content)], _MOST_LAYERS)
+def model_in_archive(content: bytes, front: Path | None) -> Member:
+    """`front` is the file of `--preprocess`."""
+    return _Search(front).chosen([Member("", content)], _MOST_LAYERS)
 
 
 def is_model_folder(folder: Path) -> bool:
@@ -41,13 +42,13 @@ def is_model_folder(folder: Path) -> bool:
     return any(folder.glob("MLmodel")) or any(folder.glob("metadata/part-00000*"))
 
 
-def model_in_folder(folder: Path) -> Member:
+def model_in_folder(folder: Path, front: Path | None) -> Member:
     if not is_model_folder(folder):
         raise ModelError(f"{folder} is a folder. Choose the model file inside it.")
     paths = sorted(islice(folder.rglob("*"), limits.MEMBERS.most + 1))
     limits.MEMBERS.check(len(paths))
     files = {path.relative_to(folder).as_posix(): path for path in paths if path.is_file()}
-    search = _Search()
+    search = _Search(front)
     entries = [(name, path.stat().st_size, path.read_bytes) for name, path in files.items()]
     return search.chosen(search.read(entries), layers=0)
 
@@ -55,7 +56,8 @@ def model_in_folder(folder: Path) -> Member:
 class _Search:
     """The limits hold for all layers together."""
 
-    def __init__(self) -> None:
+    def __init__(self, front: Path | None) -> None:
+        self._front = front
         self._size = self._members = self._pickles = 0
         self._names: list[str] = []
 
@@ -66,7 +68,10 @@ class _Search:
         for member, kind in self._files(members, layers):
             if kind in (Kind.PICKLE, Kind.SKOPS):
                 values = self._saved_values(member)
-                steps += [quoted(member.name)] if any(map(bundles.prepares_rows, values)) else []
+                if any(map(bundles.prepares_rows, values)) and not bundles.is_in_front(
+                    member.content, self._front
+                ):
+                    steps.append(quoted(member.name))
                 is_model = any(map(bundles.is_model, values))
             elif kind is Kind.JSON:
                 is_model = bool(_JSON_MODEL.search(as_utf8(member.content)))
@@ -86,7 +91,7 @@ class _Search:
             )
         (model,) = models
         steps = [name for name in steps if name != quoted(model.name)]
-        notes = [bundles.not_applied(steps)] if steps else []
+        notes = [bundles.not_applied(steps, self._front)] if steps else []
         if scripts := [name for name in self._names if name.endswith(".py")]:
             notes.append(
                 f"Code lies beside the model and is not run: {listed(scripts, quoted)}. If it changes the "

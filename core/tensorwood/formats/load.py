@@ -30,7 +30,9 @@ def load(source: StrPath | bytes, options: ModelOptions = AS_SAVED, progress: Pr
     """Open a model of any supported format, from its file or from that file's content."""
     try:
         progress(0.0, "Reading the file")
-        path, content, notes = _read_bytes(source) if isinstance(source, bytes) else _read_path(Path(source))
+        path, content, notes = (
+            _read_bytes(source) if isinstance(source, bytes) else _read_path(Path(source), options.preprocess)
+        )
         progress(0.1, "Reading the model")
         model = read(content, path and path.parent, options, span(progress, 0.1, 1.0))
     except MemoryError:
@@ -62,7 +64,7 @@ def read(
         case Kind.COMPRESSED | Kind.ZIP | Kind.TAR:
             from tensorwood.formats.containers import model_in_archive
 
-            member = model_in_archive(content)
+            member = model_in_archive(content, options.preprocess)
             model = read(member.content, None, options, progress)
             return dataclasses.replace(model, warnings=(*member.notes, *model.warnings))
         case Kind.UBJSON:
@@ -85,7 +87,7 @@ def read(
             assert kind in (Kind.PICKLE, Kind.SKOPS)
             from tensorwood.formats import saved
 
-            model = saved.read(content, all_trees, progress, options.trees_only)
+            model = saved.read(content, options, progress)
             return dataclasses.replace(model, trusted=options.trust_pickle)
 
 
@@ -105,7 +107,7 @@ def _read_bytes(content: bytes) -> tuple[None, bytes, tuple[str, ...]]:
     return None, content, ()
 
 
-def _read_path(path: Path) -> tuple[Path, bytes, tuple[str, ...]]:
+def _read_path(path: Path, front: Path | None) -> tuple[Path, bytes, tuple[str, ...]]:
     """The model's file, which in a folder is one inside it; its content; and warnings about the folder."""
     try:
         # Looked at before it is opened, because opening a pipe waits for a writer.
@@ -113,7 +115,7 @@ def _read_path(path: Path) -> tuple[Path, bytes, tuple[str, ...]]:
         if stat.S_ISDIR(status.st_mode):
             from tensorwood.formats.containers import model_in_folder
 
-            member = model_in_folder(path)
+            member = model_in_folder(path, front)
             return path / member.name, member.content, member.notes
         if not stat.S_ISREG(status.st_mode):
             raise ModelError(f"{path} is a pipe or a device. Save the model as a file, and open that.")

@@ -50,14 +50,11 @@ def with_preprocessing(model: Model, path: Path, all_trees: bool) -> Model:
     except ModelError as error:
         raise ModelError(f"{path.name} cannot be put in front of the model. {error}") from error
     digest = hashlib.sha256(content).hexdigest()
-    # What was said of preprocessing that lies unused beside the model no longer holds.
-    outdated = bundles.notes(bundles.model_part(parts), parts) if digest == model.sha256 else ()
-    kept = [each for each in model.warnings if each not in outdated and path.name not in each]
     notes = [f"{path.name} also holds {listed(unused)}, which is not applied."] if unused else []
     return replace(
         made,
         facts=made.facts | {"Preprocessing from": path.name},
-        warnings=tuple(dict.fromkeys([*kept, *made.warnings, *notes])),
+        warnings=tuple(dict.fromkeys([*model.warnings, *made.warnings, *notes])),
         preprocess=SavedPreprocessing(path.absolute(), digest),
         trees_only=model.trees_only,
         category_columns=model.category_columns,

@@ -5,6 +5,7 @@ import dataclasses
 from tensorwood.base.errors import ModelError, PreprocessingError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.formats import bundles, refusals
+from tensorwood.formats.options import AS_SAVED, ModelOptions
 from tensorwood.formats.pickles.read import read_saved
 from tensorwood.formats.pickles.records import Record, described
 from tensorwood.formats.sklearn.dispatch import final_estimator, is_estimator, read_model, unwrapped
@@ -21,13 +22,12 @@ _ONLY_TREES = (
 )
 
 
-def read(
-    content: bytes, all_trees: bool = False, progress: Progress = silent, trees_only: bool = False
-) -> Model:
-    parts = bundles.parts_of(read_saved(content))
+def read(content: bytes, options: ModelOptions = AS_SAVED, progress: Progress = silent) -> Model:
+    parts, front = bundles.parts_of(read_saved(content)), options.preprocess
     chosen = bundles.model_part(parts)
-    model = _read(chosen.value, all_trees, progress, trees_only)
-    said = (*([_ONLY_TREES] if model.trees_only else []), *bundles.notes(chosen, parts), *model.warnings)
+    model = _read(chosen.value, options.all_trees, progress, options.trees_only)
+    beside = () if bundles.is_in_front(content, front) else bundles.notes(chosen, parts, front)
+    said = (*([_ONLY_TREES] if model.trees_only else []), *beside, *model.warnings)
     model = dataclasses.replace(model, warnings=said)
     return dataclasses.replace(model, content=content) if model.format is Format.SKLEARN else model
 

@@ -1,6 +1,7 @@
 """Preprocessing from a file of its own, and the warning when it has been forgotten."""
 
 import json
+import pickle
 
 import joblib
 import numpy as np
@@ -17,6 +18,7 @@ from xgboost import XGBRegressor
 from tensorwood import load
 from tensorwood.base.errors import ModelError
 from tensorwood.data.match import load_rows
+from tests.support.archives import tarred
 from tests.support.commands import LOANS, tensorwood  # noqa: F401
 from tests.support.pipelines import NUMBERS, WORDS, assert_agrees, ours, signal, table, written
 from tests.support.verifying import libraries_in_process  # noqa: F401
@@ -79,6 +81,24 @@ def test_a_bundles_encoders_and_scaler_apply_to_their_own_columns(tmp_path):
     np.testing.assert_allclose(ours(model, FRAME, tmp_path)[:, 0], forest.predict(coded))
     assert model.warnings == (
         "bundle.pkl also holds “target” (a sklearn LabelEncoder), which is not applied.",
+    )
+
+
+def test_an_archive_warns_only_of_the_preprocessing_that_is_still_left_out(tmp_path):
+    scaler = StandardScaler().fit(FRAME[NUMBERS])
+    forest = RandomForestRegressor(2, max_depth=2).fit(scaler.transform(FRAME[NUMBERS]), TARGET)
+    model, step, bundle = map(pickle.dumps, (forest, scaler, {"scaler": scaler, "model": forest}))
+
+    def warnings(members, front):
+        (tmp_path / "model.tar.gz").write_bytes(tarred(members))
+        (tmp_path / "s.pkl").write_bytes(front)
+        assert "NOT applied" in load(tmp_path / "model.tar.gz").warnings[0]
+        return load(tmp_path / "model.tar.gz", preprocess=tmp_path / "s.pkl").warnings
+
+    assert warnings({"model.pkl": bundle}, bundle) == ()
+    assert warnings({"model.pkl": model, "scaler.pkl": step}, step) == ()
+    assert warnings({"model.pkl": model, "s.pkl": step, "more.pkl": pickle.dumps(MinMaxScaler())}, step) == (
+        "Only s.pkl is put in front of the model, and not what lies beside it: “more.pkl”.",
     )
 
 
