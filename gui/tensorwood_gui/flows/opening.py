@@ -24,7 +24,7 @@ from tensorwood_gui.state.notices import Notice, Offer, Tone, explain
 from tensorwood_gui.state.work import Work
 from tensorwood_resources import examples
 
-_MODELS = (
+MODEL_KINDS = (
     "All files (*);;"
     "Models (*.onnx *.json *.ubj *.txt *.model *.cbm *.skops *.pkl *.pickle *.joblib *.zip *.gz)"
 )
@@ -52,7 +52,7 @@ class Opening:
 
     def choose_model(self, elsewhere: OpenFiles | None = None) -> None:
         chosen = elsewhere or self.files
-        self._state.ask.files("Open a model", _MODELS, chosen)
+        self._state.ask.files("Open a model", MODEL_KINDS, chosen)
 
     def choose_data(self) -> None:
         self._state.ask.file("Load rows of data", _TABLES, self._chosen_data)

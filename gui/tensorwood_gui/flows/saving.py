@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from tensorwood.base.files import refuse_overwrite, replacing
+from tensorwood.base.progress import Progress
 from tensorwood.data.export import write_csv
 from tensorwood.model.arrays import Array
 from tensorwood.verification.report.record import Report
@@ -105,18 +106,30 @@ class Saving:
 
         self._save_as("Export the table", "CSV (*.csv)", name, write)
 
+    def long(self, title: str, kinds: str, name: str, write: Callable[[Path, Progress], object]) -> None:
+        """For a file that takes work to make. Unlike a plain save, it shows progress and can be cancelled."""
+
+        def chosen(path: Path) -> None:
+            self._state.notices.clear()
+            self._start(WRITING, path, write, nothing)
+
+        self._state.ask.save_as(title, kinds, name, chosen)
+
     def write(self, path: Path, write: Callable[[Path], object], then: Then = nothing) -> None:
+        self._start(SAVE, path, lambda to, _: write(to), then)
+
+    def _start(self, kind: str, path: Path, write: Callable[[Path, Progress], object], then: Then) -> None:
         sources = self._state.shared.sources
 
-        def work(_: object) -> None:
+        def work(progress: Progress) -> None:
             refuse_overwrite(path, sources)
-            write(path)
+            write(path, progress)
 
         def done(_: None) -> None:
             self._state.notices.mention(f"Saved {path}")
             then()
 
-        key, failed = f"{SAVE}-{next(self._numbers)}", self._state.failing(f"{path.name} was not saved")
+        key, failed = f"{kind}-{next(self._numbers)}", self._state.failing(f"{path.name} was not saved")
         self._state.jobs.start(key, f"Saving {path.name}", work, done, failed)
 
     def _forget_comment(self) -> None:
