@@ -35,7 +35,7 @@ def test_the_source_and_its_converted_file_predict_as_the_library(tmp_path, name
     model, converted = tensorwood.load(source, trust_pickle=True), tmp_path / "converted.onnx"
     tensorwood.convert(model).save(converted)
     if name == "timestamps":
-        with pytest.warns(match=r"threshold of “at”.*--input-type float64"):
+        with pytest.raises(tensorwood.TensorwoodError, match=r"column “at”.*--input-type float64"):
             tensorwood.predict(converted, table)
         tensorwood.convert(model, input_type="float64").save(converted)
     options = TableOptions(keep_empty_rows=name == "rows-of-missing-values")

@@ -2,9 +2,8 @@
 
 import warnings
 
-from tensorwood.api.models import opened
+from tensorwood.api.models import Source, opened
 from tensorwood.api.tables import Data, rows_of
-from tensorwood.base.files import StrPath
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.conversion.build import Conversion
 from tensorwood.data.options import TableOptions
@@ -13,11 +12,11 @@ from tensorwood.model.arrays import Array
 from tensorwood.model.model import Model
 from tensorwood.runtime import predict as predicting
 from tensorwood.runtime.placement import Placement
-from tensorwood.runtime.rounding import rounding_warnings
+from tensorwood.runtime.rounding import Rounding
 
 
 def predict(
-    model: Model | Conversion | StrPath,
+    model: Source | Conversion,
     data: Data,
     *,
     engine: str = "auto",
@@ -43,10 +42,16 @@ def predict(
         rows = rows_of(
             data, model, TableOptions(encoding, separator, keep_empty_rows), span(progress, 0, 0.3)
         )
+        rounding = Rounding(model)
         outputs = predicting.predict(
-            model, rows.feeds, engine=engine, device=device, placed=placed, progress=span(progress, 0.3, 1)
+            model,
+            rounding.feeds(rows.feeds, rows.lines),
+            engine=engine,
+            device=device,
+            placed=placed,
+            progress=span(progress, 0.3, 1),
         )
         # Whoever gives a path has no `Model.warnings` to look at.
-        for warning in (*(lacks_offset(model) if is_path else ()), *rounding_warnings(model, rows)):
+        for warning in (*(lacks_offset(model) if is_path else ()), *rounding.warnings):
             warnings.warn(warning, stacklevel=2)
         return outputs

@@ -32,7 +32,7 @@ def add(commands: options.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from tensorwood.data.export import write_csv
-    from tensorwood.runtime.rounding import rounding_warnings
+    from tensorwood.runtime.rounding import Rounding
 
     if arguments.output:
         refuse_overwrite(arguments.output, [arguments.model, arguments.preprocess, arguments.data])
@@ -40,15 +40,16 @@ def run(arguments: argparse.Namespace) -> int:
     rows = options.load_data(arguments, model)
     console.note(rows.note)
     console.warn([*model.warnings, *rows.warnings])
+    rounding = Rounding(model)
     outputs = predict(
         model,
-        rows.feeds,
+        rounding.feeds(rows.feeds, rows.lines),
         engine=arguments.engine,
         device=arguments.device,
         placed=lambda placement: console.note(placement.summary),
         progress=console.progress,
     )
-    console.warn(rounding_warnings(model, rows))
+    console.warn(rounding.warnings)
     results = as_columns(model, outputs, len(rows))
     columns = {}
     for name, values in rows.extra.items():

@@ -1,4 +1,4 @@
-"""A float64 model's boundaries, kept in its float32 conversion, so that `predict` can name moved rows."""
+"""A float64 model's boundaries, kept in its float32 conversion, so that `predict` can mend moved rows."""
 
 import base64
 import json

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from tensorwood.model.decimals import first_written
 from tensorwood.model.forest import Forest, Rule
 
 _WHOLE_IN_FLOAT32 = 2**24
+_DIGEST_BITS = 20
 _ORDINARY = (1e-30, 1e30)
 """Libraries write thresholds outside these sizes to mean zero, or never."""
 
@@ -37,25 +39,47 @@ class Boundaries:
             twins &= (count > 2 + np.bincount(self.column) / 10)[self.column[1:]]
         return np.unique(self.column[ordinary & ((size > _WHOLE_IN_FLOAT32) | np.append(twins, False))])
 
-    def crossings(self, rows: Array) -> tuple[Ints, Floats, Ints, Bools]:
-        """The rows that rounding carries over a boundary; those rows as the float32s that do not cross;
-        a column that crosses in each; and whether no float32 lies where such a row does."""
+    def crossings(self, rows: Array) -> tuple[Ints, Ints, Floats]:
+        """Each cell that rounding carries over a boundary: its row, ascending; its column; and the float32
+        beside it that does not cross, or NaN where none lies between the same boundaries as the cell."""
         with np.errstate(over="ignore"):
-            narrow = rows.astype(np.float32)
-        crossed, lost = np.full(len(rows), -1), np.zeros(len(rows), bool)
-        columns, starts = np.unique(self.column, return_index=True)
-        for column, at in zip(
-            columns.tolist(), np.split(np.arange(len(self.column)), starts[1:]), strict=False
-        ):
-            wanted = np.searchsorted(self.exact[at], rows[:, column], "right")
-            found = np.searchsorted(self.rounded[at], narrow[:, column], "right")
-            moved = np.flatnonzero(wanted != found)
-            towards = np.where(wanted[moved] > found[moved], np.inf, -np.inf).astype(np.float32)
-            narrow[moved, column] = np.nextafter(narrow[moved, column], towards)
-            lost[moved] |= np.searchsorted(self.rounded[at], narrow[moved, column], "right") != wanted[moved]
-            crossed[moved] = column
-        which = np.flatnonzero(crossed >= 0)
-        return which, narrow[which], crossed[which], lost[which]
+            narrow = np.ascontiguousarray(rows, np.float32)
+        row, column = np.divmod(np.flatnonzero(self._near.take(_digest(narrow))), narrow.shape[1])
+        value = narrow[row, column]
+        wanted, found = self._rank("exact", column, rows[row, column]), self._rank("rounded", column, value)
+        moved = np.flatnonzero((wanted != found) & ~np.isnan(value))
+        towards = np.where(wanted[moved] > found[moved], np.inf, -np.inf).astype(np.float32)
+        mended = np.nextafter(value[moved], towards)
+        mended[self._rank("rounded", column[moved], mended) != wanted[moved]] = np.nan
+        return row[moved], column[moved], mended
+
+    @cached_property
+    def _near(self) -> Bools:
+        """By digest, the float32s on either side of a boundary. No value that rounds to another crosses."""
+        near = np.zeros(1 << _DIGEST_BITS, bool)
+        for side in (self.rounded, np.nextafter(self.rounded, np.float32(-np.inf))):
+            near[_digest(side.astype(np.float32))] = near[_digest(-side[side == 0].astype(np.float32))] = True
+        return near
+
+    def _rank(self, side: str, column: Ints, values: Array) -> Ints:
+        """How many boundaries lie in earlier columns, or at or below each value in its own."""
+        return np.searchsorted(self._keys[side], _paired(column, values), "right")
+
+    @cached_property
+    def _keys(self) -> dict[str, Array]:
+        return {side: _paired(self.column, getattr(self, side)) for side in ("exact", "rounded")}
+
+
+def _digest(values: Array) -> Array:
+    digest: Array = (values.view(np.uint32) * np.uint32(0x9E3779B1)) >> (32 - _DIGEST_BITS)
+    return digest
+
+
+def _paired(column: Ints, values: Array) -> Array:
+    """Complex numbers sort by their real part and then by the other."""
+    pairs = column.astype(np.complex128)
+    pairs.imag = values
+    return pairs
 
 
 def boundaries(forests: Sequence[Forest], n_columns: int, decimals: bool = False) -> Boundaries | None:

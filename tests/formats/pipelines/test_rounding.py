@@ -68,9 +68,9 @@ def test_a_long_number_that_float32_moves_fails_verification_and_float64_mends_i
         [TRAIN[:40].assign(balance=cut * (1 + side)) for cut in cuts for side in (-1e-12, 1e-12)]
     )
     narrow, wide = tensorwood.convert(model), tensorwood.convert(model, input_type="float64")
-    assert not np.allclose(ours(narrow, frame, tmp_path), scores(boosted, frame), atol=1e-4)
     with pytest.warns(match="Rounding to float32 moves"):
-        tensorwood.predict(narrow, written(frame, tmp_path))
+        mended = tensorwood.predict(narrow, written(frame, tmp_path))["prediction"]
+    np.testing.assert_allclose(mended, scores(boosted, frame), atol=1e-4)
     report = tensorwood.verify(model, narrow, written(frame, tmp_path))
     assert (report.equivalent, report.needs_float64) == (False, True)
     assert tensorwood.verify(model, wide, written(frame, tmp_path)).equivalent
