@@ -18,3 +18,37 @@ def test_a_table_names_the_categories_for_the_views_and_the_conversion(user):
     user.click("Convert")
     assert user.workspace.checked.report.equivalent
     assert metadata.read(user.workspace.converted.conversion.graph).features[1].categories == cities()
+
+
+def listed_cities(user):
+    return metadata.read(user.workspace.converted.conversion.graph).features[1].categories
+
+
+def test_a_table_that_comes_after_the_conversion_names_them_too(user):
+    user.drop(SAMPLES / "people.cbm")
+    user.click("Convert")
+    assert "categories unnamed: load a table" in user.words()
+    user.drop(SAMPLES / "people.csv")
+    assert "Zürich" in listed_cities(user) and "unnamed" not in user.words()
+    assert user.workspace.checked.report.equivalent and user.workspace.checked.report.data
+
+
+def test_a_saved_conversion_is_replaced_only_on_request(user, tmp_path):
+    user.drop(SAMPLES / "people.cbm")
+    user.click("Convert")
+    user.click("Save…")
+    user.name_file(tmp_path / "people.onnx")
+    user.drop(SAMPLES / "people.csv")
+    assert not user.workspace.unsaved and "Zürich" not in listed_cities(user)
+    user.click("Convert again")
+    assert "Zürich" in listed_cities(user)
+
+
+def test_raw_columns_wait_for_the_names(user):
+    user.workspace.set_options(inputs="columns")
+    user.drop(SAMPLES / "people.cbm")
+    user.click("Convert")
+    assert user.workspace.converted is None and "The categories need their names" in user.words()
+    user.drop(SAMPLES / "people.csv")
+    assert "city" in [each.name for each in user.workspace.converted.conversion.graph.graph.input]
+    assert user.workspace.checked.report.equivalent and "need their names" not in user.words()

@@ -76,7 +76,7 @@ def add(commands: options.Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from tensorwood.conversion.convert import convert
-    from tensorwood.model.hashed import unnamed, with_names
+    from tensorwood.model.hashed import unnamed_in, with_names
     from tensorwood.model.phrases import counted, size_text
 
     if not arguments.tune and (arguments.batch or arguments.device != "auto"):
@@ -92,7 +92,7 @@ def run(arguments: argparse.Namespace) -> int:
         console.warn(rows_read.warnings)
         model = with_names(model, rows_read.names, rows_read.cells)
     conversion = convert(model, chosen, console.progress)
-    if nameless := sum(unnamed(column.feature) for column in model.columns):
+    if nameless := unnamed_in(model):
         remedy = "The table does not hold them" if arguments.data else "--data takes names from a table"
         console.note(
             f"The file lists {counted(nameless, 'category', 'categories')} only by hash, and is exact "

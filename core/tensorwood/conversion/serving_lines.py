@@ -10,8 +10,7 @@ from tensorwood.model.model import Format
 _WITH_TENSORWOOD = """\
 import tensorwood
 
-predict = tensorwood.Predictor({path!r})
-outputs = predict(table)
+outputs = tensorwood.predict({path!r}, table)
 """
 _PLAIN = """\
 import onnxruntime

@@ -32,6 +32,10 @@ def unnamed(feature: Feature) -> int:
     return sum(name == stand_in(value) for name, value in pairs)
 
 
+def unnamed_in(model: Model) -> int:
+    return sum(unnamed(column.feature) for column in model.columns)
+
+
 def named(feature: Feature, names: Mapping[int, str]) -> Feature:
     """`names` is by hash."""
     if not feature.hashes:

@@ -11,6 +11,10 @@ from tensorwood.base.progress import Progress
 from tensorwood.conversion.build import Conversion
 from tensorwood.conversion.convert import convert
 from tensorwood.conversion.estimate import estimate
+from tensorwood.conversion.options import COLUMNS, ConversionOptions
+from tensorwood.model.hashed import unnamed_in
+from tensorwood.model.model import Model
+from tensorwood.model.phrases import counted
 from tensorwood.runtime.devices import choose
 from tensorwood.runtime.placement import Placement
 from tensorwood.speed.bench import bench
@@ -18,7 +22,7 @@ from tensorwood.verification.verify import verify
 from tensorwood_gui.flows.asking import Field, Form
 from tensorwood_gui.flows.state import BENCH, CONVERT, DATA, ESTIMATE, VERIFY, DocumentState
 from tensorwood_gui.state.navigation import Page
-from tensorwood_gui.state.notices import Offer
+from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_gui.state.workspace import Checked, Converted
 
 
@@ -26,21 +30,37 @@ class Converting:
     def __init__(self, state: DocumentState) -> None:
         self._state = state
         self._workspace = state.workspace
-        state.workspace.model_changed.connect(
-            lambda: state.jobs.cancel(DATA, CONVERT, VERIFY, BENCH, ESTIMATE)
-        )
-        state.workspace.rows_changed.connect(self._check)
+        self._asked: tuple[Model, ConversionOptions] | None = None
+        """What the last conversion was to be made from."""
+        self._needs_names = False
+        """It could not begin, for lack of the names of CatBoost's categories."""
+        state.workspace.model_changed.connect(self._forget_model)
+        state.workspace.rows_changed.connect(self._use_rows)
 
     def convert(self) -> None:
-        model, options, device = self._workspace.model, self._workspace.options, self._workspace.device
+        self._state.notices.clear()
+        self._convert(self._workspace.options)
+
+    def _convert(self, options: ConversionOptions) -> None:
+        model, device = self._workspace.model, self._workspace.device
         if model is None:
+            return
+        self._asked, nameless = (model, options), unnamed_in(model)
+        self._needs_names = bool(nameless) and options.inputs == COLUMNS
+        if self._needs_names:
+            self._state.jobs.cancel(CONVERT)
+            detail = (
+                f"CatBoost's file knows {counted(nameless, 'category', 'categories')} only by hash, and a "
+                "file that takes raw columns needs each one's text. Load a table that holds them, such as "
+                "the training table, and the conversion will go ahead."
+            )
+            self._state.notices.add(Notice(Tone.WARNING, "The categories need their names", detail))
             return
 
         def done(conversion: Conversion) -> None:
-            self._workspace.set_converted(Converted(conversion, options))
+            self._workspace.set_converted(Converted(conversion, options, nameless=nameless))
             self._check()
 
-        self._state.notices.clear()
         self._state.jobs.start(
             CONVERT,
             "Tuning" if options.tune else "Converting",
@@ -50,6 +70,25 @@ class Converting:
             done,
             self._state.failing(f"{self._workspace.name} was not converted", self.convert),
         )
+
+    def _forget_model(self) -> None:
+        self._asked, self._needs_names = None, False
+        self._state.jobs.cancel(DATA, CONVERT, VERIFY, BENCH, ESTIMATE)
+
+    def _use_rows(self) -> None:
+        """A table may name categories that the conversion lacks. One that is not saved yet is made again."""
+        space = self._workspace
+        self._check()
+        if self._asked is None or space.model is None or space.model.inputs is self._asked[0].inputs:
+            return
+        if self._needs_names or self._state.jobs.running(CONVERT):
+            self._convert(self._asked[1])
+        elif space.converted is not None and space.converted.saved_as is None:
+            self._convert(space.converted.options)
+        elif space.converted is not None:
+            headline = "This table names categories that the saved file does not"
+            again = Offer("Convert again", self.convert)
+            self._state.notices.add(Notice(Tone.INFO, headline, "A new conversion will have them.", (again,)))
 
     def use_float64(self) -> None:
         """Make the same conversion again but for its input type, whatever the options have become since."""

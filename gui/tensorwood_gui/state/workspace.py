@@ -54,6 +54,8 @@ class Converted:
     failure: str = ""
     """The verdict of any such check that it failed. Passing on other rows or devices does not undo one."""
     saved_as: Path | None = None
+    nameless: int = 0
+    """How many of CatBoost's categories it lists only by hash."""
 
 
 class Workspace(QObject):
@@ -62,6 +64,7 @@ class Workspace(QObject):
     model_changed = Signal()
     rows_changed = Signal()
     conversion_changed = Signal()
+    saved = Signal(Converted)
     changed = Signal()
     """Follows every change, those of the model, the rows and the conversion included."""
 
@@ -130,7 +133,7 @@ class Workspace(QObject):
         self.loading = loading or self.loading
         self.rows, self.data_path, self.checked = rows, path, None
         if self.model is not None and rows is not None:
-            self.model = with_names(self.model, rows.names)
+            self.model = with_names(self.model, rows.names, rows.cells)
         if self.converted is not None:
             self.converted.checked = None
         if rows is None or self.comparison.column not in rows.extra:
@@ -168,6 +171,7 @@ class Workspace(QObject):
             converted.checked = converted.checked.naming(path)
         if self.checked is not None and converted is self.converted and self.comparison.file is None:
             self.checked = self.checked.naming(path)
+        self.saved.emit(converted)
         self.changed.emit()
 
     def set_options(self, **values: Any) -> None:

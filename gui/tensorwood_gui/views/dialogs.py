@@ -78,6 +78,8 @@ class Dialogs:
     def __init__(self, parent: QWidget, settings: Settings) -> None:
         self._settings = settings
         self._parent = parent
+        self._browsed: dict[str, str] = {}
+        """Where a file was last picked for opening, under the remembered folder of that time."""
 
     def question(self, headline: str, detail: str, *offers: Offer, safe_first: bool = False) -> None:
         question = Question(self._parent, headline, detail)
@@ -108,13 +110,20 @@ class Dialogs:
     def _dialog(
         self, title: str, kinds: str, mode: QFileDialog.FileMode, chosen: Callable[[list[Path]], object]
     ) -> QFileDialog:
-        dialog = QFileDialog(self._parent, title, self._settings.now.folder or str(Path.home()), kinds)
+        # A file that is picked may yet be refused, so it has no say in where anything is saved.
+        opens = mode in (QFileDialog.FileMode.ExistingFile, QFileDialog.FileMode.ExistingFiles)
+        folder = self._settings.now.folder
+        start = self._browsed.get(folder, folder) if opens else folder
+        dialog = QFileDialog(self._parent, title, start or str(Path.home()), kinds)
         dialog.setFileMode(mode)
 
         def finish(accepted: int) -> None:
             dialog.deleteLater()
             if accepted and (paths := [Path(name) for name in dialog.selectedFiles()]):
-                self._settings.change(folder=str(paths[0].parent))
+                if opens:
+                    self._browsed = {folder: str(paths[0].parent)}
+                else:
+                    self._settings.change(folder=str(paths[0].parent))
                 chosen(paths)
 
         dialog.finished.connect(finish)

@@ -20,6 +20,7 @@ from tensorwood_gui.views.compare.page import ComparePage
 from tensorwood_gui.views.explain.page import ExplainPage
 from tensorwood_gui.views.queue import QueuePage
 from tensorwood_gui.views.score_bar import ScoreBar
+from tensorwood_gui.views.serving import ServingBar
 from tensorwood_gui.views.speed import SpeedPage
 from tensorwood_gui.views.verdict import VerdictBar
 from tensorwood_gui.views.verify.page import VerifyPage
@@ -83,7 +84,7 @@ class Pages(QWidget):
         top.addWidget(self.tabs, 1)
         top.addWidget(self.score_bar)
         layout.addLayout(top)
-        for widget in (self.notices, self.verdict):
+        for widget in (self.notices, self.verdict, ServingBar(document)):
             layout.addWidget(widget)
         self.area = PaneArea(self._splitter)
         commands["fill"].triggered.connect(self.area.toggle)

@@ -1,7 +1,7 @@
 """The conversion's state in one sentence, with the next step beside it."""
 
 from tensorwood.model.model import Format
-from tensorwood.model.phrases import size_text
+from tensorwood.model.phrases import counted, size_text
 from tensorwood.verification.report.record import Report
 from tensorwood_gui.document import Document
 from tensorwood_gui.flows.state import CONVERT, VERIFY
@@ -76,6 +76,9 @@ class VerdictBar(Banner):
             size_text(conversion.size),
             f"saved as {converted.saved_as.name}" if converted.saved_as else "not saved yet",
         ]
+        if converted.nameless:
+            count = counted(converted.nameless, "category", "categories")
+            parts.append(f"{count} unnamed: load a table that has them")
         if converted.options != space.options:
             parts.append("convert again to use the new options")
         elif checked is not None and checked.device != space.device:
