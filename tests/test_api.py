@@ -40,6 +40,7 @@ SIGNATURES = {
     for name, signature in RELEASED.items()
 }
 SIGNATURES["explain"] = f"(model, data, *, background=None, {READING}, progress=None)"
+SIGNATURES["Predictor"] = "(model, *, columns=None, device='cpu', threads=None)"
 RESULTS = {"Reasons", "Model", "Summary", "Conversion", "Report", "Benchmark", "Device"}
 ERRORS = {"TensorwoodError", "ModelError", "ConsentError", "DataError", "DeviceError"}
 

@@ -26,6 +26,7 @@ __all__ = [
     "Model",
     "ModelBuilder",
     "ModelError",
+    "Predictor",
     "Reasons",
     "Report",
     "Summary",
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from tensorwood.api.explaining import explain
     from tensorwood.api.models import export_xgboost, inspect, load
     from tensorwood.api.predicting import predict
+    from tensorwood.api.serving import Predictor
     from tensorwood.api.timing import bench, devices
     from tensorwood.api.verifying import verify
     from tensorwood.conversion.build import Conversion
@@ -64,6 +66,7 @@ else:
         "api.explaining": ("explain",),
         "api.models": ("export_xgboost", "inspect", "load"),
         "api.predicting": ("predict",),
+        "api.serving": ("Predictor",),
         "api.timing": ("bench", "devices"),
         "api.verifying": ("verify",),
         "conversion.build": ("Conversion",),

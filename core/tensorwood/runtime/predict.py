@@ -1,5 +1,6 @@
 """Predictions from a model as it is, source or converted, by one of three engines."""
 
+import math
 from collections.abc import Callable
 
 from tensorwood.base.errors import DataError, TensorwoodError
@@ -83,7 +84,7 @@ def as_columns(model: Model, outputs: dict[str, Array], rows: int) -> dict[str, 
                 f"The output {name!r} has the shape {values.shape} for {rows:,} rows, so it does not fit "
                 "a table. Use tensorwood.predict from Python."
             )
-        grid = values.reshape(rows, -1)
+        grid = values.reshape(rows, math.prod(values.shape[1:]))
         known = model.combining.columns.get(name, ())
         for at in range(grid.shape[1]):
             suffix = (

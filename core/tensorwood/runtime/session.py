@@ -48,7 +48,7 @@ class Session(Proxy):
 
     def load(self, graph: onnx.ModelProto | bytes | Path, progress: Progress = silent) -> None:
         """Replace the graph. On a GPU this is much quicker than a new session."""
-        source = _loadable(graph, self._held) if isinstance(graph, onnx.ModelProto) else graph
+        source = loadable(graph, self._held) if isinstance(graph, onnx.ModelProto) else graph
         self._keep(Scorer, source, self.device, self._threads, step="Loading the graph", progress=progress)
 
     def run(
@@ -89,7 +89,8 @@ def refuse_timing(device: Device) -> None:
         )
 
 
-def _loadable(graph: onnx.ModelProto, held: ExitStack) -> bytes | Path:
+def loadable(graph: onnx.ModelProto, held: ExitStack) -> bytes | Path:
+    """Its bytes or, past 2 GB, a file that lasts as long as `held`."""
     try:
         content: bytes = graph.SerializeToString()
         if len(content) <= onnx.checker.MAXIMUM_PROTOBUF:
