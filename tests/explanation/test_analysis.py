@@ -16,7 +16,6 @@ from tensorwood.explanation.row import (
     edited_features,
     explain,
     leading_output,
-    margins_of,
     typical_row,
 )
 from tensorwood.explanation.traffic import traffic
@@ -71,12 +70,6 @@ def test_an_edit_names_its_features_and_the_trees_that_moved_most_first():
     before, after = explain(forest, np.array([40e3, 0, np.nan])), explain(forest, np.array([90e3, 0, np.nan]))
     assert edited_features(before, after).tolist() == [True, False, False]
     assert changed_trees(before, after).tolist() == [0, 2]
-
-
-def test_margins_of_some_rows():
-    forest = random_forest(4, outputs=2)
-    rows, which = edge_rows(forest, 50), np.array([7, 3, 49])
-    assert np.array_equal(margins_of(forest, rows, which, 1), evaluate(forest, rows).margins[which, 1])
 
 
 def test_a_typical_row_is_made_of_ordinary_numbers(forest):

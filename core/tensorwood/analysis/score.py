@@ -12,7 +12,7 @@ from tensorwood.model.arrays import Array, Bools, Floats
 from tensorwood.model.columns import Feeds, raw_feeds
 from tensorwood.model.features import Category
 from tensorwood.model.head import Decision, Link
-from tensorwood.model.model import PREDICTION, PROBABILITIES, Model
+from tensorwood.model.model import PREDICTION, PROBABILITIES, Ensemble, Model
 from tensorwood.model.phrases import listed, number, quoted
 
 EVEN = 0.5
@@ -58,6 +58,14 @@ class Score:
         if self.of_classes:
             return f"probability of {self.name()}" if self.is_probability else f"score of {self.name()}"
         return self.name()
+
+    def is_about(self, ensemble: Ensemble) -> bool:
+        """Whether the ensemble's classes, or else its outputs, are these. A wrapper's members may differ."""
+        forest, labels = ensemble.forest, ensemble.forest.head.labels
+        if labels and labels.decision is not Decision.EACH:
+            return tuple(map(str, labels.classes)) == self.labels
+        own = ensemble.output_names or range(forest.n_outputs)
+        return not self.of_classes and tuple(map(str, own)) == self.labels
 
     def above(self, scores: Array) -> Bools:
         """Which side of the cut-off each score is on. One that equals it is not above, as with labels."""

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tensorwood.base.progress import Progress, silent
 from tensorwood.model.arrays import Array, Bools, Floats, Ints
-from tensorwood.model.evaluate import combine, evaluate, leaf_values, reach, starting_margins
+from tensorwood.model.evaluate import combine, leaf_values, reach, starting_margins
 from tensorwood.model.forest import NONE, Aggregate, Forest, Rule
 from tensorwood.model.head import Decision
 
 _SAMPLED_SPLITS = 50_000
-_BLOCK_VALUES = 1 << 18
 _ORDINARY = (1e-30, 1e30)
 """Libraries write thresholds outside these sizes to mean zero, or never."""
 
@@ -127,15 +125,3 @@ def _rounded(values: Floats) -> Floats:
     """Three digits, but whole numbers stay, and halves, which lie between whole numbers, go up."""
     digits = np.char.mod("%.3g", values).astype(np.float64)
     return np.where(values * 2 == np.round(values * 2), np.ceil(values) + 0.0, digits)
-
-
-def margins_of(forest: Forest, rows: Array, which: Ints, output: int, progress: Progress = silent) -> Floats:
-    """[which] one output's margin for some of the rows, without copying them all."""
-    margins, step = (
-        np.empty(len(which)),
-        max(1, _BLOCK_VALUES // max(rows.shape[1], forest.n_trees, forest.n_outputs)),
-    )
-    for start in range(0, len(which), step):
-        progress(start / len(which), "Scoring rows")
-        margins[start : start + step] = evaluate(forest, rows[which[start : start + step]]).margins[:, output]
-    return margins

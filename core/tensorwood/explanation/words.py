@@ -144,7 +144,9 @@ def output_names(ensemble: Ensemble) -> list[str]:
     """A name for each margin. A lone margin of two classes speaks for the second."""
     forest, labels = ensemble.forest, ensemble.forest.head.labels
     if labels and labels.decision is not Decision.EACH and forest.n_outputs in (1, len(labels.classes)):
-        return [_class_name(label) for label in labels.classes[-forest.n_outputs :]]
+        return list(ensemble.own_names or map(_class_name, labels.classes))[-forest.n_outputs :]
+    if len(ensemble.own_names) == forest.n_outputs:
+        return list(ensemble.own_names)
     if len(ensemble.output_names) == forest.n_outputs:
         return list(ensemble.output_names)
     return ["score"] if forest.n_outputs == 1 else [f"output {index}" for index in range(forest.n_outputs)]

@@ -66,6 +66,8 @@ class Ensemble:
     """None when the file's trees read the raw columns themselves."""
     unfolded: Unfolded | None = None
     """Where a reader has folded a pipeline for good, so that `forest` is also what gets converted."""
+    own_names: tuple[str, ...] = ()
+    """What the user calls its classes or, with none, its outputs. They are only ever shown."""
 
     @property
     def stored(self) -> Forest:

@@ -39,7 +39,7 @@ class InspectPage(QWidget):
         exporter.asked.connect(self.save_as_requested)
         exporter.saved.connect(self.exported)
         explain = make_action(self, "What are P, C, D, E and V?", self.explain_requested.emit)
-        self.row = RowPane(inspection, jobs)
+        self.row = RowPane(inspection, jobs, exporter)
         self.tree = TreePane(inspection, exporter, self.row.show_rows)
         self.matrices = MatricesPane(inspection, jobs, exporter, explain)
         self.path = StepsPane(inspection, jobs)

@@ -22,7 +22,7 @@ from tensorwood.model.arrays import Array
 from tensorwood.model.columns import raw_texts
 from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE
-from tensorwood.model.model import Model
+from tensorwood.model.model import Ensemble, Model
 from tensorwood.runtime.typed_rows import TypedRow, first_row, with_derived
 from tensorwood_gui.inspect.picked import Edits, PickedRow, differences, row_of, with_edits
 from tensorwood_gui.inspect.selection import Change, Divergence, Selection
@@ -54,6 +54,7 @@ class Inspection(QObject):
     edit_refused = Signal(str)
     wants_page = Signal()
     """Something was chosen elsewhere that only the Inspect tab can show."""
+    wants_table = Signal()
     wants_splits = Signal(int)
     """With the column of the selected ensemble whose splits are to be listed."""
 
@@ -78,6 +79,8 @@ class Inspection(QObject):
         """The latest edit, while its derived columns are being worked out."""
         self._off_table = False
         """The row is one that a check came up with."""
+        self._interest: int | None = None
+        scoring.changed.connect(self._follow_score)
 
     @property
     def busy(self) -> bool:
@@ -101,6 +104,36 @@ class Inspection(QObject):
             TypedRow(selection.unedited.row[raw], selection.unedited_texts),
         )
 
+    @property
+    def output_of_interest(self) -> int | None:
+        """The selected ensemble's margin for the class of interest, if it has one for each class."""
+        return None if self.selection is None else self._interest_in(self.selection.ensemble)
+
+    def _interest_in(self, ensemble: Ensemble) -> int | None:
+        score = self.scoring.score
+        fits = (
+            score is not None and score.is_about(ensemble) and ensemble.forest.n_outputs == len(score.labels)
+        )
+        return score.column if score is not None and fits else None
+
+    def _named(self, index: int) -> Ensemble:
+        assert self.model is not None
+        ensemble, score = self.model.ensembles[index], self.scoring.score
+        if score is None or not score.names or not score.is_about(ensemble):
+            return ensemble
+        return replace(ensemble, own_names=tuple(map(score.name, range(len(score.labels)))))
+
+    def _follow_score(self) -> None:
+        if (selection := self.selection) is None:
+            return
+        if (named := self._named(selection.index)).own_names != selection.ensemble.own_names:
+            self.selection = replace(selection, ensemble=named)
+            self.changed.emit(Change.BELOW_MODEL)
+        last, self._interest = self._interest, self.output_of_interest
+        if self._interest not in (None, last):
+            self.select_output(self._interest or 0)
+            self._open_leading_tree()
+
     def set_model(self, model: Model | None) -> None:
         """Show another model, with no rows and no conversion."""
         self._jobs.cancel(_PREPARE, _ROWS, _TRAFFIC, _EDIT)
@@ -115,7 +148,7 @@ class Inspection(QObject):
         """The same model, with more of its categories named."""
         self.model = model
         if self.selection is not None:
-            self.selection = replace(self.selection, ensemble=model.ensembles[self.selection.index])
+            self.selection = replace(self.selection, ensemble=self._named(self.selection.index))
             self.changed.emit(Change.BELOW_MODEL)
 
     def set_rows(self, rows: Rows | None) -> None:
@@ -173,6 +206,10 @@ class Inspection(QObject):
         """List every split on a column, and open the first of them that the row comes to."""
         self._show(ensemble, lambda: self.wants_splits.emit(column))
 
+    def show_table(self) -> None:
+        self.wants_page.emit()
+        self.wants_table.emit()
+
     def show_row(self, place: int) -> None:
         self.pick(place)
         self.wants_page.emit()
@@ -201,10 +238,11 @@ class Inspection(QObject):
         def done(found: tuple[Usage, Explanation, dict[int, str]]) -> None:
             used, row, texts = found
             self._drop_data()
-            output = leading_output(forest, row) or 0
+            named = self._named(index)  # A table may have come meanwhile.
+            self._interest = self._interest_in(named)
+            output = (leading_output(forest, row) or 0) if self._interest is None else self._interest
             tree = int((forest.tree_output == output).argmax())
             worked, path = work_through(forest, tree, row.row), path_to(forest, int(row.reached[tree]))
-            named = (self.model or model).ensembles[index]  # A table may have come meanwhile.
             self.selection = Selection(
                 index, named, used, tree, output, worked=worked, path=path, **_picked(row, texts)
             )
@@ -249,7 +287,7 @@ class Inspection(QObject):
         assert self.model is not None and self.rows is not None
         self.source_row, self._off_table = int(self.data.source_row[data_row]), False
         row = explain(selection.forest, self.data.rows[data_row])
-        leading = leading_output(selection.forest, row)
+        leading = leading_output(selection.forest, row) if self.output_of_interest is None else None
         output = selection.output if leading is None else leading
         columns = raw_texts(self.model.inputs, self.rows.feeds)
         texts = {at: str(cells[self.source_row]) for at, cells in columns.items()}
@@ -312,6 +350,11 @@ class Inspection(QObject):
         if self.selection is not None and (kept or self.selection.explanation is not self.selection.unedited):
             self._update(Change.ROW, explanation=self.selection.unedited, texts=self.selection.unedited_texts)
 
+    def undo_all_edits(self) -> None:
+        self.undo_edits()
+        self.edits = {}
+        self.changed.emit(Change.ROW)
+
     def step(self, by: int) -> None:
         """Move the selected node along the row's path. From a node off the path, go to the root."""
         if (selection := self.selection) is not None:
@@ -321,7 +364,7 @@ class Inspection(QObject):
             )
 
     def _open_leading_tree(self) -> None:
-        """With a tree per class, start from one that speaks for the row's own class."""
+        """With a tree per class, start from one that speaks for the class that is plotted."""
         assert self.selection is not None
         feeds = self.selection.forest.tree_output == self.selection.output
         if (

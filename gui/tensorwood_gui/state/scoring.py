@@ -39,6 +39,10 @@ class Scoring(QObject):
         self.fault = ""
         self.choices = ScoreChoices()
 
+    @property
+    def busy(self) -> bool:
+        return self._jobs.running(_JOB)
+
     def set_model(self, model: Model | None) -> None:
         self._jobs.cancel(_JOB)
         self._model, self.score, self.fault, self.choices = model, None, "", ScoreChoices()

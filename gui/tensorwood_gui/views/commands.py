@@ -29,7 +29,16 @@ MENUS = {
     ),
     "&Model": ("convert", "options", SEPARATOR, "verify", "compare", "benchmark", SEPARATOR, "cancel"),
     "&Inspect": (INSPECT,),
-    "&View": (*(page.value for page in MODEL_PAGES), SEPARATOR, "find", "names", SEPARATOR, "fill", SCHEME),
+    "&View": (
+        *(page.value for page in MODEL_PAGES),
+        SEPARATOR,
+        "find",
+        "table",
+        "names",
+        SEPARATOR,
+        "fill",
+        SCHEME,
+    ),
     "&Help": ("explain", "devices", SEPARATOR, "diagnostics", "log", SEPARATOR, "about"),
 }
 
@@ -119,6 +128,9 @@ def _table(
         ),
         "fill": Command(
             "Fill the &window with a pane", nothing, "F11", lambda: navigation.page is not Page.START
+        ),
+        "table": Command(
+            "Show the data &table", document.inspection.show_table, "Ctrl+T", lambda: space.rows
         ),
         "names": Command(
             "&Name the classes…",

@@ -9,8 +9,8 @@ from tensorwood import convert
 from tensorwood.runtime.devices import choose
 from tensorwood.runtime.session import Session
 from tensorwood_gui.inspect.forest.outline import BEFORE
-from tests.support.forests import edge_rows, model_of, random_forest
-from tests.support.inspecting import click_cell, click_title, rows_of, texts
+from tests.support.forests import model_of, random_forest
+from tests.support.inspecting import click_cell, click_title, texts
 from tests.support.known import KINDS, loans
 from tests.support.onnx_graphs import host, if_graph, loop_graph, node
 from tests.support.onnx_trees import constant, opened, stump
@@ -41,13 +41,12 @@ def test_the_trees_sort_by_contribution_and_stay_sorted_as_the_row_changes(loade
 
 def test_a_tree_per_class_names_its_class_and_brings_its_plot(desk):
     desk.open(model_of(random_forest(3, **KINDS["a tree per class"])))
-    for row in edge_rows(desk.selection.forest, 4):
-        desk.inspection.set_rows(rows_of(desk.inspection.model, row[None]))
-        desk.settle()
-        assert desk.selection.tree == desk.selection.explanation.margins.argmax()
+    for column in (1, 2, 0):
+        desk.inspection.scoring.set_interest(column)
+        assert desk.selection.tree == column
     assert texts(desk.panel.trees, "Output") == list("abcabc")
     click_cell(desk.panel.trees, 5)
-    assert desk.page.score.outputs.currentText() == "c"
+    assert desk.page.score.margin.text().startswith("Toward c:")
     assert desk.page.score.plot.shown.trees.tolist() == [2, 5]
 
 
@@ -117,10 +116,11 @@ def scaled_graph():
 def test_behind_preprocessing_rows_and_splits_are_raw_and_the_models_output_is_shown_too(desk):
     desk.open(opened(scaled_graph()), np.array([[0.25, 0]]))
     assert texts(desk.page.path.steps)[0] == "x[0] is 0.25, above 0.05"
-    assert (desk.page.score.result.text(), desk.page.score.whole.text()) == ("2", "Whole model: y = -2")
+    assert [desk.page.score.result.text(), *texts(desk.page.row.rows, "Score")] == ["-2", "-2"]
+    assert desk.page.score.margin.text() == "These trees alone: sum of 1 tree = 2"
     desk.inspection.edit(0, 0)
     desk.settle()
-    assert desk.page.score.whole.text() == "Whole model: y = -1"
+    assert [desk.page.score.result.text(), *texts(desk.page.row.rows, "Score")] == ["-1", "-1"]
 
 
 def test_the_graph_before_and_after_conversion_with_providers(desk):

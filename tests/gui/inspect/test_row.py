@@ -24,7 +24,7 @@ def type_in(desk, words, finish=Key.Key_Return):
 
 def test_the_table_shows_ids_scores_and_category_names(loaded):
     table = loaded.page.row.rows
-    assert titles(table) == ["Row", "applicant", "Score", "income", "region", "age"]
+    assert titles(table) == ["Row", "applicant", "Score", "income", "region", "age", "Edits"]
     assert texts(table, "Score") == ["-0.25", "2.75", "3.75", "4.75", "4.75"]
     assert texts(table, "region") == ["north", "south", "east", "north", "south"]
     assert texts(table, "income")[-2:] == ["90,000", "missing"]
@@ -46,16 +46,6 @@ def test_picking_a_row_changes_every_view(loaded):
     assert loaded.selection.data_row == 3
     QTest.keyClick(page.tree.view, Key.Key_Up, Modifier.AltModifier)
     assert page.row.rows.currentIndex().row() == loaded.selection.data_row == 2
-
-
-def test_going_to_a_row_by_its_number_in_the_file(loaded):
-    pane = loaded.page.row
-    pane.go_to.setFocus()
-    type_in(loaded, "5")
-    assert loaded.selection.data_row == 3
-    type_in(loaded, "99")
-    assert loaded.selection.data_row == 3
-    assert "The first is 2 and the last 6" in pane.fault.text()
 
 
 def test_sorting_keeps_the_picked_row(loaded):
@@ -100,7 +90,7 @@ def test_typing_a_row_with_no_data(desk):
     type_in(desk, "0,000")
     assert desk.selection.explanation.row.tolist() == [40_000, 0, 50]
     assert texts(values, "Note")[0] == "was 80,000"
-    assert (score.result.text(), score.effect.text()) == ("-0.25", "1 tree changed leaf. It was 4.75.")
+    assert (score.result.text(), score.effect.text()) == ("-0.25", "Down from 4.75. 1 tree changed leaf.")
     click_cell(values, 1, double=True)
     type_in(desk, "South")
     assert texts(desk.page.path.steps)[1] == "region is south, not in {north, east}"

@@ -1,5 +1,6 @@
 """The Qt model behind a listing, and how its cells and titles are painted."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -94,9 +95,13 @@ class CellPainter(QStyledItemDelegate):
     def __init__(self, lines: Lines) -> None:
         super().__init__(lines)
         self._lines = lines
+        self.lit: Callable[[], int | None] = lambda: None
+        """Gives the item that is the picked row."""
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         (column, item), colours, cell = self._lines.at(index), theme.colours, option.rect
+        if item == self.lit():
+            painter.fillRect(cell, QColor(colours.tint(colours.path, 0.2)))
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(cell, QColor(colours.tint(colours.accent, 0.2)))
         if column.tint and (tint := column.tint(item)):

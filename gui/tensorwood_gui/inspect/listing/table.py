@@ -1,8 +1,8 @@
 """The table widget: sorting, marking a line, and the keys for editing."""
 
 import numpy as np
-from PySide6.QtCore import QModelIndex, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, Qt, Signal
+from PySide6.QtGui import QFocusEvent, QGuiApplication, QKeyEvent, QKeySequence, QMouseEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QFrame,
@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 from tensorwood.model.arrays import Array, Ints
 from tensorwood_gui.inspect.listing.cells import PAD, CellPainter, Lines, Titles
 from tensorwood_gui.inspect.listing.columns import Columns, ListColumn
+from tensorwood_gui.inspect.listing.copying import as_cells
 from tensorwood_gui.jobs import Jobs
 
 _SORTED_AT_ONCE = 30_000
@@ -36,7 +37,8 @@ class Listing(QTableView):
         self.entry_column: int | None = None
         """The column that typing goes to, wherever in the line the cursor is."""
         self.setModel(self._lines)
-        self.setItemDelegate(CellPainter(self._lines))
+        self._painter = CellPainter(self._lines)
+        self.setItemDelegate(self._painter)
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
         if framed:
@@ -67,8 +69,43 @@ class Listing(QTableView):
         return self._lines.items
 
     @property
+    def lines(self) -> Ints:
+        """The items on show, which may still be being sorted."""
+        return self._items
+
+    @property
     def marked(self) -> int | None:
         return self._marked
+
+    def select_cells(self) -> None:
+        """As in a spreadsheet. The marked line is then lit as the picked row is."""
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self._painter.lit = lambda: self._marked
+        # A click on a title sorts, and must not also select its column.
+        self.horizontalHeader().sectionPressed.disconnect()
+        self.horizontalHeader().sectionEntered.disconnect()
+
+    def selected(self) -> tuple[Ints, list[int]]:
+        """The items and the columns that have a selected cell, as shown."""
+        lines, columns = np.zeros(len(self.items), bool), set[int]()
+        selection = self.selectionModel().selection()
+        for block in map(selection.at, range(selection.count())):
+            lines[block.top() : block.bottom() + 1] = True
+            columns.update(range(block.left(), block.right() + 1))
+        return self.items[lines], sorted(columns)
+
+    def copy(self) -> None:
+        items, places = self.selected()
+        columns = [self._lines.columns[place] for place in places]
+        cells = {
+            each.title: np.array([each.text(item) for item in items.tolist()], object) for each in columns
+        }
+        if cells:
+            self.to_clipboard(as_cells([cells]))
+
+    def to_clipboard(self, cells: str) -> None:
+        QGuiApplication.clipboard().setText(cells)
 
     def fill(self, columns: Columns, items: Ints) -> None:
         """New columns and lines, unsorted."""
@@ -141,12 +178,20 @@ class Listing(QTableView):
         lines = np.flatnonzero(self.items == (-1 if item is None else item))
         self._quiet, across = True, self.horizontalScrollBar().value()
         if len(lines):
-            self.setCurrentIndex(self._lines.index(int(lines[0]), max(current.column(), 0)))
+            self.selectionModel().setCurrentIndex(
+                self._lines.index(int(lines[0]), max(current.column(), 0)), self._afresh()
+            )
             self.scrollTo(self.currentIndex())
         else:
             self.clearSelection()
         self._quiet = False
         self.horizontalScrollBar().setValue(across)
+
+    def _afresh(self) -> QItemSelectionModel.SelectionFlag:
+        """Qt's own choice would depend on the keys that are held."""
+        flag = QItemSelectionModel.SelectionFlag
+        by_rows = self.selectionBehavior() == QAbstractItemView.SelectionBehavior.SelectRows
+        return flag.ClearAndSelect | flag.Rows if by_rows else flag.ClearAndSelect
 
     def current(self) -> tuple[ListColumn, int] | None:
         return self._lines.at(self.currentIndex()) if self.currentIndex().isValid() else None
@@ -161,6 +206,9 @@ class Listing(QTableView):
         self._quiet = False
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+            return
         self._go_to_entry()
         column, item = self.current() or (None, 0)
         editing = column and self.state() != QAbstractItemView.State.EditingState and column.editing
@@ -189,7 +237,7 @@ class Listing(QTableView):
         return elsewhere
 
     def _show(self, items: Ints) -> None:
-        if items is not self.items:
+        if not np.array_equal(items, self.items):
             across = self.horizontalScrollBar().value()
             self._lines.replace(self._lines.columns, items)
             self.mark(self._marked)

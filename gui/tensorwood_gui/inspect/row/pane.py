@@ -2,14 +2,13 @@
 
 from functools import partial
 
-import numpy as np
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
 
-from tensorwood.explanation.words import node_name
 from tensorwood_gui import text
+from tensorwood_gui.inspect.exporting import Exporter
+from tensorwood_gui.inspect.row.data_view import DataView
 from tensorwood_gui.inspect.row.editing import Editor
-from tensorwood_gui.inspect.row.table import RowsTable
 from tensorwood_gui.inspect.row.values import ValuesTable
 from tensorwood_gui.inspect.searching import FeatureSearch
 from tensorwood_gui.inspect.selection import Change, Selection
@@ -23,32 +22,28 @@ _VALUES, _DATA = range(2)
 class RowPane(Pane):
     data_requested = Signal()
 
-    def __init__(self, inspection: Inspection, jobs: Jobs) -> None:
+    def __init__(self, inspection: Inspection, jobs: Jobs, exporter: Exporter) -> None:
         super().__init__("Row pane")
         self._inspection = inspection
         editor = Editor(inspection, self)
         self.values = ValuesTable(inspection, jobs, editor)
-        self.rows = RowsTable(inspection, jobs, editor)
+        self.data = DataView(inspection, jobs, editor, exporter)
+        self.rows, self.only_reaching = self.data.rows, self.data.only_reaching
         self.search = FeatureSearch(inspection, self.values)
-        self.only_reaching = QCheckBox()
-        self.only_reaching.toggled.connect(self.rows.set_only_reaching)
-        self.only_reaching.setMinimumWidth(1)
-        self.go_to = QLineEdit(placeholderText="Go to row")
-        self.go_to.setAccessibleName("Go to row")
-        self.go_to.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 10) + 6)
-        self.go_to.returnPressed.connect(self._go)
         self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         self.tabs.setAccessibleName("This row or all rows")
         self.tabs.addTab("This row")
         self.tabs.addTab("All rows")
         stack = QStackedWidget()
         stack.addWidget(_over(self.values, self.search))
-        stack.addWidget(_over(self.rows, self.only_reaching, self.go_to))
+        stack.addWidget(self.data)
         self.tabs.currentChanged.connect(stack.setCurrentIndex)
         self.note = Line(muted=True)
         self.note.setFont(small_font(self))
         self.fault = text.label(wrap=True)
         editor.refused.connect(self._complain)
+        self.rows.refused.connect(self._complain)
+        self.rows.narrowed.connect(lambda: self._complain(inspection.data_fault))
 
         self.undo = make_action(
             self, "Undo the edits to the row", inspection.undo_edits, "Ctrl+Z", short="Undo edits"
@@ -59,21 +54,36 @@ class RowPane(Pane):
             make_action(self, "Next row", partial(self.rows.move_by, 1), "Alt+Down"),
             self.show_rows,
             self.undo,
+            self.data.export,
         ]
         self.header.setContentsMargins(2, 0, 0, 0)
         self.header.addWidget(self.tabs)
         self.header.addStretch()
         self._undo_button = self.add_button(self.undo)
         self._load_button = self.add_button(make_action(self, "Load data…", self.data_requested.emit))
+        self._export_button = self.add_button(self.data.export)
+        self._more = self.add_menu("More for the table", self.data.commands)
+        self.tabs.currentChanged.connect(self._show_buttons)
+        self.card.moved.connect(self._show_buttons)
         self.body.addWidget(stack, 1)
         self.body.addWidget(padded(self.fault))
         self.body.addWidget(padded(self.note))
         inspection.changed.connect(self._follow)
+        inspection.wants_table.connect(self._show_table)
 
     def edit_feature(self, feature: int) -> None:
         self.tabs.setCurrentIndex(_VALUES)
         self.search.clear()
         self.values.edit_feature(feature)
+
+    def _show_table(self) -> None:
+        """In the whole window."""
+        self.tabs.setCurrentIndex(_DATA)
+        self.card.set_filling(True)
+
+    def _show_buttons(self) -> None:
+        self._more.setVisible(of_table := self.tabs.currentIndex() == _DATA)
+        self._export_button.setVisible(of_table and self.card.filling)
 
     def _follow(self, change: Change) -> None:
         inspection = self._inspection
@@ -81,11 +91,11 @@ class RowPane(Pane):
             return
         has_data = inspection.data is not None and len(inspection.data.rows) > 0
         if Change.DATA in change:
-            self.only_reaching.setChecked(False)
             self.tabs.setTabEnabled(_DATA, has_data)
             self.tabs.setTabVisible(_DATA, inspection.rows is not None)
             self.tabs.setCurrentIndex(_DATA if has_data and selection.divergence is None else _VALUES)
             self._load_button.setVisible(inspection.rows is None)
+            self._show_buttons()
         if change & (Change.ROW | Change.DATA):
             self._complain(inspection.data_fault)
             edited = selection.explanation is not selection.unedited
@@ -98,10 +108,8 @@ class RowPane(Pane):
             )
             if selection.divergence is not None:
                 self.tabs.setCurrentIndex(_VALUES)
-        for command in self.commands[:3]:
+        for command in (*self.commands[:3], self.data.export):
             command.setEnabled(has_data)
-        count = "" if selection.traffic is None else f" ({selection.traffic.count(selection.focus):,})"
-        self.only_reaching.setText(f"Only those at {node_name(selection.forest, selection.focus)}{count}")
 
     def _line(self) -> int:
         assert self._inspection.rows is not None
@@ -130,23 +138,8 @@ class RowPane(Pane):
     def _show_reaching(self) -> None:
         self.tabs.setCurrentIndex(_DATA)
         self.only_reaching.setChecked(True)
-
-    def _go(self) -> None:
-        rows, data = self._inspection.rows, self._inspection.data
-        digits = "".join(filter(str.isdecimal, self.go_to.text()))[:15]
-        if rows is None or data is None:
-            return
-        found = np.flatnonzero(rows.lines[data.source_row] == int(digits or 0))
-        if not len(found):
-            first, last = rows.lines[data.source_row[[0, -1]]]
-            self._complain(
-                f"No row “{self.go_to.text()}” is here. The first is {first:,} and the last {last:,}."
-            )
-            return
-        if found[0] not in self.rows.items:
-            self.only_reaching.setChecked(False)
-        self.go_to.clear()
-        self._inspection.select_row(int(found[0]))
+        self.only_reaching.show()
+        self.rows.setFocus()
 
 
 def _over(table: QWidget, *controls: QWidget) -> QWidget:
