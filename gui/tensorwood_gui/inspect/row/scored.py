@@ -155,7 +155,7 @@ class ScoredTable:
         if column.holds is Holds.SIDE:
             return np.where(score.above(scores[:, score.column]), "yes", "no")
         names: Array = np.array([score.name(at) for at in range(len(score.labels))], _TEXT)
-        return names.take(scores.argmax(axis=1))
+        return np.asarray(names[scores.argmax(axis=1)])
 
     def batches(
         self, columns: Sequence[TableColumn], items: Ints, progress: Progress
@@ -184,7 +184,8 @@ class ScoredTable:
         if self.ensemble.features[feature].categories is None:
             return numbers.astype(np.float64)
         codes, which = np.unique(numbers, return_inverse=True)
-        return np.array([self._category(feature, code) for code in codes.tolist()], _TEXT)[which]
+        names: Array = np.array([self._category(feature, code) for code in codes.tolist()], _TEXT)
+        return np.asarray(names[which])
 
     def _category(self, feature: int, code: float) -> str:
         return "" if np.isnan(code) else value_text(self.ensemble.features, feature, code, exact=True)
