@@ -64,7 +64,9 @@ def test_ordinary_data_raises_no_alarm(tmp_path):
 
 def test_every_cell_that_crosses_is_found():
     rng = np.random.default_rng(2)
-    exact = np.sort(np.append(rng.normal(size=40) * 10.0 ** rng.integers(-46, 39, 40), [0, 1 + 1e-9, 1 + 3e-9]))
+    exact = np.sort(
+        np.append(rng.normal(size=40) * 10.0 ** rng.integers(-46, 39, 40), [0, 1 + 1e-9, 1 + 3e-9])
+    )
     with np.errstate(over="ignore"):
         nearest = exact.astype(np.float32)
         rounded = np.where(nearest < exact, np.nextafter(nearest, np.float32(np.inf)), nearest)

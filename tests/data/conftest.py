@@ -1,5 +1,6 @@
 import pytest
 
+from tensorwood.data import sheet
 from tensorwood.data.match import load_rows
 from tests.support.tables import model_reading
 
@@ -14,3 +15,14 @@ def load(tmp_path):
         return load_rows(path, model or model_reading("a", "b"), **options)
 
     return load
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Call it with about how many rows a block is to have."""
+
+    def cut(rows):
+        monkeypatch.setattr(sheet, "BLOCK_CELLS", 0)
+        monkeypatch.setattr(sheet, "FEWEST_BLOCK_ROWS", rows)
+
+    return cut

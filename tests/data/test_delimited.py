@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from tensorwood.base.errors import Cancelled, DataError
-from tensorwood.data import delimited
 from tensorwood.data.match import load_rows
 from tensorwood.model.features import Feature
 from tests.support.tables import model_reading
@@ -122,9 +121,8 @@ def test_faults_are_named(load, content, message):
         load(content)
 
 
-def test_any_cell_survives_any_cut_into_pieces(load, monkeypatch):
-    monkeypatch.setattr(delimited, "_FIRST_PIECE", 50)
-    monkeypatch.setattr(delimited, "_PIECE", 300)
+def test_any_cell_survives_any_cut_into_pieces(load, small_blocks):
+    small_blocks(7)
     rng = np.random.default_rng(0)
     notes = ["".join(rng.choice([*'ab ,;"\n\n#'], rng.integers(1, 9))) + "." for _ in range(150)]
     writer, lines = csv.writer(text := io.StringIO(), lineterminator="\n"), [1]
@@ -139,26 +137,23 @@ def test_any_cell_survives_any_cut_into_pieces(load, monkeypatch):
     assert rows.feeds["features"][:, 0].tolist() == list(range(150))
 
 
-def test_a_path_is_never_a_pattern_or_a_partition(tmp_path, monkeypatch):
+def test_a_path_is_never_a_pattern_or_a_partition(tmp_path):
     (folder := tmp_path / "a=9" / "[x]'").mkdir(parents=True)
-    monkeypatch.setattr("tempfile.tempdir", str(folder))
     (folder / "d[1].csv.gz").write_text('a,"b""); DROP"\n1,2\n')
     (folder / "d1.csv.gz").write_text("a,b\n3,4\n")
     rows = load_rows(folder / "d[1].csv.gz", model_reading("a", 'b"); DROP'))
     assert rows.feeds["features"].tolist() == [[1, 2]]
 
 
-def test_cancelling_leaves_no_scratch_file(load, tmp_path, monkeypatch):
-    (scratch := tmp_path / "scratch").mkdir()
-    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+def test_cancel_is_heard_between_pieces(load, small_blocks):
+    small_blocks(10)
 
     def cancel(share, step):
-        if any(scratch.iterdir()):
+        if share > 0.1:
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        load(CLEAN, progress=cancel)
-    assert not any(scratch.iterdir())
+        load(CLEAN + "x,1,2\n" * 100 + "x,1,fault\n", progress=cancel)
 
 
 def test_any_damage_gives_rows_or_a_data_error(load):

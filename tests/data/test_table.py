@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from tensorwood.base.errors import DataError
-from tensorwood.data import parquet
 from tensorwood.data.match import load_rows, match
 from tensorwood.data.table import read_table, table_of
 from tensorwood.model.features import Feature
@@ -73,8 +72,8 @@ def test_a_failed_or_uncalculated_formula_is_not_a_missing_value(tmp_path):
         match(table, model_reading("a", "c"))
 
 
-def test_parquet_types_blocks_and_a_path_like_a_pattern(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "BLOCK_CELLS", 10)
+def test_parquet_types_blocks_and_a_path_like_a_pattern(tmp_path, small_blocks):
+    small_blocks(2)
     (folder := tmp_path / "f=1").mkdir()
     columns = """'00' || n AS id, 1.1::FLOAT AS f, 0.1234567890123456789::DECIMAL(30, 19) AS d,
         n % 2 = 0 AS flag,

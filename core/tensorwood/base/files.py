@@ -1,6 +1,8 @@
 """Saving that leaves any earlier file whole, whatever happens half-way."""
 
+import glob
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
@@ -12,12 +14,55 @@ from tensorwood.base.errors import TensorwoodError
 
 StrPath = str | os.PathLike[str]
 
+_WILDCARD = re.compile(r"[*?[]")
+
 
 def refuse_overwrite(path: Path, sources: Iterable[Path | None]) -> None:
     """Refuse an output path that is, or links to, one of the files being read."""
-    for source in sources:
-        if source is not None and path.exists() and source.exists() and path.samefile(source):
+    for source in filter(None, sources) if path.exists() else ():
+        if any(path.samefile(each) for each in (source, *files_named(source)) if each.exists()):
             raise TensorwoodError(f"{path} is a file that is being read. Save under another name.")
+
+
+def is_pattern(path: Path) -> bool:
+    """A file that is there wins over what its name would match."""
+    return bool(_WILDCARD.search(str(path))) and not path.exists()
+
+
+def pattern_root(path: Path) -> Path:
+    """The folder in which all that a path names lies."""
+    return next(folder for folder in path.parents if not is_pattern(folder))
+
+
+def files_named(path: Path) -> list[Path]:
+    """A file; or, sorted by path, those in a folder at any depth or those that a pattern matches.
+
+    Names that start with . or _ are a writer's own records, such as _SUCCESS, and are left out.
+    """
+    if not path.is_dir() and not is_pattern(path):
+        return [path]
+    root = path if path.is_dir() else pattern_root(path)
+    found = glob.glob(str(path.relative_to(root)), root_dir=root, recursive=True) if root != path else ["."]  # noqa: PTH207
+    files = {file for name in found for file in _files_below(root / name)}
+    return sorted(
+        (file for file in files if not any(map(_is_hidden, file.relative_to(root).parts))), key=Path.as_posix
+    )
+
+
+def _files_below(path: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise error  # Or a part of the table would be left out in silence.
+
+    if not path.is_dir():
+        yield path
+        return
+    for folder, folders, names in os.walk(path, onerror=refuse, followlinks=True):
+        folders[:] = [name for name in folders if not _is_hidden(name)]
+        yield from (Path(folder, name) for name in names)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "_", "~$")) and name != ".." and not re.match(r"_[^=]*=", name)
 
 
 @contextmanager

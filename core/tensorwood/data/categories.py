@@ -9,9 +9,10 @@ from itertools import pairwise
 import numpy as np
 
 from tensorwood.base.errors import DataError
+from tensorwood.data.cells import Cells
 from tensorwood.data.hashed import HashedColumn
 from tensorwood.data.numbers import Notation, is_missing, is_number
-from tensorwood.data.sheet import Cells, Sheet
+from tensorwood.data.sheet import Sheet
 from tensorwood.model.arrays import Array, Floats, Ints
 from tensorwood.model.features import Category, CutName, Feature, Unseen
 from tensorwood.model.phrases import counted, listed, quoted
@@ -117,8 +118,8 @@ _CUT = (
 
 @dataclass(frozen=True, eq=False)
 class Coded:
-    values: Array  # [rows] codes with NaN for missing or, for a graph that takes text, text
-    cells: Array  # [rows] as in `Rows.cells`
+    values: Array  # [distinct cells] codes with NaN for missing or, for a graph that takes text, text
+    cells: Array | None  # [distinct cells] as in `Rows.cells`
     warnings: list[str]
     names: dict[int, str] = field(default_factory=dict)  # as in `Rows.names`
 
@@ -131,25 +132,41 @@ class TextColumn:
         self.first_rows: dict[str | None, int] = {}
         """Each distinct cell, with None for an absent one."""
         self._positions: dict[str | None, int] = {}
+        self._texts: list[str | None] = []
+        self._counts = np.zeros(0, np.intp)  # [distinct cells] their rows
+
+    def __len__(self) -> int:
+        return len(self._texts)
 
     def add(self, cells: Cells, lines: Ints) -> Ints:
         """[rows] each cell's position in `first_rows`."""
-        positions = self._positions
-        index = np.array(
-            [positions.setdefault(text, len(positions)) for text in cells.all_texts(None).tolist()], np.intp
-        )
-        if len(positions) > len(self.first_rows):
-            found, first = np.unique(index, return_index=True)
-            new = first[found >= len(self.first_rows)]
-            self.first_rows |= zip([*positions][len(self.first_rows) :], lines[new].tolist(), strict=True)
-        return index
+        texts, index = cells.indexed()
+        counts = np.bincount(index, minlength=len(texts))
+        found = np.array([self._positions.get(text, -1) for text in texts], np.intp)
+        if (is_new := (found < 0) & (counts > 0)).any():
+            rows = np.flatnonzero(is_new[index])
+            for row in np.sort(rows[np.unique(index[rows], return_index=True)[1]]).tolist():
+                if (text := texts[index[row]]) not in self._positions:
+                    self._positions[text], self.first_rows[text] = len(self._texts), int(lines[row])
+                    self._texts.append(text)
+                found[index[row]] = self._positions[text]
+            self._counts = np.pad(self._counts, (0, len(self._texts) - len(self._counts)))
+        np.add.at(self._counts, found[counts > 0], counts[counts > 0])
+        return found[index]
 
-    def numbers(self, index: Ints) -> Floats:
-        """[rows] for a column that turns out to have no categories."""
+    def only(self, positions: list[int]) -> "TextColumn":
+        """As if it held just these cells, for coding them."""
+        some = TextColumn(self._label, self._sheet, self._notation)
+        some.first_rows = {self._texts[at]: self.first_rows[self._texts[at]] for at in positions}
+        some._counts = self._counts[positions]
+        return some
+
+    def numbers(self) -> Coded:
+        """For a column that turns out to have no categories."""
         cells = Cells.of_texts(np.array([text or "" for text in self.first_rows], object))
-        return self._notation.read(cells, self._label, np.array([*self.first_rows.values()]))[index]
+        return Coded(self._notation.read(cells, self._label, np.array([*self.first_rows.values()])), None, [])
 
-    def coded(self, feature: Feature, index: Ints, as_text: bool) -> Coded:
+    def coded(self, feature: Feature, as_text: bool) -> Coded:
         book, texts = Codebook(feature, self._notation), list(self.first_rows)
         if not as_text and (codes := book.as_codes(texts)) is not None:
             texts = [None if np.isnan(code) else book.names[int(code)] for code in codes]
@@ -163,17 +180,19 @@ class TextColumn:
         cells = np.array([book.raw(text, code) for text, code in zip(texts, codes, strict=True)], object)
         if (unseen := codes == UNSEEN).any():
             strangers = [text or "" for text, is_unseen in zip(texts, unseen, strict=True) if is_unseen]
-            warnings.append(self._report_unseen(book, feature.unseen, strangers, int(unseen[index].sum())))
+            warnings.append(
+                self._report_unseen(book, feature.unseen, strangers, int(self._counts[unseen].sum()))
+            )
         if as_text:
             fed = [
                 book.names[int(code)] if code >= 0 else (text or "").strip()
                 for text, code in zip(texts, codes, strict=True)
             ]
-            return Coded(np.array(fed, object)[index], cells[index], warnings)
+            return Coded(np.array(fed, object), cells, warnings)
         codes[unseen] = len(book.names) if feature.unseen is Unseen.OTHER else np.nan
-        return Coded(codes[index], cells[index], warnings)
+        return Coded(codes, cells, warnings)
 
-    def hashed(self, feature: Feature, index: Ints, typed: bool) -> Coded:
+    def hashed(self, feature: Feature, typed: bool) -> Coded:
         """`typed` says that the table's format stores the column as numbers."""
         is_text = not (typed or self._sheet.free_form)
         column = HashedColumn(
@@ -182,7 +201,7 @@ class TextColumn:
         texts, codes = column.read(list(self.first_rows))
         hashes = feature.hashes or ()
         names = {hashes[code]: text for code, text in zip(codes, texts, strict=True) if code < len(hashes)}
-        return Coded(np.array(codes, float)[index], np.array(texts, object)[index], column.warnings, names)
+        return Coded(np.array(codes, float), np.array(texts, object), column.warnings, names)
 
     def _place(self, text: str | None) -> str:
         return f"Row {self.first_rows[text]}, {self._label}: {quoted(text or '')}"

@@ -64,5 +64,5 @@ def _equal(cells: Array, wanted: str) -> Ints:
     forms = [wanted.lower()]
     with suppress(ValueError):
         forms += [str(whole := int(wanted.replace(",", ""))), f"{whole}.0"]
-    plain = (np.strings.lower(np.strings.strip(block.astype(str))) for block in blocks)
+    plain = (np.strings.lower(np.strings.strip(block.astype(np.dtypes.StringDType()))) for block in blocks)
     return np.flatnonzero(np.concatenate([np.isin(block, forms) for block in plain]))

@@ -248,10 +248,10 @@ def _without(layout: TableLayout, columns: Sequence[int], aside: Sequence[str]) 
 def _by_position(
     layout: TableLayout, sheet: Sheet, slots: Sequence[Slot], columns: list[int], any_width: bool
 ) -> TableLayout:
-    rows, needed = sheet.head[layout.start :], len(slots)
+    needed, placeless = len(slots), set(sheet.placeless)
 
     def cells(column: int) -> list[str]:
-        return [row[column] for row in rows if column < len(row) and row[column].strip()]
+        return [cell for cell in sheet.first_cells(column, layout.start) if cell.strip()]
 
     def is_blank(column: int) -> bool:
         return not layout.name(column) and not cells(column)
@@ -265,6 +265,8 @@ def _by_position(
 
     # Only the ends are trimmed: a column of words among the features is more likely one of them.
     offered = len(columns)
+    unplaced = [layout.name(column) for column in columns if layout.name(column) in placeless]
+    columns = [column for column in columns if layout.name(column) not in placeless]
     for spare in (is_blank, is_id):
         columns = _trimmed(columns, spare, needed)
     sure = len(columns)
@@ -274,6 +276,16 @@ def _by_position(
     remedy = (
         f"Name the columns {listed(names, quoted)}" if names else "Keep only the features, in training order"
     )
+    if len(columns) < needed <= offered:
+        raise DataError(
+            f"No column has the name of a feature, and {listed(unplaced, quoted)} cannot be matched by "
+            "position, which a folder's name or a key that comes and goes does not have. "
+            + (
+                f"{remedy}."
+                if names
+                else "Save the features in one file, in training order, as CSV or Parquet."
+            )
+        )
     if len(columns) < needed or (len(columns) > needed and not any_width):
         cause = "no column has the name of a feature" if names else "the model does not name them"
         raise DataError(

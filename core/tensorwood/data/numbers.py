@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from tensorwood.base.errors import DataError
-from tensorwood.data.sheet import Cells
+from tensorwood.data.cells import Cells
 from tensorwood.model.arrays import Floats, Ints
 from tensorwood.model.phrases import quoted
 
@@ -95,6 +95,12 @@ class Notation:
                 "in a workbook, or save comma-separated text with decimal points and no thousands separators."
             )
         return low
+
+
+def placed_texts(cells: Cells, lines: Ints) -> Iterator[tuple[int, str]]:
+    """Each distinct text, with the first row that holds it."""
+    texts, index = cells.distinct()
+    return zip(lines[cells.text_rows[np.unique(index, return_index=True)[1]]].tolist(), texts, strict=True)
 
 
 def find_notation(texts: Iterable[tuple[int, str]], point_is_usual: bool) -> Notation:

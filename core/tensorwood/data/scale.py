@@ -14,12 +14,30 @@ _LARGEST = 1e30
 """Libraries write a larger threshold to mean never."""
 
 
+class Sample:
+    """Evenly spaced rows of a table of any length: the same ones, however it is cut into blocks."""
+
+    def __init__(self) -> None:
+        self.feeds: Feeds = {}
+        self._count, self._stride = 0, 1
+
+    def add(self, feeds: Feeds) -> None:
+        start, self._count = self._count, self._count + row_count(feeds)
+        while self._count > _MOST_ROWS * self._stride:
+            self.feeds, self._stride = some_rows(self.feeds, slice(None, None, 2)), 2 * self._stride
+        for name, values in some_rows(feeds, slice(-start % self._stride, None, self._stride)).items():
+            self.feeds[name] = np.concatenate([self.feeds.get(name, values[:0]), values])
+
+
 def scale_warnings(model: Model, feeds: Feeds) -> tuple[str, ...]:
     if not model.ensembles:
         return ()
-    rows = raw_rows(model.inputs, some_rows(feeds, slice(None, None, row_count(feeds) // _MOST_ROWS + 1)))
+    (sample := Sample()).add(feeds)
+    rows = raw_rows(model.inputs, sample.feeds)
     features, found = tuple(column.feature for column in model.columns), []
-    for at, cuts in _thresholds(model).items():
+    for at, cuts in thresholds(model).items():
+        if len(cuts) < 3:
+            continue
         values = rows[:, at].astype(np.float64)
         values = values[np.isfinite(values)]
         if not features[at].categories and len(values) and _is_astray(values, cuts):
@@ -45,13 +63,13 @@ def _is_astray(values: Floats, cuts: Floats) -> bool:
     outside = values[(values < cuts[0]) | (values > cuts[-1])]
     counts = np.unique(outside, return_counts=True)[1]
     # One value that most rows share is a zero or a stand-in for missing.
-    if len(cuts) < 3 or 2 * counts.max(initial=0) > max(len(values), 10):
+    if 2 * counts.max(initial=0) > max(len(values), 10):
         return False
     dwarfs_them = np.mean(np.abs(values) > 3 * np.abs(cuts).max()) > 0.5
     return bool(dwarfs_them or (len(cuts) >= 6 and len(counts) >= 20 and len(outside) > 0.99 * len(values)))
 
 
-def _thresholds(model: Model) -> dict[int, Floats]:
+def thresholds(model: Model) -> dict[int, Floats]:
     """By raw column, distinct and ascending."""
     parts = []
     for forest in (each.forest for each in model.ensembles):

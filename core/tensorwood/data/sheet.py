@@ -3,44 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 import numpy as np
 
-from tensorwood.model.arrays import Array, Bools, Floats, Ints
+from tensorwood.data.cells import Cells, array_numbers, array_texts
+from tensorwood.model.arrays import Array, Bools, Ints
 
 HEAD_ROWS = 200
-BLOCK_CELLS = 1 << 21
+BLOCK_CELLS = 1 << 19
+FEWEST_BLOCK_ROWS = 256
+"""Each column of a block takes some microseconds, however short it is."""
 
 
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """One column of a block. A cell is a number that needs no interpreting, or text, or empty."""
-
-    numbers: Floats  # [rows] NaN where the cell is text or empty
-    text_rows: Ints  # [texts] ascending
-    texts: Array  # [texts] Python strings, empty only where the format tells empty text from no value
-
-    @classmethod
-    def of_texts(cls, texts: Array, numbers: Floats | None = None) -> Self:
-        rows = np.flatnonzero(texts != "")
-        return cls(np.full(len(texts), np.nan) if numbers is None else numbers, rows, texts[rows])
-
-    def all_texts(self, absent: str | None = "") -> Array:
-        """[rows] with `absent` where there is no text."""
-        texts = np.full(len(self.numbers), absent, object)
-        texts[self.text_rows] = self.texts
-        return texts
-
-    def distinct(self) -> tuple[list[str], Ints]:
-        """The distinct texts in order of appearance, and [texts] the index of each among them."""
-        seen: dict[str, int] = {}
-        index = np.array([seen.setdefault(text, len(seen)) for text in self.texts.tolist()], np.intp)
-        return list(seen), index
-
-    def only(self, kept: Bools) -> "Cells":
-        stays = kept[self.text_rows]
-        return Cells(self.numbers[kept], (np.cumsum(kept) - 1)[self.text_rows[stays]], self.texts[stays])
+def block_rows(width: int) -> int:
+    return max(FEWEST_BLOCK_ROWS, BLOCK_CELLS // width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +29,13 @@ class Block:
 
     def blank(self) -> Bools:
         """[rows] which rows hold nothing."""
-        blank = np.ones(len(self.lines), bool)
+        rows = np.arange(len(self.lines))
         for cells in self.columns:
-            blank &= np.isnan(cells.numbers)
-        for cells in self.columns:
-            asked = np.flatnonzero(blank[cells.text_rows])
-            blank[cells.text_rows[asked]] = [text.isspace() for text in cells.texts[asked]]
+            if not len(rows):
+                break
+            rows = rows[cells.blank(rows)]
+        blank = np.zeros(len(self.lines), bool)
+        blank[rows] = True
         return blank
 
     def only(self, kept: Bools) -> "Block":
@@ -76,6 +54,8 @@ class Sheet(ABC):
     width: int
     names: list[str] | None = None
     """Column names that the format stores apart from the rows."""
+    placeless: tuple[str, ...] = ()
+    """The columns that have no place among the others, so that only their names can match them."""
     typed: frozenset[int] = frozenset()
     """The columns that the format stores as numbers."""
     free_form: bool = False
@@ -93,6 +73,10 @@ class Sheet(ABC):
         in plain digits, with no decimal mark but `mark`.
         """
 
+    def first_cells(self, column: int, start: int) -> list[str]:
+        """One column of `head`, from row `start` on."""
+        return [row[column] for row in self.head[start:] if column < len(row)]
+
 
 class ArraySheet(Sheet):
     """Columns in memory: NumPy arrays of one type each, or object arrays of a worksheet's cells."""
@@ -100,48 +84,32 @@ class ArraySheet(Sheet):
     def __init__(self, columns: list[Array], names: list[str] | None = None) -> None:
         self._columns = columns
         self.names = names
-        self.width = len(columns)
+        self.width, self.count = len(columns), len(columns[0]) if columns else 0
         self.typed = frozenset(at for at, column in enumerate(columns) if column.dtype.kind in "fiub")
-        self.head = [
-            list(row) for row in zip(*(_texts(column[:HEAD_ROWS]) for column in columns), strict=True)
-        ]
+
+    @cached_property
+    def head(self) -> list[list[str]]:  # type: ignore[override]
+        return [*map(list, zip(*(self.first_cells(at, 0) for at in range(self.width)), strict=True))]
+
+    def first_cells(self, column: int, start: int) -> list[str]:
+        return [*array_texts(self._columns[column][start:HEAD_ROWS])]
 
     def blocks(self, start: int, width: int, numeric: Sequence[int], mark: str | None) -> Iterator[Block]:
-        total, step, wanted = len(self._columns[0]), max(1, BLOCK_CELLS // self.width), set(numeric)
-        for first in range(start, total, step):
-            end = min(first + step, total)
+        step, wanted = block_rows(self.width), set(numeric)
+        for first in range(start, self.count, step):
+            end = min(first + step, self.count)
             columns = [
-                _numbers(column[first:end]) if index in wanted else self._as_text(column[first:end])
-                for index, column in enumerate(self._columns[:width])
+                array_numbers(column[first:end]) if index in wanted else self._as_text(column[first:end])
+                for index, column in enumerate(self._current_columns()[:width])
             ]
-            yield Block(np.arange(first, end) + 1, columns, end / total)
+            yield Block(np.arange(first, end) + 1, columns, end / self.count)
+
+    def _current_columns(self) -> list[Array]:
+        return self._columns
 
     def _as_text(self, column: Array) -> Cells:
-        texts = _texts(column)
+        texts = array_texts(column)
         filled = texts != ""
         if not self.free_form:
             filled[~filled] = [isinstance(cell, str) for cell in column[~filled]]
         return Cells(np.full(len(column), np.nan), np.flatnonzero(filled), texts[filled])
-
-
-def _numbers(column: Array) -> Cells:
-    if column.dtype.kind in "fiub":
-        return Cells(column.astype(np.float64), np.zeros(0, np.intp), np.zeros(0, object))
-    typed = np.array([isinstance(cell, int | float | np.integer | np.floating) for cell in column], bool)
-    numbers, texts = np.full(len(column), np.nan), np.full(len(column), "", object)
-    numbers[typed], texts[~typed] = column[typed], _texts(column[~typed])
-    return Cells.of_texts(texts, numbers)
-
-
-def _texts(column: Array) -> Array:
-    return np.array([_text(cell) for cell in column], object)
-
-
-def _text(cell: object) -> str:
-    if isinstance(cell, float | np.floating):
-        # A workbook stores the id 7 as 7.0.
-        return "" if np.isnan(cell) else str(cell).removesuffix(".0")
-    # pandas has its own missing values.
-    if cell is None or (not isinstance(cell, str) and str(cell) in ("<NA>", "NaT")):
-        return ""
-    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)

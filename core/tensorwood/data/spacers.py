@@ -25,15 +25,19 @@ def without_empty_rows(blocks: Iterator[Block], warnings: list[str]) -> Iterator
 
 def without_totals(blocks: Iterator[Block], warnings: list[str]) -> Iterator[Block]:
     """Without a row of totals at the very end."""
-    held = None
+    held = before = None
     for block in blocks:
         if len(block.lines):
             if held:
+                before = held.columns[0]
                 yield held
             held = block
     if held is None:
         return
-    first = held.columns[0].all_texts()
+    first = [
+        *(before.all_texts()[-1:] if before and len(held.lines) == 1 else ()),
+        *held.columns[0].all_texts(),
+    ]
     if [text.strip(" :").lower() in _TOTALS for text in first[-2:]] == [False, True]:
         warnings.append(f"Row {held.lines[-1]} is headed {quoted(first[-1])}, so it was left out.")
         held = held.only(held.lines < held.lines[-1])

@@ -1,76 +1,96 @@
-"""Opening a data file. Its kind is recognised by content, never by its name."""
+"""Opening a data file, or a folder or pattern of them. A kind is recognised by content, never by name."""
 
-import tokenize
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tensorwood.base import limits
 from tensorwood.base.errors import DataError
-from tensorwood.base.files import StrPath
+from tensorwood.base.files import StrPath, files_named, is_pattern, pattern_root
 from tensorwood.base.progress import Progress, silent
-from tensorwood.data.delimited import DelimitedSheet
+from tensorwood.data.arrow_files import ARROW_STREAM, FEATHER, PARQUET
+from tensorwood.data.columnar import ColumnarSheet, read_columnar, sheet_in_memory
+from tensorwood.data.delimited import TEXT, DelimitedSheet
+from tensorwood.data.json_lines import JSON_LINES, read_json_lines
+from tensorwood.data.npy import NPY, array_sheets, read_npy
 from tensorwood.data.options import DETECTED, TableOptions
-from tensorwood.data.parquet import ParquetSheet
+from tensorwood.data.partitions import PartitionSheet, partition_columns
 from tensorwood.data.sheet import ArraySheet, Sheet
-from tensorwood.data.workbook import read_workbook
+from tensorwood.data.text_files import unpacked
+from tensorwood.data.workbook import WORKBOOK, read_workbook
 from tensorwood.model.arrays import Array
 
-_MAPPED_PAST_THE_END = 8
-"""Windows's error for a map that is longer than its file. It reads "not enough memory"."""
+_MAGIC = {
+    b"\x93NUMPY": NPY,
+    b"PAR1\x15": PARQUET,
+    b"ARROW1\0\0": FEATHER,
+    b"\xff\xff\xff\xff": ARROW_STREAM,
+    b"PK\x03\x04": WORKBOOK,
+    b"\xd0\xcf\x11\xe0": WORKBOOK,
+}
+_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\[\s*)?\{\s*[\"}]")
+_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One file of a table."""
+
+    name: str
+    """Its path below the table's folder."""
+    size: int
+    sheets: Callable[[], Sequence[Sheet]]
+    """Opens it. Those that hold anything."""
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """An opened data file. Where its header is and what its cells mean depend on the model: see `match`."""
+    """Opened data. Where its header is and what its cells mean depend on the model: see `match`."""
 
     path: Path | None
     sheets: tuple[Sheet, ...]
+    """Of its first file."""
     options: TableOptions = DETECTED
+    parts: tuple[Part, ...] = ()
+    """If it has several files: all of them."""
 
 
 def read_table(path: StrPath, progress: Progress = silent, *, options: TableOptions = DETECTED) -> Table:
     path = Path(path)
     progress(0.0, "Opening the data")
     with reading(path):
-        if path.exists() and not path.is_file():
-            raise DataError(f"{path} is a folder or a stream. Give the path of one data file.")
-        with path.open("rb") as stream:
-            magic = stream.read(8)
-        if magic.startswith(b"\x93NUMPY"):
-            sheets = _read_npy(path)
-        elif magic.startswith(b"PAR1\x15"):
-            sheets = [ParquetSheet(path)]
-        elif magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            sheets = read_workbook(path, progress)
-        elif magic.startswith((b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")):
-            raise DataError(f"{path.name} is compressed. Unpack it first.")
-        else:
-            sheets = [DelimitedSheet(path, options)]
-    if not (filled := tuple(sheet for sheet in sheets if sheet.width)):
+        parts = _parts(path, options, progress)
+        while parts and not (sheets := parts[0].sheets()):
+            del parts[0]
+    if not parts:
         raise DataError(f"{path.name} is empty. Choose a file with rows of data.")
-    return Table(path, filled, options)
+    return Table(path, tuple(sheets), options, tuple(parts) if len(parts) > 1 else ())
 
 
 def table_of(data: Any) -> Table:
-    """Data in memory: an array of rows, or columns by name, as in a dict or a data frame."""
+    """Data in memory: an array of rows, or columns by name, as in a dict, a data frame or an Arrow table."""
+    sheets: Sequence[ArraySheet | ColumnarSheet]
     try:
         if hasattr(data, "items"):
             names, columns = zip(
                 *((str(name), _column(values)) for name, values in data.items()), strict=True
             )
-            sheets: list[Sheet] = [ArraySheet(list(columns), list(names))]
+            sheets = [ArraySheet(list(columns), list(names))]
             if len(set(map(len, columns))) > 1:
                 raise ValueError
+        elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+            sheets = [sheet_in_memory(data)]
         else:
-            sheets = _array_sheets(data if isinstance(data, np.ndarray) else np.array(data, object))
+            sheets = array_sheets(data if isinstance(data, np.ndarray) else np.array(data, object))
     except (ValueError, TypeError) as error:
         raise DataError("The data must be rows of one length, or named columns of one length.") from error
-    if not sheets or not sheets[0].head:
+    if not sheets or not sheets[0].count:
         raise DataError("The data has no rows.")
     return Table(None, tuple(sheets))
 
@@ -85,29 +105,81 @@ def reading(path: Path | None) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror or error}.") from error
+        raise DataError(f"Cannot read {error.filename or path}: {error.strerror or error}.") from error
 
 
-def _read_npy(path: Path) -> list[Sheet]:
-    try:
-        # Mapped, so that a header cannot claim more memory than the file has bytes.
-        array = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
-    except (ValueError, EOFError, OverflowError, tokenize.TokenError, OSError) as error:
-        if isinstance(error, OSError) and getattr(error, "winerror", 0) != _MAPPED_PAST_THE_END:
-            raise
+def _parts(path: Path, options: TableOptions, progress: Progress) -> list[Part]:
+    files = _files(path)
+    root = path if path.is_dir() else pattern_root(path)
+    below = [Path(os.path.relpath(file, root)) for file in files]
+    kinds = [*map(_kind, files)]
+    for name, kind in zip(below, kinds, strict=True):
+        if kind != kinds[0]:
+            raise DataError(
+                f"{below[0]} is {kinds[0]} and {name} is not, so {path} is not one table. Give a pattern for "
+                "the files to read, in quotes, such as 'folder/**/*.parquet'."
+            )
+    partitions = partition_columns(below)
+
+    def sheets(at: int, opened: Callable[[], Sequence[Sheet]]) -> list[Sheet]:
+        filled = [sheet for sheet in opened() if sheet.width]
+        values = {name: column.slice(at, 1) for name, column in partitions.items()}
+        return [PartitionSheet(sheet, values) for sheet in filled] if values else filled
+
+    return [
+        Part(below[at].as_posix(), files[at].stat().st_size, partial(sheets, at, opened))
+        for at, opened in enumerate(_openers(files, kinds[0], options, progress))
+    ]
+
+
+def _files(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if path.exists() and not path.is_dir():
+        raise DataError(f"{path} is a stream or a device. Give a data file, a folder or a pattern.")
+    if not path.exists() and not is_pattern(path):
+        path.stat()
+    for log, product in _LOGS.items():
+        if (path / log).is_dir():
+            raise DataError(
+                f"{path} is a {product} table, whose files also hold deleted and older rows. Export it as "
+                "plain Parquet."
+            )
+    if not (files := [file for file in files_named(path) if file.stat().st_size]):
+        where = f"is in the folder {path}" if path.is_dir() else f"matches {path}"
+        raise DataError(f"No data file {where}. Names that start with . or _ are passed over.")
+    return files
+
+
+def _kind(path: Path) -> str:
+    with path.open("rb") as raw, unpacked(path) as (stream, _):
+        stored, start = raw.read(8), stream.read(4096)
+    kind = next((kind for magic, kind in _MAGIC.items() if start.startswith(magic)), None)
+    if (kind and not start.startswith(stored)) or start.startswith(b"\x28\xb5\x2f\xfd"):
+        raise DataError(f"{path.name} is compressed. Unpack it first.")
+    if start.startswith(b"FEA1\0"):
+        raise DataError(f"{path.name} is in Feather's first version. Save it again with a current pandas.")
+    if (json := _JSON_START.match(start)) and json[1]:
         raise DataError(
-            f"{path.name} is cut off, or holds Python objects, which can run code when loaded. "
-            "Save plain numbers with numpy.save(path, rows.astype(float)), or save the table as CSV."
-        ) from error
-    return _array_sheets(array)
+            f"{path.name} is one JSON array. Save it as JSON Lines, with an object on each line, as "
+            "to_json(orient='records', lines=True) does."
+        )
+    return kind or (JSON_LINES if json else TEXT)
 
 
-def _array_sheets(array: Array) -> list[Sheet]:
-    if not array.size:
-        return []
-    if names := array.dtype.names:
-        return [ArraySheet([array[name].ravel() for name in names], list(names))]
-    grid = array.reshape(len(array) if array.ndim else 1, -1)
-    if grid.shape[1] > limits.FEATURES.most:
-        raise DataError(f"The array has {grid.shape[1]:,} columns. Give it one row for each case.")
-    return [ArraySheet(list(grid.T))]
+def _openers(
+    files: list[Path], kind: str, options: TableOptions, progress: Progress
+) -> list[Callable[[], Sequence[Sheet]]]:
+    """Files of typed columns are looked at together, to agree on the types. Others wait their turn."""
+    if kind == TEXT:
+        return [partial(lambda file: [DelimitedSheet(file, options)], file) for file in files]
+    if kind == WORKBOOK:
+        return [partial(read_workbook, file, progress if len(files) == 1 else silent) for file in files]
+    if kind == NPY:
+        return [partial(read_npy, file) for file in files]
+    together = (
+        read_json_lines(files, options, progress)
+        if kind == JSON_LINES
+        else read_columnar(files, kind, progress)
+    )
+    return [partial(list, [sheet]) for sheet in together]

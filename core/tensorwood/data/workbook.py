@@ -16,6 +16,7 @@ from tensorwood.base.progress import Progress
 from tensorwood.data.sheet import ArraySheet, Sheet
 from tensorwood.model.arrays import Array
 
+WORKBOOK = "a workbook"
 _NOT_CALCULATED = "a formula that was never calculated"
 _SUSPECT = re.compile(rb"""t=["']e["']|</(?:\w+:)?f>\s*(?!<(?:\w+:)?v>[^<])""")
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from tensorwood.base.errors import DataError
 from tensorwood.data.categories import UNSEEN, Codebook, tidy
+from tensorwood.data.cells import cell_text
 from tensorwood.data.hashed import HashedColumn
 from tensorwood.data.layout import Slot
 from tensorwood.data.numbers import Notation, is_missing, is_number, readings
 from tensorwood.data.sheet import ArraySheet
-from tensorwood.data.sheet import _text as cell_text
 from tensorwood.model.cityhash import category_hash
 from tensorwood.model.columns import TEXT, whole_range
 from tensorwood.model.features import Unseen

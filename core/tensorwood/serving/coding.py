@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from tensorwood.base.errors import DataError, ModelError
+from tensorwood.data.accepted import check_feature, check_whole
 from tensorwood.data.layout import Slot
-from tensorwood.data.match import _check_accepted as check_accepted
-from tensorwood.data.match import _check_whole as check_whole
-from tensorwood.data.match import _slots, _takes_any_width
 from tensorwood.data.numbers import Notation
+from tensorwood.data.reader import slots_of, takes_any_width
 from tensorwood.data.settle import settle
 from tensorwood.model.arrays import Array
 from tensorwood.model.columns import TEXT, Feeds, Input
@@ -35,11 +34,11 @@ class Coding:
 
     def __init__(self, model: Model, columns: Sequence[str] | None = None) -> None:
         self._inputs = model.inputs
-        slots = [slot for given in model.inputs for slot in _slots(given, len(model.inputs) > 1)]
+        slots = [slot for given in model.inputs for slot in slots_of(given, len(model.inputs) > 1)]
         if not slots:
             raise ModelError("The model does not say how many values it reads, so no table can feed it.")
         self.slots = slots if columns is None else _renamed(slots, columns)
-        self.bind = Binder(self.slots, _takes_any_width(model))
+        self.bind = Binder(self.slots, takes_any_width(model))
         self._features = features = tuple(slot.feature for slot in self.slots)
         self._lists = open_lists(features)
         self._words_tell = True
@@ -184,7 +183,7 @@ class _Coder:
                 )
         if cells.dtype != TEXT and (cells.feature.required or cells.feature.numbers or cells.whole):
             lines = np.arange(1, batch.count + 1)
-            check_accepted(found, cells.feature, label, lines)
+            check_feature(found, cells.feature, label, lines)
             if cells.whole:
                 check_whole(found, *cells.whole, label, lines)
         return found

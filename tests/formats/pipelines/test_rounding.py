@@ -22,7 +22,7 @@ from tensorwood.model.forest import Rule, Sets
 from tensorwood.runtime.session import Session
 from tests.support.forests import edge_rows, random_forest
 from tests.support.gpu import webgpu
-from tests.support.pipelines import NUMBERS, WORDS, fitted, opened, ours, scores, table, written
+from tests.support.pipelines import NUMBERS, WORDS, fitted, opened, scores, table, written
 from tests.support.verifying import libraries_in_process  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore")
