@@ -75,6 +75,8 @@ class Real:
             return np.nan
         known = {str(each): each for each in self.frame[name].dropna().unique()}
         known |= {text.removesuffix(".0"): each for text, each in known.items()}
+        if isinstance(shown, str) and shown not in known and self.frame[name].dtype.kind in "fi":
+            return float(shown.replace(",", ""))
         if self.frame[name].dtype == bool:
             known |= {"0": False, "1": True, 0: False, 1: True}
         return known.get(shown, shown) if isinstance(shown, str) or self.frame[name].dtype == bool else shown

@@ -156,11 +156,12 @@ def _numeric(
     low: Floats, column: Column, decimals: int | None, gap: tuple[float, float] | None
 ) -> tuple[Floats, Floats, Floats, Bools]:
     if gap is not None:
-        low = np.unique(np.append(low, gap))
+        low = np.union1d(low, gap)
     high = np.append(np.nextafter(low[1:], -np.inf), HUGE)
     kept = ~_within(low, gap)
     if ends := column.whole_range:
-        first, last = np.ceil(np.maximum(low, ends[0])) + 0.0, np.floor(np.minimum(high, ends[1]))
+        first: Floats = np.ceil(np.maximum(low, ends[0])) + 0.0
+        last: Floats = np.floor(np.minimum(high, ends[1]))
         kept &= first <= last
         return low[kept], first[kept], last[kept], np.ones(kept.sum(), bool)
     low, high = low[kept], high[kept]

@@ -14,6 +14,7 @@ from tensorwood.analysis.turns import HUGE, first_seen_as
 from tensorwood.base.errors import DataError, TensorwoodError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.data.layout import find_column
+from tensorwood.explanation.words import entry_text
 from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.arrays import Array, Floats
 from tensorwood.model.columns import Feeds
@@ -29,10 +30,14 @@ from tensorwood.runtime.ensemble_rows import ensemble_rows
 from tensorwood.runtime.interpreter import runnable_host
 from tensorwood.runtime.samples import sample_feeds
 
+DERIVED = "the trees read columns that are derived from it and others"
+
 _MADE_UP_ROWS = 500
 _SIDE_BY_SIDE = 6
 _GRID = 64
 """Values tried, besides the thresholds, along a column in which the score need not be a step function."""
+_KEPT_NODES = 1 << 24
+"""Over all the columns whose sweeps are kept, at some 16 bytes each."""
 _WALKERS = 1 << 16
 _CELLS = 1 << 20
 _SCORED = 1 << 21
@@ -53,6 +58,7 @@ class Responder:
         self.examples = self.table or Cases.of(model, sample_feeds(model, _MADE_UP_ROWS))
         """The table or, with none, rows that spread over the thresholds."""
         self.trees = sum(each.forest.n_trees for each in model.ensembles)
+        self._split_on = {at for each in model.ensembles for at in np.unique(each.forest.feature).tolist()}
         host = None if model.host is None else runnable_host(model)
         self.combining = combining_step(model, host, score.output)
         self._host = host and (
@@ -88,6 +94,12 @@ class Responder:
     def name(self, column: int) -> str:
         return feature_name(self.features, column)
 
+    def text(self, cases: Cases, column: int) -> str:
+        """The first row's value, as a person would type it."""
+        if column in cases.texts:
+            return str(cases.texts[column][0]) or "missing"
+        return entry_text(self.features, column, float(cases.numbers[0, column]))
+
     def find(self, column: int | str) -> int:
         """A raw column, by position or by its name as a table may spell it."""
         names = [self.name(at) for at in range(len(self.features))]
@@ -111,19 +123,18 @@ class Responder:
 
     def inexact(self, column: int) -> str:
         """Why the score may vary within a cell of the column, as a clause; empty if it cannot."""
-        return self._smooth(column) if self.axis(column).labels is None else ""
+        return self.smooth(column) if self.axis(column).labels is None else ""
 
     def is_derived_from(self, column: int) -> bool:
         return any(column in each.origins for ensemble in self.model.ensembles for each in ensemble.derived)
 
     def is_read(self, column: int) -> bool:
         """If not, the score does not depend on it."""
-        split = any((each.forest.feature == column).any() for each in self.model.ensembles)
-        return split or self.is_derived_from(column) or bool(self._smooth(column))
+        return column in self._split_on or self.is_derived_from(column) or bool(self.smooth(column))
 
     def is_swept(self, column: int) -> bool:
         """One walk of a row gives its score in every cell. Otherwise the row is scored again for each."""
-        return not (self._smooth(column) or self.is_derived_from(column)) and all(
+        return not (self.smooth(column) or self.is_derived_from(column)) and all(
             adds_up(each.forest) for each in self.model.ensembles
         )
 
@@ -198,11 +209,15 @@ class Responder:
 
     def _sweeps_of(self, column: int) -> list[Sweep]:
         assert self.combining is not None
-        if column not in self._sweeps:
-            self._sweeps[column] = [Sweep(each, column, self.axis(column)) for each in self.combining.forests]
-        return self._sweeps[column]
+        forests = self.combining.forests
+        if (found := self._sweeps.get(column)) is None:
+            if len(self._sweeps) * sum(each.n_nodes for each in forests) > _KEPT_NODES:
+                self._sweeps.clear()
+            found = self._sweeps[column] = [Sweep(each, column, self.axis(column)) for each in forests]
+        return found
 
-    def _smooth(self, column: int) -> str:
+    def smooth(self, column: int) -> str:
+        """Why the score is not just a step function of the column, as a clause; empty if it is."""
         model = self.model
         if self.combining is None:
             return "the score also depends on the columns by another way than the trees"
@@ -214,7 +229,7 @@ class Responder:
                 column in each.origins and not (looked_up and each.name in tables)
                 for each in ensemble.derived
             ):
-                return "the trees read columns that are derived from it and others"
+                return DERIVED
             if forest.linear is not None and (forest.linear.feature == column).any():
                 return "the leaves are linear in it"
             if forest.offset is not None and column in forest.offset:
@@ -225,7 +240,7 @@ class Responder:
         """Where cells start besides at the thresholds."""
         borders = [border for each in self.model.lookups for at, border, _ in each.above if at == column]
         above = np.nextafter(np.array([each for each in borders if abs(each) < HUGE], np.float32), np.inf)
-        if not self._smooth(column):
+        if not self.smooth(column):
             return first_seen_as(above, np.float32) if self.is_derived_from(column) else None
         values = self.examples.numbers[some_of(len(self.examples), 100_000), column]
         if not len(values := values[np.abs(values) < HUGE]):
