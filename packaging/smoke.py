@@ -88,7 +88,7 @@ def try_command_line(bundle: Bundle, scratch: Path) -> None:
     bundle.convert_and_verify(energy.model, "XGBoost", "cpu", "--data", "energy.parquet")
 
     # A pipeline's pickle opens as data, so this must work whatever scikit-learn the bundle has.
-    bundle.run("convert", churn.model, "-o", "churn.onnx")
+    bundle.run("convert", churn.model, "-o", "churn.onnx", "--inputs=columns")
     report = json.loads(bundle.run("verify", churn.model, "churn.onnx", "--data", churn.data, "--json"))
     is_unfolded = report["equivalent"] and "unfolded pipeline" in report["reference"]
     expect(is_unfolded, "a pipeline that agrees with its unfolded form", report["verdict"])

@@ -27,6 +27,8 @@ WHOLE = ["tensorwood", "tensorwood_gui", "tensorwood_resources", "onnxruntime_ep
 WHOLE += ["lightgbm", "numpy.core", "sklearn", "skops.io", "skops.io.old", "xgboost"]
 NEVER_RUN = re.compile(r"\.(tests|testing|conftest|dask|spark|_build_utils)\b")
 UNUSED_MODULES = ["curses", "readline", "setuptools", "tkinter", "PySide6.QtNetwork", "pyqtgraph.examples"]
+# Optional imports, ours or a library's. Each is large, and no part of the programs needs one.
+UNUSED_MODULES += ["numba", "polars", "pyarrow", "pyspark", "shap"]
 UNUSED_FILES = re.compile(
     r"Qt/?(translations|plugins/(egldeviceintegrations|generic|networkinformation|tls))/"
     r"|q(eglfs|gtk3|linuxfb|minimalegl|pdf|tvirtualkeyboardplugin|vkkhrdisplay|vnc)\.\w+$"
@@ -41,7 +43,7 @@ CARRIED = ["libbz2.*", "libgomp.*"]
 CARRIED += [f"libxcb-{part}.*" for part in ("cursor", "icccm", "image", "keysyms", "render-util", "util")]
 
 modules = [name for top in WHOLE for name in collect_submodules(top, lambda name: not NEVER_RUN.search(name))]
-datas = collect_data_files("tensorwood_resources")
+datas = [*collect_data_files("tensorwood"), *collect_data_files("tensorwood_resources")]
 datas += [file for top in ("lightgbm", "xgboost") for file in collect_data_files(top, includes=["VERSION*"])]
 binaries = [*collect_dynamic_libs("onnxruntime_ep_webgpu"), *collect_dynamic_libs("xgboost")]
 # On Windows onnx's C++ library has the name of NumPy's, so PyInstaller would leave it out.

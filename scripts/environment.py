@@ -36,9 +36,10 @@ class Environment:
     def run(self, name: str, *arguments: str | Path, cwd: Path = ROOT) -> None:
         run(self.program(name), *arguments, cwd=cwd)
 
-    def install(self, *requirements: str | Path) -> None:
+    def install(self, *requirements: str | Path, into: Path | None = None) -> None:
+        """`into` is another environment's folder."""
         pins = ["--constraints", CONSTRAINTS, "--build-constraints", CONSTRAINTS]
-        self.run("uv", "pip", "install", "--python", self.program("python"), *pins, *requirements)
+        self.run("uv", "pip", "install", "--python", into or self.program("python"), *pins, *requirements)
 
     def link_project(self, extra: str) -> None:
         """Install this clone in place, with an extra. Done again only when the dependencies change."""

@@ -1,4 +1,4 @@
-"""Files that ship with the program: icons, example models and data, and the report template."""
+"""Files that ship with the window: icons, and example models and data."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -9,12 +9,13 @@ from tensorwood.model.model import Format
 
 _WITH_TENSORWOOD = """\
 import tensorwood
-
-outputs = tensorwood.predict({path!r}, table)
+predict = tensorwood.Predictor({path!r})
+outputs = predict(table)
 """
 _PLAIN = """\
+import os
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
-
 session = onnxruntime.InferenceSession({path!r}, providers=["CPUExecutionProvider"])
 types = {{"tensor(string)": "object", "tensor(float)": "float32", "tensor(double)": "float64"}}
 {fitting}feeds = {{i.name: table[i.name].to_numpy(types[i.type])[:, None] for i in session.get_inputs()}}

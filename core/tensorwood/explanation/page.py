@@ -1,20 +1,20 @@
-"""What the HTML pages share. Each is one file that loads nothing else, and extends `report/base.html`."""
+"""What the HTML pages share. Each is one file that loads nothing else, and extends `templates/base.html`."""
 
 import math
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
-import tensorwood_resources
 from tensorwood.model.phrases import counted, number
 
 
 def render(template: str, filters: Mapping[str, Callable[..., str]] | None = None, **values: Any) -> str:
-    """Fill in one of the templates in `report/`."""
+    """Fill in one of those in `templates/`."""
     import jinja2
 
     # Autoescaping is what keeps a feature named `<script>` text.
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(tensorwood_resources.path("report")),
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

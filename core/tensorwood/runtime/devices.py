@@ -157,6 +157,8 @@ def _openvino() -> Device:
 @functools.cache
 def _webgpu() -> Device:
     absent = Device("webgpu", backends.WEBGPU_PROVIDER, "WebGPU", available=False, advice=_driver_advice())
+    if not importlib.util.find_spec("onnxruntime_ep_webgpu"):
+        return replace(absent, advice='Install onnxruntime-ep-webgpu, which the extra "gpu" also brings.')
     try:
         found = _vulkan_adapter() if sys.platform == "linux" else _system_adapter()
     except (ChildError, RuntimeError) as error:

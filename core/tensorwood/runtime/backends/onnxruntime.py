@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tensorwood.base.errors import TensorwoodError
 from tensorwood.runtime.backends import CPU_PROVIDER, CUDA_PROVIDER, WEBGPU_PROVIDER, GraphSource, PlacedNode
 
 if TYPE_CHECKING:
@@ -17,7 +18,15 @@ _COPIES = ("MemcpyFromHost", "MemcpyToHost")
 
 
 def library() -> Any:
-    import onnxruntime
+    try:
+        import onnxruntime
+    except ModuleNotFoundError as error:
+        if error.name != "onnxruntime":
+            raise
+        raise TensorwoodError(
+            'onnxruntime is not installed, and this needs it. Install tensorwood-core with its extra "cpu" '
+            'or "gpu", or any build of onnxruntime.'
+        ) from None
 
     # On Windows the environment variable is not read, and each file's name and metadata would go to ETW.
     onnxruntime.disable_telemetry_events()
