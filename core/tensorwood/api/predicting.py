@@ -10,9 +10,9 @@ from tensorwood.data.options import TableOptions
 from tensorwood.formats.offset import lacks_offset
 from tensorwood.model.arrays import Array
 from tensorwood.model.model import Model
-from tensorwood.runtime import predict as predicting
 from tensorwood.runtime.placement import Placement
 from tensorwood.runtime.rounding import Rounding
+from tensorwood.serving.scoring import scoring
 
 
 def predict(
@@ -35,7 +35,7 @@ def predict(
 
     def placed(placement: Placement) -> None:
         if device != "auto" and (placement.elsewhere or placement.device.software):
-            warnings.warn(placement.summary, stacklevel=5)
+            warnings.warn(placement.summary, stacklevel=4)
 
     is_path = not isinstance(model, Model)
     with opened(model) as model:
@@ -43,14 +43,9 @@ def predict(
             data, model, TableOptions(encoding, separator, keep_empty_rows), span(progress, 0, 0.3)
         )
         rounding = Rounding(model)
-        outputs = predicting.predict(
-            model,
-            rounding.feeds(rows.feeds, rows.lines),
-            engine=engine,
-            device=device,
-            placed=placed,
-            progress=span(progress, 0.3, 1),
-        )
+        feeds, progress = rounding.feeds(rows.feeds, rows.lines), span(progress, 0.3, 1)
+        with scoring(model, feeds, len(rows), engine, device, placed, span(progress, 0, 0.1)) as score:
+            outputs = score(feeds, 0, span(progress, 0.1, 1))
         # Whoever gives a path has no `Model.warnings` to look at.
         for warning in (*(lacks_offset(model) if is_path else ()), *rounding.warnings):
             warnings.warn(warning, stacklevel=2)

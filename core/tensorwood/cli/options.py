@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tensorwood.cli import console
+from tensorwood.data.options import TableOptions
 from tensorwood.formats.options import ModelOptions, offset_names
 from tensorwood.runtime.devices import DEVICE_NAMES
 
@@ -80,7 +81,7 @@ def load_model(arguments: argparse.Namespace) -> "Model":
 
 def add_data(parser: argparse.ArgumentParser, purpose: str, required: bool = False) -> None:
     """--data and the flags that `load_data` reads."""
-    parser.add_argument("--data", metavar="FILE", type=Path, required=required, help=purpose)
+    parser.add_argument("--data", metavar="FILE|FOLDER", type=Path, required=required, help=purpose)
     parser.add_argument(
         "--encoding", metavar="NAME", help="of a text table, such as cp1251 (default: detect)"
     )
@@ -94,12 +95,14 @@ def add_data(parser: argparse.ArgumentParser, purpose: str, required: bool = Fal
     )
 
 
+def table_options(arguments: argparse.Namespace) -> TableOptions:
+    return TableOptions(arguments.encoding, arguments.separator, arguments.keep_empty_rows)
+
+
 def load_data(arguments: argparse.Namespace, model: "Model", aside: Sequence[str] = ()) -> "Rows":
     from tensorwood.data.match import load_rows
-    from tensorwood.data.options import TableOptions
 
-    options = TableOptions(arguments.encoding, arguments.separator, arguments.keep_empty_rows)
-    return load_rows(arguments.data, model, console.progress, aside=aside, options=options)
+    return load_rows(arguments.data, model, console.progress, aside=aside, options=table_options(arguments))
 
 
 def add_device(parser: argparse.ArgumentParser, default: str = "auto") -> None:
