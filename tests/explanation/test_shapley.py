@@ -83,8 +83,9 @@ def test_random_forests_match_brute_force(seed, monkeypatch):
     # One row, a few and many each take their own way.
     for count in (1, 3, 40, 100):
         np.testing.assert_allclose(shapley.values(rows[:count]), expected[:count], atol=1e-12)
-    last = forest.n_outputs - 1
-    np.testing.assert_allclose(shapley.by_tree(rows[7], last).sum(axis=0), expected[7, :, last], atol=1e-12)
+    of_output, of_player = rng.normal(size=forest.n_outputs), rng.integers(2, size=player_of.max() + 1) / 2
+    parts = shapley.by_tree(rows[7], of_output, of_player)
+    assert parts.sum() == pytest.approx(of_player @ expected[7] @ of_output, abs=1e-12)
 
 
 def test_counted_weights_are_the_rows_at_each_node():

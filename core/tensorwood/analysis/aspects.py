@@ -32,6 +32,15 @@ class Aspect:
     lift: float = 0.0
     """What is added after `link`."""
 
+    @property
+    def reading(self) -> str:
+        """How the reasons bear on the score, in a sentence."""
+        if not self.decides:
+            return f"Reasons add up to the {self.title}, which is only part of what decides the score."
+        if self.link is None:
+            return f"Reasons add up to the {self.title}."
+        return f"Reasons add up in the {self.title}, which rises and falls with the score."
+
     def values(self, reasons: Reasons) -> Floats:
         """[rows, columns]"""
         values: Floats = reasons.values[:, :, self.output] * self.scale + 0.0

@@ -58,10 +58,18 @@ class Part:
 
     shapley: Shapley
     player_of: Ints  # [features]
+    column_of: dict[int, int]
+    """By feature, for those that have a column to themselves."""
     shares: Floats  # [players past the raw columns, columns] where each one's value goes
     rest: int | None
     """The column for what no split accounts for."""
     to_outputs: Floats  # [its margins, outputs]
+    raw: int
+
+    def feature_shares(self, column: int) -> Floats:
+        """[features] how much of each one's player goes to a column."""
+        shares: Floats = np.append(np.arange(self.raw) == column, self.shares[:, column])[self.player_of]
+        return shares
 
 
 class Explainer:
@@ -71,7 +79,7 @@ class Explainer:
         self, model: Model, table: Feeds | None = None, progress: Progress = silent, *, recount: bool = False
     ) -> None:
         """Node weights are counted from `table` where the file has none or, with `recount`, everywhere."""
-        _refuse_unexplainable(model)
+        refuse_unexplainable(model)
         self.model = model
         self.raw = len(model.columns)
         self.counted = recount or any(each.forest.weight is None for each in model.ensembles)
@@ -79,7 +87,7 @@ class Explainer:
         own = [d for e in model.ensembles for d in e.derived if len(d.origins) != 1 and not d.credited]
         self.derived = tuple(dict.fromkeys(own))
         """The columns after the raw ones."""
-        features = tuple(column.feature for column in model.columns)
+        self.features = features = tuple(column.feature for column in model.columns)
         self.columns = (
             *(feature_name(features, at) for at in range(self.raw)),
             *(each.name or f"derived column {at}" for at, each in enumerate(self.derived)),
@@ -95,7 +103,7 @@ class Explainer:
         """The outputs are the model's own scores, and not each ensemble's margins."""
         whole = whole or additive.Affine(np.eye(len(self.outputs)), np.zeros(len(self.outputs)))
         self.parts = []
-        for index, (ensemble, step) in enumerate(self._each(progress)):
+        for index, (ensemble, step) in enumerate(self.each(progress)):
             weight = ensemble.forest.weight
             if weight is None or recount:
                 weight = np.zeros(ensemble.forest.n_nodes)
@@ -124,19 +132,10 @@ class Explainer:
             values = self._values(some_rows(feeds, rows), span(progress, start / count, rows.stop / count))
             yield rows, Reasons(values, self.base, self.columns, self.outputs, self.notes)
 
-    def importance(self, feeds: Feeds, progress: Progress = silent) -> Floats:
-        """[columns, outputs] the mean absolute reason."""
-        total, rows = np.zeros((2, len(self.columns), len(self.outputs)))
-        for _, block in self.blocks(feeds, progress):
-            total += np.nansum(np.abs(block.values), axis=0)
-            rows += (~np.isnan(block.values)).sum(axis=0)
-        mean: Floats = total / np.maximum(rows, 1)
-        return mean
-
     def _values(self, feeds: Feeds, progress: Progress) -> Floats:
         count = row_count(feeds)
         values = np.zeros((count, len(self.columns), len(self.outputs)))
-        for index, (part, (ensemble, step)) in enumerate(zip(self.parts, self._each(progress), strict=True)):
+        for index, (part, (ensemble, step)) in enumerate(zip(self.parts, self.each(progress), strict=True)):
             forest, seen = ensemble.forest, ensemble_rows(self.model, feeds, index, span(step, 0, 0.05))
             players = part.shapley.values(seen.rows, span(step, 0.05, 1))  # [rows, players, margins]
             own = np.zeros((len(players), len(self.columns), forest.n_outputs))
@@ -158,7 +157,8 @@ class Explainer:
             values[once, :, outputs] = own[once[seen.source_row]]
         return values
 
-    def _each(self, progress: Progress) -> Iterator[tuple[Ensemble, Progress]]:
+    def each(self, progress: Progress) -> Iterator[tuple[Ensemble, Progress]]:
+        """The ensembles, with their parts of a job."""
         done = offsets(np.array([each.forest.n_nodes for each in self.model.ensembles]))
         for index, ensemble in enumerate(self.model.ensembles):
             yield ensemble, span(progress, *(done[index : index + 2] / done[-1]))
@@ -200,13 +200,14 @@ class Explainer:
             columns = list(key) if isinstance(key, frozenset) else [self.raw + self.derived.index(key)]
             row[columns] = 1 / len(columns)
         rest = self.columns.index(name, self.raw) if (name := _rest(ensemble)) else None
-        return Part(
-            Shapley(ensemble.forest, weight, np.array(player_of)),
-            np.array(player_of),
-            shares,
-            rest,
-            to_outputs,
-        )
+        first = len(player_of) - len(ensemble.derived)
+        column_of = {at: at for at in range(first)} | {
+            at: self.raw + self.derived.index(each)
+            for at, each in enumerate(ensemble.derived, first)
+            if each in self.derived
+        }
+        shapley = Shapley(ensemble.forest, weight, np.array(player_of))
+        return Part(shapley, np.array(player_of), column_of, shares, rest, to_outputs, self.raw)
 
     def _notes(self) -> Iterator[str]:
         model, ensembles = self.model, self.model.ensembles
@@ -243,7 +244,7 @@ class Explainer:
             yield "An ensemble in a branch or a loop has reasons only for rows that reach it just once."
 
 
-def _refuse_unexplainable(model: Model) -> None:
+def refuse_unexplainable(model: Model) -> None:
     if not model.ensembles:
         raise ModelError(
             "This file holds no tree operators, so it has no reasons. If it is a converted file, explain the "

@@ -1,7 +1,9 @@
-"""A single row that is made up or edited, and so is in no table."""
+"""A single row, which may be made up or edited."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,10 +11,16 @@ from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.explanation.row import typical_row
 from tensorwood.model.arrays import Floats
-from tensorwood.model.columns import Feeds, raw_feeds, raw_rows, raw_texts
+from tensorwood.model.columns import Feeds, raw_feeds, raw_rows, raw_texts, some_rows
 from tensorwood.model.model import Model
 from tensorwood.runtime.ensemble_rows import ensemble_rows
 from tensorwood.runtime.samples import sample_feeds
+
+if TYPE_CHECKING:
+    from tensorwood.data.match import Rows
+
+Edits = Mapping[int, tuple[float, str | None]]
+"""By column: the new number or code and, in a column of text, the words. `typed_value` makes such a pair."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +36,18 @@ class TypedRow:
 
     def feeds(self, model: Model) -> Feeds:
         return raw_feeds(model.inputs, self.numbers[None], self.texts)
+
+
+def row_of(model: Model, rows: "Rows", place: int) -> TypedRow:
+    feeds = some_rows(rows.feeds, slice(place, place + 1))
+    texts = {at: str(cells[0]) for at, cells in raw_texts(model.inputs, feeds).items()}
+    return TypedRow(np.array(raw_rows(model.inputs, feeds)[0], np.float64), texts)
+
+
+def differences(before: TypedRow, after: TypedRow) -> Edits:
+    differs = (before.numbers != after.numbers) & ~(np.isnan(before.numbers) & np.isnan(after.numbers))
+    differs[[at for at, text in after.texts.items() if before.texts.get(at, text) != text]] = True
+    return {at: (float(after.numbers[at]), after.texts.get(at)) for at in np.flatnonzero(differs).tolist()}
 
 
 def first_row(model: Model, index: int, kept: TypedRow | None = None) -> TypedRow:

@@ -61,20 +61,27 @@ class Shapley:
         total *= self._scale
         return total.transpose(2, 0, 1)
 
-    def by_tree(self, row: Array, output: int, progress: Progress = silent) -> Floats:
-        """[trees, players] each tree's part in one row's values for one output."""
+    def by_tree(
+        self, row: Array, of_output: Floats, of_player: Floats, progress: Progress = silent
+    ) -> Floats:
+        """[trees] each one's part in one row's values, summed with weights of [outputs] and [players]."""
         forest = self.forest
-        parts = np.zeros(forest.n_trees * self._players)
+        parts = np.zeros(forest.n_trees)
         column = as_seen(forest, row[None]).T
         for block, _ in self._blocks(progress):
             met = block.met(column)
             for paths in block.paths:
-                tree = forest.tree[paths.leaves].astype(np.int64)
-                worth = forest.value[paths.leaves, output if forest.width > 1 else 0]
-                worth = worth * ((forest.tree_output[tree] == output) | (forest.width > 1))
-                values = LeafGames(paths.chance).values(met[paths.last])[:, :, 0] * worth[:, None]
-                np.add.at(parts, (tree[:, None] * self._players + paths.player).ravel(), values.ravel())
-        return parts.reshape(forest.n_trees, -1) * self._scale
+                counts = of_player[paths.player]  # [leaves, conditions]
+                at = np.flatnonzero(counts.any(axis=1))
+                value, tree = forest.value[paths.leaves[at]], forest.tree[paths.leaves[at]]
+                worth = (
+                    value @ of_output
+                    if forest.width > 1
+                    else value[:, 0] * of_output[forest.tree_output[tree]]
+                )
+                values = LeafGames(paths.chance[at]).values(met[paths.last[at]])[:, :, 0]
+                np.add.at(parts, tree, (values * counts[at]).sum(axis=1) * worth)
+        return parts * self._scale
 
     def _blocks(self, progress: Progress) -> Iterator[tuple[Block, Progress]]:
         done = self.forest.tree_start / self.forest.n_nodes
