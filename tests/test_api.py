@@ -40,8 +40,12 @@ SIGNATURES = {
     for name, signature in RELEASED.items()
 }
 SIGNATURES["explain"] = f"(model, data, *, background=None, {READING}, progress=None)"
+SIGNATURES["compare"] = (
+    f"(old, new, data=None, cutoff=0.5, *, interest=None, old_columns=(), new_columns=(), {READING}, "
+    "progress=None)"
+)
 SIGNATURES["Predictor"] = "(model, *, columns=None, device='cpu', threads=None)"
-RESULTS = {"Reasons", "Model", "Summary", "Conversion", "Report", "Benchmark", "Device"}
+RESULTS = {"Reasons", "ModelComparison", "Model", "Summary", "Conversion", "Report", "Benchmark", "Device"}
 ERRORS = {"TensorwoodError", "ModelError", "ConsentError", "DataError", "DeviceError"}
 
 

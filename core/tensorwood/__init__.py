@@ -25,6 +25,7 @@ __all__ = [
     "DeviceError",
     "Model",
     "ModelBuilder",
+    "ModelComparison",
     "ModelError",
     "Predictor",
     "Reasons",
@@ -33,6 +34,7 @@ __all__ = [
     "TensorwoodError",
     "__version__",
     "bench",
+    "compare",
     "convert",
     "devices",
     "explain",
@@ -45,6 +47,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from tensorwood.analysis.reasons import Reasons
+    from tensorwood.api.comparing import compare
     from tensorwood.api.converting import convert
     from tensorwood.api.explaining import explain
     from tensorwood.api.models import export_xgboost, inspect, load
@@ -52,6 +55,7 @@ if TYPE_CHECKING:
     from tensorwood.api.serving import Predictor
     from tensorwood.api.timing import bench, devices
     from tensorwood.api.verifying import verify
+    from tensorwood.comparison.result import ModelComparison
     from tensorwood.conversion.build import Conversion
     from tensorwood.model.builder import ModelBuilder
     from tensorwood.model.model import Model
@@ -62,6 +66,7 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "analysis.reasons": ("Reasons",),
+        "api.comparing": ("compare",),
         "api.converting": ("convert",),
         "api.explaining": ("explain",),
         "api.models": ("export_xgboost", "inspect", "load"),
@@ -69,6 +74,7 @@ else:
         "api.serving": ("Predictor",),
         "api.timing": ("bench", "devices"),
         "api.verifying": ("verify",),
+        "comparison.result": ("ModelComparison",),
         "conversion.build": ("Conversion",),
         "model.builder": ("ModelBuilder",),
         "model.model": ("Model",),

@@ -16,7 +16,17 @@ from tensorwood.base.version import VERSION
 if TYPE_CHECKING:
     import argparse
 
-COMMANDS = ("inspect", "convert", "verify", "predict", "explain", "bench", "devices", "export-xgboost")
+COMMANDS = (
+    "inspect",
+    "convert",
+    "verify",
+    "predict",
+    "explain",
+    "compare",
+    "bench",
+    "devices",
+    "export-xgboost",
+)
 REFUSED, SIGNALLED, PIPE_CLOSED = 2, 128, 141
 """As in a shell, a command that a signal stopped gives SIGNALLED plus its number: 130 for Ctrl-C."""
 

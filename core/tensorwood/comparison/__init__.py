@@ -1,0 +1,1 @@
+"""What changed between two models: in their inputs and, on one table, for whom and why."""
