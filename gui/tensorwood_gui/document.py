@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 
 from tensorwood_gui.flows.asking import Asker
+from tensorwood_gui.flows.comparing import Comparing
 from tensorwood_gui.flows.converting import Converting
 from tensorwood_gui.flows.opening import Opening
 from tensorwood_gui.flows.queueing import Queueing
@@ -43,6 +44,8 @@ class Document(DocumentState):
             space, inspection, shared.settings, self.notices, lambda: self.jobs.running(DATA), self.resume
         )
         self.jobs.changed.connect(self.keeper.settle)
+        # After `inspection`, so that the row is in place when a comparison starts over.
+        self.comparing = Comparing(self, self.opening, self.saving)
         self._select: Select | None = None
         self.jobs.changed.connect(self._select_if_ready)
         inspection.changed.connect(
