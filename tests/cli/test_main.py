@@ -17,13 +17,17 @@ MODEL_FLAGS = (
     "model --all-trees --trust-pickle --category-columns --preprocess --trees-only --offset --missing"
 )
 DATA_FLAGS = "--data --encoding --separator --keep-empty-rows"
+FOR_EACH_MODEL = ["--class", "--columns", *MODEL_FLAGS.split()[1:]]
 FLAGS = {
     "inspect": f"{MODEL_FLAGS} --json",
     "convert": f"{MODEL_FLAGS} -o --output --strategy --tune --target --portable --input-type --chunk-rows "
-    f"--leaf-ids {DATA_FLAGS} --device --batch",
+    f"--leaf-ids --inputs {DATA_FLAGS} --device --batch",
     "verify": f"{MODEL_FLAGS} converted {DATA_FLAGS} --reference-column --cutoff --exhaustive "
     "--device --json --report --write-test-data --outputs-from --prepared-by --comment --redact",
     "predict": f"{MODEL_FLAGS} {DATA_FLAGS} -o --output --engine --device",
+    "explain": f"{MODEL_FLAGS} {DATA_FLAGS} --row --set --class --cutoff -o --output --json --report",
+    "compare": f"old new {DATA_FLAGS} --cutoff -o --output --json --report "
+    + " ".join(f"{flag} --old-{flag[2:]} --new-{flag[2:]}" for flag in FOR_EACH_MODEL),
     "bench": f"{MODEL_FLAGS} --device --batches --strategy {DATA_FLAGS} --threads --seconds --json",
     "devices": "--json --diagnostics",
     "export-xgboost": f"{MODEL_FLAGS} -o --output",
@@ -49,7 +53,7 @@ def test_every_command_has_help(tensorwood, command):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["explain"], "invalid choice"),
+        (["prune"], "invalid choice"),
         (["inspect"], "required: MODEL"),
         (["inspect", LOANS.model, "--js"], "unrecognized"),
         (["inspect", "absent.onnx"], "Cannot open absent.onnx"),

@@ -60,14 +60,13 @@ def run(arguments: argparse.Namespace) -> int:
     from tensorwood.base.errors import TensorwoodError
     from tensorwood.comparison.classes import UnmatchedClasses
     from tensorwood.comparison.compare import NamelessColumns, compare
-    from tensorwood.data.options import TableOptions
     from tensorwood.data.table import read_table
 
     if arguments.output and not arguments.data:
         raise TensorwoodError("-o writes the rows that changed, so it needs a table. Give one with --data.")
     _check_outputs(arguments)
     old, new = (_load(arguments, role) for role in ROLES)
-    reading = TableOptions(arguments.encoding, arguments.separator, arguments.keep_empty_rows)
+    reading = options.table_options(arguments)
     table = arguments.data and read_table(arguments.data, console.progress, options=reading)
     both = getattr(arguments, "class")
     interest = arguments.old_class or both, arguments.new_class or (both if arguments.old_class else None)

@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 
 from tensorwood.analysis.score import Score, score_of
 from tensorwood.base.errors import DataError, TensorwoodError
+from tensorwood.base.files import files_named
 from tensorwood.base.progress import Progress
 from tensorwood.comparison.classes import UnmatchedClasses, following
 from tensorwood.comparison.compare import compare_inputs, compare_rows
@@ -54,7 +55,7 @@ class Comparing(QObject):
         """Why nothing was found. With neither, and no job, the user has cancelled."""
         self._rows: Rows | None = None
         """The table as the other model reads it."""
-        self._stamp: tuple[int, int] | None = None
+        self._stamp: object = None
         """Of the table's file, when the open model read it."""
         self._score: Score | None = None
         """The one that `found` follows."""
@@ -288,7 +289,8 @@ class Comparing(QObject):
         self.changed.emit()
 
 
-def _stamp(path: Path | None) -> tuple[int, int] | None:
+def _stamp(path: Path | None) -> object:
+    """It differs once a table's files have changed."""
     with suppress(OSError):
-        return None if path is None else ((found := path.stat()).st_size, found.st_mtime_ns)
+        return path and [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files_named(path)]
     return None
