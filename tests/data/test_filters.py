@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tensorwood.base.errors import DataError
-from tensorwood.data.filters import condition_text, parse_filter, passing
+from tensorwood.data.filters import condition_text, narrower, parse_filter, passing
 
 FRAME = pd.DataFrame(
     {
@@ -91,3 +91,9 @@ def test_the_condition_written_for_a_cell_finds_it():
     for row, cell in enumerate(FRAME["region"]):
         assert found(condition_text("region", "=", cell, is_text=True)) == [row]
         assert row not in found(condition_text("region", "≠", cell, is_text=True) + " and id != x")
+
+
+@pytest.mark.parametrize("typed", ["", "a-", "region = north or south or income < 0 and id = 007"])
+def test_a_further_condition_narrows_the_whole_filter(typed):
+    both = set(found(typed)) & set(found("flag = 0"))
+    assert found(narrower(typed, Frame.names, "flag = 0")) == sorted(both)

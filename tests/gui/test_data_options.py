@@ -95,7 +95,7 @@ def test_an_offset_and_a_missing_value(user, tmp_path):
     booster.save_model(tmp_path / "model.json")
     frame.assign(log_exposure=offset).to_csv(tmp_path / "rows.csv", index=False)
     user.drop(tmp_path / "model.json", tmp_path / "rows.csv")
-    assert "--offset COLUMN" in user.words()
+    assert "with “Offset column” in Data options." in user.words()
 
     user.click("Data options…")
     user.find("Offset column").setText("log_exposure")
@@ -104,6 +104,6 @@ def test_an_offset_and_a_missing_value(user, tmp_path):
     assert "must be a number" in user.words()
     user.find("Missing value").setText("-999")
     user.click("Read again")
-    assert "--offset COLUMN" not in user.words()
+    assert "with “Offset column” in Data options." not in user.words()
     assert scores(user) == pytest.approx(booster.predict(matrix), rel=1e-5)
     assert f"Offset {offset[0]} + 3 trees" in user.words()

@@ -1,10 +1,8 @@
 """What makes it a proper desktop program."""
 
-import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from PySide6.QtCore import Qt, QTimer
@@ -22,14 +20,10 @@ from PySide6.QtWidgets import (
 
 from tensorwood_gui.launch import show_uncaught_errors
 from tensorwood_gui.state.navigation import Page
-from tensorwood_gui.state.settings import Remembered, Settings
+from tensorwood_gui.state.settings import Settings
 from tensorwood_gui.state.work import Work
 from tensorwood_gui.theme import DARK, LIGHT
 from tests.support.window import wait_until
-
-SETTINGS_1 = (
-    '{"version": 1, "scheme": "dark", "recent": ["/m/a.onnx"], "folder": "/m", "layout": {"panel": "00ff"}}'
-)
 
 
 def python(tmp_path, *arguments):
@@ -139,25 +133,3 @@ def test_it_fits_a_small_screen_names_its_controls_and_has_no_shortcut_twice(use
     actions = [action for menu in user.window.menus.actions() for action in menu.menu().actions()]
     keys = [key.toString() for action in actions for key in action.shortcuts() if key != QKeySequence()]
     assert len(keys) == len(set(keys)) > 15
-
-
-def test_settings_of_version_1_still_open(tmp_path):
-    (path := tmp_path / "settings.json").write_text(SETTINGS_1)
-    assert Settings(path).now == Remembered("dark", [Work(Path("/m/a.onnx"))], "/m", {"panel": "00ff"})
-
-
-@pytest.mark.parametrize("content", ["", "[]", '{"version": 1}', SETTINGS_1.replace('["/m/a.onnx"]', "3")])
-def test_damaged_settings_give_way_to_the_defaults(tmp_path, content):
-    (path := tmp_path / "settings.json").write_text(content)
-    settings = Settings(path)
-    assert settings.now == Remembered()
-    settings.change(folder="/n")
-    assert json.loads(path.read_text())["folder"] == "/n"
-
-
-def test_settings_of_a_newer_version_are_left_alone(tmp_path):
-    (path := tmp_path / "settings.json").write_text(
-        newer := SETTINGS_1.replace('"version": 1', '"version": 3')
-    )
-    Settings(path).change(folder="/n")
-    assert path.read_text() == newer

@@ -78,15 +78,6 @@ def test_finding_where_a_wrong_export_differs(user, loans, failed, tmp_path):
     assert "Equivalent" not in user.words()
 
 
-def test_an_unclear_cut_off_is_refused(user, loans):
-    user.drop(loans[0])
-    user.tab("Verify")
-    for typed in ("1,500", "half", "nan"):
-        user.type("Cut-off", typed)
-        assert f"“{typed}” is not a clear cut-off" in user.words()
-        assert user.workspace.comparison.cutoff is None
-
-
 def test_a_saved_report_stays_apart_from_the_open_model(user, loans, failed, tmp_path):
     failed.save(tmp_path / "report.json")
     user.drop(tmp_path / "report.json")

@@ -6,6 +6,9 @@ import lightgbm
 import numpy as np
 import pandas as pd
 
+from tensorwood.data.match import load_rows
+from tensorwood.formats.load import load
+
 FEATURES = ["income", "debt", "region"]
 
 
@@ -37,3 +40,9 @@ def credit_files(folder, target="default", rounds=12):
     booster(target, rounds).save_model(model := folder / f"{target}-{rounds}.txt")
     applications().to_csv(table := folder / "applications.csv", index=False)
     return model, table
+
+
+def open_credit(desk, folder, target="default"):
+    path, table = credit_files(folder, target)
+    desk.open(model := load(path), load_rows(table, model))
+    return desk

@@ -132,6 +132,22 @@ def all_scores(model: Model, score: Score, rows: Feeds | Array, progress: Progre
     return score.columns(_run(model, feeds, progress))
 
 
+def cutoff_margin(model: Model, score: Score) -> float | None:
+    """The margin at which the score crosses its cut-off, in a model that is one forest with one margin."""
+    if score.cutoff is None or len(model.ensembles) != 1 or model.combining.operators:
+        return None
+    forest, low, high = model.ensembles[0].forest, -1e30, 1e30
+    if forest.n_outputs != 1 or forest.head.width(1) != len(score.labels):
+        return None
+    for _ in range(20):  # Each round narrows it 256 times.
+        margins = np.linspace(low, high, 257)
+        above = score.above(forest.head.scores(margins[:, None])[:, score.column])
+        if not len(crossings := np.flatnonzero(above[1:] != above[:-1])):
+            return None
+        low, high = margins[crossings[0] : crossings[0] + 2]
+    return float(low)
+
+
 def _run(model: Model, feeds: Feeds, progress: Progress = silent) -> dict[str, Array]:
     from tensorwood.runtime.predict import predict
 

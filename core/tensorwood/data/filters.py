@@ -94,6 +94,20 @@ def condition_text(name: str, test: str, value: str, *, is_text: bool) -> str:
     return f"{name} {test} " + (value if plain else '"' + value.replace('"', '""') + '"')
 
 
+def narrower(typed: str, names: Sequence[str], condition: str) -> str:
+    """The filter with one more condition, which holds in each of its groups. One in error is left out."""
+
+    def written(each: Condition) -> str:
+        values = " or ".join(each.values)
+        return values if each.column is None else f"{names[each.column]} {each.test} {values}"
+
+    try:
+        groups = parse_filter(typed, names)
+    except DataError:
+        groups = []
+    return " or ".join(" and ".join([*map(written, group), condition]) for group in groups or [[]])
+
+
 def passing(groups: Filter, cells: Filterable, count: int, progress: Progress = silent) -> Bools:
     """[rows]"""
     passed, total, done = np.full(count, not groups), sum(map(len, groups)), 0

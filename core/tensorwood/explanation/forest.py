@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tensorwood.model.arrays import Bools, Ints
-from tensorwood.model.forest import Forest
+from tensorwood.model.forest import Aggregate, Forest
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,3 +46,28 @@ def prepare(forest: Forest) -> None:
     """Work out the arrays that a forest makes on first use, so that no later question waits for them."""
     forest.leaf_nodes(0, 0)
     _ = forest.right, forest.tree_depth, forest.sets.contains(np.zeros(0, np.int64), np.zeros(0))
+
+
+def held_base(forest: Forest) -> dict[int, float]:
+    """By tree, the base score that lies in all its leaves. LightGBM and its exports have no other.
+
+    It is known by a first tree that is far from 0 as a whole, where the next is not.
+    """
+    if forest.aggregate is not Aggregate.SUM or forest.width > 1 or forest.base.any():
+        return {}
+
+    def mean_and_spread(tree: int) -> tuple[float, float]:
+        nodes = np.arange(*forest.tree_start[tree : tree + 2])
+        leaves = nodes[forest.is_leaf[nodes]]
+        weights = None if forest.weight is None or not forest.weight[leaves].any() else forest.weight[leaves]
+        with np.errstate(invalid="ignore", over="ignore"):
+            mean = float(np.average(values := forest.value[leaves, 0], weights=weights))
+            return mean, float(np.average((values - mean) ** 2, weights=weights) ** 0.5)
+
+    held = {}
+    for output in range(forest.n_outputs):
+        if len(trees := np.flatnonzero(forest.tree_output == output)[:2].tolist()) == 2:
+            (mean, spread), (next_mean, _) = map(mean_and_spread, trees)
+            if abs(mean) > max(1.5 * spread, 5 * abs(next_mean)):
+                held[trees[0]] = mean
+    return held

@@ -34,6 +34,7 @@ class Kind(enum.Enum):
     R_OBJECT = enum.auto()
     BROKEN_ZIP = enum.auto()
     LFS_POINTER = enum.auto()
+    OWN_PAGE = enum.auto()
     WEB_PAGE = enum.auto()
     UNKNOWN = enum.auto()
 
@@ -66,6 +67,9 @@ _TEXT = {
     Kind.JSON: rb'\{\s*(?:["}]|$)|\[\s*(?:[][{"\d-]|$)',
     Kind.XGBOOST_DUMP: rb"booster\[\d+\]:|0:(?:\[|leaf=)",
     Kind.LFS_POINTER: rb"version https://git-lfs",
+    # The first release's report has only its title to be known by.
+    Kind.OWN_PAGE: rb'(?i:<!doctype html).*(?:<meta name="generator" content="Tensorwood'
+    rb"|: Tensorwood verification report</title>)",
     Kind.WEB_PAGE: rb"(?i:<!doctype html|<html)",
     Kind.PMML: rb"(?=<).*<PMML",
 }

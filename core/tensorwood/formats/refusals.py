@@ -43,6 +43,10 @@ _MESSAGES = {
         f"model again with {SKLEARN_EXPORT}"
     ),
     Kind.LFS_POINTER: "This is a Git LFS pointer, not the model. Run `git lfs pull` to fetch the real file.",
+    Kind.OWN_PAGE: (
+        "This is a report that Tensorwood wrote, to be read in a web browser. It holds no model. A "
+        "verification report opens in Tensorwood too if it is saved as JSON."
+    ),
     Kind.WEB_PAGE: "This is a web page, not a model. Fetch the file by the page's Raw or Download link.",
     Kind.UNKNOWN: f"This file is not a model that Tensorwood knows, or its start is damaged. {_SUPPORTED}",
 }

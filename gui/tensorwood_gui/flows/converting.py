@@ -36,6 +36,7 @@ class Converting:
         """It could not begin, for lack of the names of CatBoost's categories."""
         state.workspace.model_changed.connect(self._forget_model)
         state.workspace.rows_changed.connect(self._use_rows)
+        state.scoring.changed.connect(self._use_cutoff)
 
     def convert(self) -> None:
         self._state.notices.clear()
@@ -89,6 +90,16 @@ class Converting:
             headline = "This table names categories that the saved file does not"
             again = Offer("Convert again", self.convert)
             self._state.notices.add(Notice(Tone.INFO, headline, "A new conversion will have them.", (again,)))
+
+    def _use_cutoff(self) -> None:
+        """Of two classes a check counts the flips of the second, whichever the user follows."""
+        score, space = self._state.scoring.score, self._workspace
+        cutoff = None if score is None else score.cutoff
+        if score and cutoff is not None and score.of_classes and (len(score.labels), score.column) == (2, 0):
+            cutoff = float(f"{1 - cutoff if score.is_probability else -cutoff:.12g}")
+        if cutoff != space.comparison.cutoff:
+            space.set_comparison(replace(space.comparison, cutoff=cutoff))
+            self._check()
 
     def use_float64(self) -> None:
         """Make the same conversion again but for its input type, whatever the options have become since."""

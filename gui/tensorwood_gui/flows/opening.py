@@ -5,6 +5,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+
 from tensorwood.base.errors import DataError, PreprocessingError
 from tensorwood.base.progress import Progress
 from tensorwood.data.match import Rows
@@ -56,6 +59,9 @@ class Opening:
 
     def choose_data(self) -> None:
         self._state.ask.file("Load rows of data", _TABLES, self._chosen_data)
+
+    def choose_preprocessing(self) -> None:
+        self._state.ask.file("Put a saved scaler or encoder in front", MODEL_KINDS, self.preprocess)
 
     def choose_folder(self) -> None:
         self._state.ask.folder("Convert every model in a folder", lambda folder: self.files([folder]))
@@ -211,6 +217,14 @@ class Opening:
                 self.data(found.tables[0])
         if found.reports:
             self.report(found.reports[0])
+        for page in found.pages[:1]:
+            detail = "It is for a web browser. To open a verification report here, save it as JSON."
+            browse = Offer(
+                "Open in the browser", partial(QDesktopServices.openUrl, QUrl.fromLocalFile(page.absolute()))
+            )
+            self._state.notices.show(
+                Notice(Tone.INFO, f"{page.name} is a report from Tensorwood", detail, (browse,))
+            )
         if unused:
             why = "A queue checks each model on rows made from it." if queued else "Open one at a time."
             self._state.notices.show(

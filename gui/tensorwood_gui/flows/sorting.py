@@ -1,5 +1,6 @@
 """Telling the files that the user gave apart: models, tables, reports, scalers and folders of models."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from tensorwood.base.progress import Progress
 from tensorwood.formats.containers import is_model_folder
 from tensorwood.formats.load import is_table
 from tensorwood.formats.preprocess import is_preprocessing
+from tensorwood.formats.recognise import Kind, recognise
 from tensorwood.verification.report.record import FORMAT
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods", ".npy")
@@ -18,6 +20,8 @@ class GivenFiles:
     models: list[Path] = field(default_factory=list)
     tables: list[Path] = field(default_factory=list)
     reports: list[Path] = field(default_factory=list)
+    pages: list[Path] = field(default_factory=list)
+    """Reports of ours in HTML."""
     preprocessing: list[Path] = field(default_factory=list)
     from_folders: list[Path] = field(default_factory=list)
 
@@ -31,6 +35,8 @@ def sort_files(paths: list[Path], progress: Progress) -> GivenFiles:
             found.from_folders += _models_in(path, progress)
         elif _is_report(path):
             found.reports.append(path)
+        elif _is_own_page(path):
+            found.pages.append(path)
         elif is_preprocessing(path):
             found.preprocessing.append(path)
         else:
@@ -50,6 +56,14 @@ def _models_in(folder: Path, progress: Progress) -> list[Path]:
 
 def _is_data(path: Path) -> bool:
     return path.suffix.lower() in TABLE_SUFFIXES or is_table(path)
+
+
+def _is_own_page(path: Path) -> bool:
+    with suppress(OSError):
+        if path.suffix.lower() in (".html", ".htm") and path.is_file():
+            with path.open("rb") as stream:
+                return recognise(stream) is Kind.OWN_PAGE
+    return False
 
 
 def _is_report(path: Path) -> bool:

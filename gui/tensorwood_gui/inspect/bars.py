@@ -1,5 +1,7 @@
 """Drawing a split's histogram, at any size."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PySide6.QtCore import QLineF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPen
@@ -36,3 +38,12 @@ def draw_bars(painter: QPainter, area: QRectF, histogram: Histogram, colours: Co
         x = area.left() + place * area.width()
         painter.setPen(QPen(QColor(colours.text), 1))
         painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
+
+
+def apart(labels: Sequence[tuple[float, float]], gap: float) -> list[int]:
+    """Which labels to write so that none touches another. Each is a middle and a width; earlier ones win."""
+    kept: list[int] = []
+    for at, (middle, width) in enumerate(labels):
+        if all(abs(middle - labels[other][0]) >= (width + labels[other][1]) / 2 + gap for other in kept):
+            kept.append(at)
+    return kept

@@ -1,7 +1,7 @@
 """The model panel: summary, ensembles, trees, features and the graph's outline."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QTabWidget, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QTabWidget, QToolButton
 
 from tensorwood.model.phrases import counted
 from tensorwood.model.summary import Summary, summarise
@@ -13,19 +13,20 @@ from tensorwood_gui.inspect.forest.summary import Details, Headline
 from tensorwood_gui.inspect.forest.trees import TreesTable
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
+from tensorwood_gui.inspect.widgets import Pane
 from tensorwood_gui.jobs import Jobs
+from tensorwood_gui.state.wording import in_window
 from tensorwood_gui.text import tooltip
 from tensorwood_gui.theme import theme
 
 _JOB = "inspect-summary"
 
 
-class ModelPanel(QWidget):
+class ModelPanel(Pane):
     def __init__(self, inspection: Inspection, jobs: Jobs) -> None:
-        super().__init__()
+        super().__init__("Model")
         self._inspection, self._jobs = inspection, jobs
         self._summary: Summary | None = None
-        self.setAccessibleName("Model")
         self.headline, self.details = Headline(), Details()
         self.ensembles = EnsemblesView(inspection, jobs)
         self.trees = TreesTable(inspection, jobs)
@@ -44,12 +45,10 @@ class ModelPanel(QWidget):
         self.warnings = QToolButton(autoRaise=True)
         self.warnings.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.warnings.clicked.connect(self._show_details)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 2, 0, 0)
-        layout.setSpacing(6)
+        self.header.addWidget(self.headline.name, 1)
         for part in (self.headline, self.warnings, self.ensembles):
-            layout.addWidget(part)
-        layout.addWidget(self.tabs, 1)
+            self.body.addWidget(part)
+        self.body.addWidget(self.tabs, 1)
         inspection.changed.connect(self._follow)
         inspection.wants_splits.connect(lambda: self.tabs.setCurrentWidget(self.features))
         theme.changed.connect(self._recolour)
@@ -63,7 +62,7 @@ class ModelPanel(QWidget):
             self._summarised(None)
             warnings = model.warnings if model else ()
             self.warnings.setText(f"{counted(len(warnings), 'warning')} about this file")
-            self.warnings.setToolTip(tooltip("\n\n".join(warnings[:5])))
+            self.warnings.setToolTip(tooltip(in_window("\n\n".join(warnings[:5]))))
             self.warnings.setVisible(bool(warnings))
             for view in (self.trees, self.features):
                 self.tabs.setTabVisible(self.tabs.indexOf(view), model is None or bool(model.ensembles))

@@ -1,13 +1,14 @@
 """What is selected, as one value that views can draw from."""
 
 import enum
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tensorwood.explanation.forest import Usage
 from tensorwood.explanation.matrices import Worked
-from tensorwood.explanation.row import Explanation, edited_features
+from tensorwood.explanation.row import Explanation, contributions, edited_features
 from tensorwood.explanation.traffic import Traffic
-from tensorwood.model.arrays import Bools, Ints
+from tensorwood.model.arrays import Bools, Floats, Ints
 from tensorwood.model.forest import NONE, Forest
 from tensorwood.model.model import Ensemble
 
@@ -57,6 +58,8 @@ class Selection:
     texts: dict[int, str] = field(default_factory=dict)
     """The row's words in the raw columns of text, where they say more than its codes."""
     unedited_texts: dict[int, str] = field(default_factory=dict)
+    held_base: Mapping[int, float] = field(default_factory=dict)
+    """By tree, the base score that is part of its leaves' values."""
 
     @property
     def edited(self) -> Bools:
@@ -64,6 +67,17 @@ class Selection:
         edited = edited_features(self.unedited, self.explanation)
         edited[[at for at, text in self.texts.items() if self.unedited_texts.get(at, text) != text]] = True
         return edited
+
+    @property
+    def base_here(self) -> float:
+        return self.held_base.get(self.tree, 0.0)
+
+    @property
+    def shares(self) -> Floats:
+        """[trees] what each adds to the row's margin, but for a base score that it holds."""
+        shares = contributions(self.forest, self.explanation, self.output)
+        shares[list(self.held_base)] -= list(self.held_base.values())
+        return shares
 
     @property
     def forest(self) -> Forest:

@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject, Signal
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.progress import Progress, silent
 from tensorwood.data.ids import row_title
-from tensorwood.explanation.forest import Usage, prepare, usage
+from tensorwood.explanation.forest import Usage, held_base, prepare, usage
 from tensorwood.explanation.matrices import work_through
 from tensorwood.explanation.row import Explanation, explain, leading_output
 from tensorwood.explanation.traffic import Traffic, traffic
@@ -244,7 +244,15 @@ class Inspection(QObject):
             tree = int((forest.tree_output == output).argmax())
             worked, path = work_through(forest, tree, row.row), path_to(forest, int(row.reached[tree]))
             self.selection = Selection(
-                index, named, used, tree, output, worked=worked, path=path, **_picked(row, texts)
+                index,
+                named,
+                used,
+                tree,
+                output,
+                worked=worked,
+                path=path,
+                held_base=held_base(forest),
+                **_picked(row, texts),
             )
             self.changed.emit(Change.BELOW_MODEL)
             then()

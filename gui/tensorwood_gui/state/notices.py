@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import ChildError, TensorwoodError
+from tensorwood_gui.state.wording import in_window
 from tensorwood_gui.theme import theme
 
 
@@ -86,7 +87,7 @@ def explain(error: BaseException) -> str:
             f"{error} It may have run out of memory. What you have open is still there, so you can try again."
         )
     if isinstance(error, TensorwoodError):
-        return str(error)
+        return in_window(str(error))
     if isinstance(error, MemoryError):
         return "The computer ran out of memory. Close other programs, or use fewer rows or a smaller model."
     return (

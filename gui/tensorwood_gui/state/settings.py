@@ -17,6 +17,7 @@ from tensorwood_gui.theme import Scheme
 FORMAT_VERSION = 2
 MOST_RECENT = 10
 
+_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, TensorwoodError)
 _log = logging.getLogger(__name__)
 
 
@@ -80,12 +81,19 @@ class Settings(QObject):
                 return
             self.now = Remembered(
                 scheme=stored["scheme"] if stored["scheme"] in get_args(Scheme) else "system",
-                recent=[
-                    Work(Path(str(each))) if stored["version"] == 1 else Work.of_record(each)
-                    for each in stored["recent"]
-                ],
+                recent=_recent(stored["recent"], stored["version"]),
                 folder=str(stored["folder"]),
                 layout={part: str(record) for part, record in stored["layout"].items()},
             )
-        except (OSError, ValueError, KeyError, TypeError, AttributeError, TensorwoodError) as error:
+        except (OSError, *_DAMAGE) as error:
             _log.warning("Settings in %s were ignored: %r", path, error)
+
+
+def _recent(records: list[Any], version: int) -> list[Work]:
+    if version == 1:
+        return [Work(Path(str(path))) for path in records]
+    works = []
+    for record in records:
+        with contextlib.suppress(*_DAMAGE):
+            works.append(Work.of_record(record))
+    return works

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QToolButton, QVB
 from tensorwood_gui import text
 from tensorwood_gui.icons import icon
 from tensorwood_gui.state.notices import Notice, Notices, Offer, Tone
+from tensorwood_gui.state.wording import in_window
 from tensorwood_gui.theme import theme
 
 
@@ -54,6 +55,7 @@ class Banner(QWidget):
             old.hide()
             old.deleteLater()
         if notice is not None:
+            notice = replace(notice, headline=in_window(notice.headline), detail=in_window(notice.detail))
             self._headline.setText(text.shortened(notice.headline))
             self._detail.setText(shown := text.shortened(notice.detail))
             self._detail.setToolTip("" if shown == notice.detail else text.tooltip(notice.detail))

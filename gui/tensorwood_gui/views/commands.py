@@ -24,7 +24,7 @@ RECENT, EXAMPLES, SCHEME, INSPECT = "recent", "examples", "scheme", "inspect"
 MENUS = {
     "&File": (
         *("open", RECENT, EXAMPLES, "close", SEPARATOR, "new window", "open beside", SEPARATOR),
-        *("data", "data options", "no data", SEPARATOR, "folder", "open report", SEPARATOR),
+        *("data", "data options", "no data", "preprocess", SEPARATOR, "folder", "open report", SEPARATOR),
         *("save", "html", "json", SEPARATOR, "close window", "quit"),
     ),
     "&Model": ("convert", "options", SEPARATOR, "verify", "compare", "benchmark", SEPARATOR, "cancel"),
@@ -100,6 +100,7 @@ def _table(
             "Data op&tions…", opening.data_options, "Ctrl+Shift+D", lambda: opening.has_data_options
         ),
         "no data": Command("&Unload data", lambda: space.set_rows(None, None), "", lambda: space.data_path),
+        "preprocess": Command("&Add preprocessing…", opening.choose_preprocessing, "", model),
         "folder": Command("Convert a &folder…", opening.choose_folder, "Ctrl+Shift+O"),
         "open report": Command("Open a re&port…", opening.choose_report),
         "save": Command("&Save conversion…", save, "Ctrl+S", savable, "Save the converted model as ONNX"),

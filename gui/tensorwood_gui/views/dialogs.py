@@ -11,6 +11,7 @@ from tensorwood_gui import text
 from tensorwood_gui.flows.asking import Form
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_gui.state.settings import Settings
+from tensorwood_gui.state.wording import in_window
 from tensorwood_gui.views.banner import Banner
 from tensorwood_gui.views.form import FormFields
 
@@ -30,7 +31,7 @@ class Question(QDialog):
         layout.setContentsMargins(22, 20, 22, 16)
         layout.setSpacing(12)
         layout.addWidget(text.heading(headline, 1.15, wrap=True))
-        layout.addWidget(text.label(detail, wrap=True, selectable=True))
+        layout.addWidget(text.label(in_window(detail), wrap=True, selectable=True))
         layout.addLayout(self.body)
         layout.addSpacing(4)
         layout.addWidget(self._buttons)

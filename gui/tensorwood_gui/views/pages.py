@@ -47,7 +47,7 @@ class Pages(QWidget):
         inspect_menu.addActions(self._inspect.actions_for_menu())
         links = SplitLinks(document)
         self._makers: dict[Page, Callable[[], QWidget]] = {
-            Page.START: lambda: Welcome(commands["open"], document.opening.files),
+            Page.START: lambda: Welcome(commands["open"], document),
             Page.INSPECT: lambda: self._inspect,
             Page.EXPLAIN: lambda: ExplainPage(document, commands),
             Page.COMPARE: lambda: ComparePage(document, commands),
@@ -139,6 +139,6 @@ class Pages(QWidget):
             _ORDER.index(Page.QUEUE), f"Queue ({left:,} to go)" if left else Page.QUEUE.value
         )
         self.tabs.setVisible(len(offered) > 1)
-        self.score_bar.setVisible(front in SCORE_PAGES)
+        self.score_bar.setVisible(front in (*SCORE_PAGES, Page.VERIFY))
         self._panel.setVisible(front in PANEL_PAGES)
         self._stack.setCurrentWidget(self.page(front))

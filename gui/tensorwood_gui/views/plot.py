@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import pyqtgraph as pg
+from PySide6.QtCore import QTimer
 
 from tensorwood_gui import text
 from tensorwood_gui.inspect.widgets import Pane
@@ -18,7 +19,10 @@ def power_of_ten(exponent: int) -> str:
 class Plot(Pane):
     """`draw` is given an empty `PlotItem`, at every `show_drawing` and every change of theme."""
 
-    def __init__(self, title: str, across: str, up: str, *, zoomable: bool = False) -> None:
+    def __init__(
+        self, title: str, across: str, up: str, *, zoomable: bool = False, measured: bool = False
+    ) -> None:
+        """A `measured` drawing depends on the room that it has, and is made again when that changes."""
         super().__init__(title)
         self._names = {"bottom": across, "left": up}
         self._draw: Callable[[pg.PlotItem], None] = lambda _: None
@@ -40,6 +44,10 @@ class Plot(Pane):
         self.top.addStretch()
         self.item.setContentsMargins(6, 4, 10, 0)
         self.body.addWidget(self._widget, 1)
+        if measured:
+            resized = QTimer(self, singleShot=True, interval=0)
+            resized.timeout.connect(self._redraw)
+            self.item.getViewBox().sigResized.connect(lambda: resized.start())
         theme.changed.connect(self._redraw)
         self._redraw()
 

@@ -10,6 +10,7 @@ from tensorwood.base.version import VERSION
 from tensorwood.runtime.diagnostics import diagnostics, log_path
 from tensorwood_gui import text
 from tensorwood_gui.document import Document
+from tensorwood_gui.state.wording import in_window
 from tensorwood_gui.views.matrix_help import MatrixHelp
 from tensorwood_gui.views.options import OptionsDialog
 
@@ -67,7 +68,7 @@ class Popups:
         for heading, words in sections:
             layout.addWidget(text.heading(heading, wrap=True))
             if words:
-                layout.addWidget(text.label(words, wrap=True, selectable=True))
+                layout.addWidget(text.label(in_window(words), wrap=True, selectable=True))
             layout.addSpacing(8)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(dialog.reject)

@@ -10,6 +10,7 @@ from tensorwood_gui.inspect.listing.columns import Cell, of_cells
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.state.notices import Notice, Offer, Tone
 from tensorwood_gui.state.queue import QueuedModel, Stage
+from tensorwood_gui.state.wording import in_window
 from tensorwood_gui.views.banner import Banner
 from tensorwood_gui.views.options import options_text
 
@@ -107,7 +108,7 @@ class QueuePage(QWidget):
     def _describe(self) -> None:
         entry = self._entry
         self._opener.setEnabled(entry is not None)
-        self._details.setText(text.shortened(f"{entry.path}\n{entry.message}") if entry else "")
+        self._details.setText(text.shortened(f"{entry.path}\n{in_window(entry.message)}") if entry else "")
         self._details.setVisible(entry is not None)
 
     def _open(self) -> None:
@@ -140,6 +141,7 @@ def _cells(entry: QueuedModel) -> list[Cell]:
         *facts,
         Cell(entry.saved_as.name, tip=str(entry.saved_as)) if entry.saved_as else Cell(""),
         Cell(
-            " ".join(entry.message.splitlines()), tone=Tone.WARNING if outcome and outcome.warnings else None
+            " ".join(in_window(entry.message).splitlines()),
+            tone=Tone.WARNING if outcome and outcome.warnings else None,
         ),
     ]

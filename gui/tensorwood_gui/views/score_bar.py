@@ -115,6 +115,8 @@ class ScoreBar(QWidget):
             return None
         if not (found := readings(typed.removesuffix("%").strip())):
             raise DataError(f"{quoted(typed)} is not a number.")
+        if len(set(found.values())) > 1 and not score.is_probability and "," in typed:
+            raise DataError(f"{quoted(typed)} can be read in two ways. Leave out the mark between thousands.")
         # No probability is in the thousands, so there 0,125 has a decimal comma.
         value = found["," if "," in found and (score.is_probability or "." not in found) else "."]
         if score.is_probability and not 0 <= value <= 1 and "." in found:

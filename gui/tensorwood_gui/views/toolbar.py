@@ -10,6 +10,7 @@ from tensorwood_gui import text
 from tensorwood_gui.document import Document
 from tensorwood_gui.icons import icon
 from tensorwood_gui.state.navigation import MODEL_PAGES
+from tensorwood_gui.state.wording import in_window
 from tensorwood_gui.theme import theme
 from tensorwood_gui.views.commands import Commands
 from tensorwood_gui.views.controls import combo, offer
@@ -80,7 +81,7 @@ class Toolbar(QToolBar):
         for device in self._devices.found:
             item = items.item(self.device.findData(device.name))
             item.setEnabled(device.available)
-            item.setToolTip(text.tooltip(f"{device.description}. {device.advice}".strip()))
+            item.setToolTip(text.tooltip(f"{device.description}. {in_window(device.advice)}".strip()))
         self._mark_next_step()
 
     def _mark_next_step(self) -> None:

@@ -9,20 +9,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from tensorwood.data.match import load_rows
-from tensorwood.formats.load import load
-from tests.support.credit import FEATURES, applications, booster, credit_files
+from tests.support.credit import FEATURES, applications, booster, open_credit
 from tests.support.inspecting import click_cell, click_title, texts, titles
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier
 FRAME = applications()
 RISK = booster().predict(FRAME[FEATURES])
-
-
-def open_credit(desk, folder, target="default"):
-    path, table = credit_files(folder, target)
-    desk.open(model := load(path), load_rows(table, model))
-    return desk
 
 
 @pytest.fixture

@@ -8,20 +8,23 @@ from tensorwood.model.phrases import counted, listed
 from tensorwood.model.summary import EnsembleSummary, Summary
 from tensorwood_gui import text
 from tensorwood_gui.inspect.widgets import Line
+from tensorwood_gui.state.wording import in_window
 
 _LISTED = 12
 
 
 class Headline(QWidget):
+    """Its `name` goes in the title of the pane."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Summary of the model")
         self.name, self.kind, self.size_, self.inputs = Line(), Line(muted=True), Line(), Line()
         text.embolden(self.name, 1.15)
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(8, 4, 8, 0)
+        layout.setContentsMargins(8, 0, 8, 4)
         layout.setSpacing(1)
-        for line in (self.name, self.kind, self.size_, self.inputs):
+        for line in (self.kind, self.size_, self.inputs):
             layout.addWidget(line)
 
     def show_model(self, model: Model | None) -> None:
@@ -76,7 +79,9 @@ def _gives(ensemble: EnsembleSummary) -> str:
 
 
 def _facts(summary: Summary, index: int | None) -> list[tuple[str, str]]:
-    facts = [("Warning", warning) for warning in summary.warnings[:100]] + list(summary.facts.items())
+    facts = [("Warning", in_window(warning)) for warning in summary.warnings[:100]] + list(
+        summary.facts.items()
+    )
     if index is not None:
         part = summary.ensembles[index]
         leaves = (

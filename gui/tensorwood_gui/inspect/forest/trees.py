@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tensorwood.explanation.row import contributions
 from tensorwood.explanation.words import output_names, signed
 from tensorwood.model.arrays import Floats
+from tensorwood.model.phrases import number
 from tensorwood_gui.inspect.listing.columns import ListColumn, counts
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.selection import Change, Selection
@@ -29,7 +29,7 @@ class TreesTable(Listing):
             return
         anew = Change.ROW in change or (Change.OUTPUT in change and Change.TREE not in change)
         if anew:
-            self._shares = contributions(selection.forest, selection.explanation, selection.output)
+            self._shares = selection.shares
             self._largest = max(map(abs, extent(self._shares))) or 1.0
         if Change.ENSEMBLE in change:
             self.fill(self._columns(selection), np.arange(selection.forest.n_trees))
@@ -46,6 +46,12 @@ class TreesTable(Listing):
             forest.tree_output.__getitem__,
             about="The output that it feeds",
         )
+
+        def in_full(tree: int) -> str:
+            base = selection.held_base.get(tree)
+            rest = "" if base is None else f", besides the base score of {number(base)} that its leaves hold"
+            return signed(self._shares[tree]) + rest
+
         several = forest.width < forest.n_outputs
         return [
             counts("Tree", np.arange(forest.n_trees)),
@@ -60,7 +66,7 @@ class TreesTable(Listing):
                 sample="-0.0000" if several else None,
                 about="What the tree contributes to this row's score"
                 + (", for the output that the score plot shows" if forest.width > 1 else ""),
-                tip=lambda tree: signed(self._shares[tree]),
+                tip=in_full,
                 bar=lambda tree: float(np.nan_to_num(self._shares[tree] / self._largest)),
             ),
         ]

@@ -27,6 +27,8 @@ class Strip:
     full: float = 0.0
     """The value of the strongest colour; 0 for no colour."""
     hues: tuple[str, str] | None = None
+    neutral: float = 0.0
+    """The value that has no colour."""
 
 
 def strips_of(selection: Selection, geometry: Geometry, colours: Colours) -> list[Strip]:
@@ -48,7 +50,8 @@ def strips_of(selection: Selection, geometry: Geometry, colours: Colours) -> lis
             QRectF(whole.left(), whole.top() + place * height, whole.width(), height),
             worked.V[:, output],
         )
-        strips.append(Strip("V", about, area, values, max(map(abs, extent(values))) or 1))
+        full = max(map(abs, extent(values - selection.base_here))) or 1
+        strips.append(Strip("V", about, area, values, full, neutral=selection.base_here))
     return strips
 
 
@@ -60,7 +63,7 @@ def draw_strip(ink: Ink, strip: Strip, geometry: Geometry) -> bool:
     ink.write(title.adjusted(0, 0, -geometry.line * 2, 0), strip.about, RIGHT, muted=True)
 
     def colour(at: Ints) -> Array:
-        return pixels(ink.colours, strip.values[at] / strip.full, strip.hues)
+        return pixels(ink.colours, (strip.values[at] - strip.neutral) / strip.full, strip.hues)
 
     ink.painter.setClipRect(area)
     if strip.full:

@@ -9,14 +9,14 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QMenu, QVBoxLayout, QWidget
 
 from tensorwood.base.progress import silent
-from tensorwood.data.filters import condition_text
+from tensorwood.data.filters import condition_text, narrower
 from tensorwood.explanation.words import node_name
 from tensorwood.model.forest import NONE
 from tensorwood.model.phrases import counted, number
 from tensorwood_gui import text
 from tensorwood_gui.inspect.exporting import Exporter
 from tensorwood_gui.inspect.row.editing import Editor
-from tensorwood_gui.inspect.row.scored import SCORED, Holds
+from tensorwood_gui.inspect.row.scored import SCORED, FilteredCells, Holds
 from tensorwood_gui.inspect.row.table import RowsTable
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
@@ -109,8 +109,11 @@ class DataView(QWidget):
         menu.popup(self.rows.viewport().mapToGlobal(point))
 
     def _add_filter(self, condition: str) -> None:
-        self.filter.setText(" and ".join(filter(None, [self.rows.filter, condition])))
-        self._take_filter()
+        if (table := self.rows.table) is not None:
+            self.filter.setText(
+                narrower(self.rows.filter, FilteredCells(table, self.rows.items).names, condition)
+            )
+            self._take_filter()
 
     def _show_edited(self) -> None:
         if (table := self.rows.table) is not None:

@@ -1,7 +1,7 @@
 """The selected split's feature among the rows that reach it, with the threshold and the selected row."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
@@ -10,7 +10,7 @@ from tensorwood.explanation.words import brief, node_name, side
 from tensorwood.model.arrays import Floats
 from tensorwood.model.features import feature_name
 from tensorwood.model.phrases import counted, number, value_text
-from tensorwood_gui.inspect.bars import draw_bars, place_of
+from tensorwood_gui.inspect.bars import apart, draw_bars, place_of
 from tensorwood_gui.inspect.pointing import Pointer
 from tensorwood_gui.inspect.selection import Change, Selection
 from tensorwood_gui.inspect.state import Inspection
@@ -18,6 +18,8 @@ from tensorwood_gui.inspect.widgets import CENTRE, LEFT, RIGHT, small_font, writ
 from tensorwood_gui.theme import theme
 
 _BINS, _CATEGORIES, _MOST_ROWS = 40, 12, 50_000
+_GAP, _LEGIBLE = 10, 14
+"""Pixels between labels, and the letters that a name keeps at the least."""
 
 
 class HistogramView(QWidget):
@@ -30,7 +32,7 @@ class HistogramView(QWidget):
         self.caption = ""
         self._split = 0
         self.setFont(small_font(self))
-        self.setFixedHeight(round(self.fontMetrics().height() * 4.4))
+        self.setMinimumHeight(round(self.fontMetrics().height() * 4.4))
         Pointer(self, self._describe)
         self.setAccessibleName("Histogram of the split's feature")
         inspection.changed.connect(self._follow)
@@ -110,14 +112,33 @@ class HistogramView(QWidget):
                 painter.setBrush(QColor(colours.path))
                 painter.drawEllipse(QPointF(area.left() + place * area.width(), area.bottom() - 3), 4.5, 4.5)
 
+    def category_labels(self) -> list[tuple[QRectF, str]]:
+        """As many as can be read: the row's own first, then those on the side that has fewer."""
+        selection, found, area, metrics = (
+            self._inspection.selection,
+            self.histogram,
+            self._area(),
+            self.fontMetrics(),
+        )
+        assert selection is not None and found is not None and found.categories is not None
+        pitch, left = area.width() / len(found.left), found.left > found.right
+        own = found.categories == selection.explanation.row[selection.forest.feature[self._split]]
+        labels = []
+        for index in np.lexsort((left != (left.mean() <= 0.5), ~own)).tolist():
+            room = max(pitch - _GAP, metrics.averageCharWidth() * _LEGIBLE)
+            name = metrics.elidedText(self._bin_name(index), Qt.TextElideMode.ElideRight, int(room))
+            box = QRectF(0, area.bottom() + 1, metrics.horizontalAdvance(name) + 2, metrics.height())
+            middle = area.left() + (index + 0.5) * pitch
+            box.moveLeft(max(min(middle - box.width() / 2, self.width() - box.width() - 2), 2))
+            labels.append((box, name))
+        return [labels[at] for at in apart([(box.center().x(), box.width()) for box, _ in labels], _GAP - 2)]
+
     def _draw_scale(self, painter: QPainter, found: Histogram) -> None:
         area, metrics, threshold = self._area(), self.fontMetrics(), found.threshold
         under = QRectF(area.left(), area.bottom() + 1, area.width(), metrics.height())
         if found.edges is None:
-            width = under.width() / len(found.left)
-            for index in range(len(found.left)):
-                box = QRectF(under.left() + index * width, under.top(), width, under.height())
-                write(painter, box, self._bin_name(index), CENTRE)
+            for box, name in self.category_labels():
+                write(painter, box, name, CENTRE)
             return
         cut = QRectF(0, under.top(), metrics.horizontalAdvance(number(threshold)) + 8, under.height())
         middle = area.left() + (place_of(found, threshold) or 0) * area.width()

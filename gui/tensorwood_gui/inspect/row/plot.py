@@ -5,11 +5,12 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QKeyEvent
 
-from tensorwood.explanation.row import BuildUp, Explanation, build_up, contributions
+from tensorwood.analysis.score import cutoff_margin
+from tensorwood.explanation.row import BuildUp, Explanation, build_up
 from tensorwood.explanation.words import signed
 from tensorwood.model.arrays import Floats
 from tensorwood.model.evaluate import starting_margins
-from tensorwood.model.forest import Aggregate, Forest
+from tensorwood.model.forest import Aggregate
 from tensorwood.model.phrases import number
 from tensorwood_gui.inspect.pointing import Pointer
 from tensorwood_gui.inspect.selection import Change, Selection
@@ -56,6 +57,11 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         self._dots, self._marker = pg.ScatterPlotItem(size=5, pen=None), pg.ScatterPlotItem(size=10)
         for item in (self._rivals, self._before, self._curve, self._dots, self._marker):
             plot.addItem(item)
+        self.cutoff = pg.InfiniteLine(
+            angle=0, label="cut-off", labelOpts={"position": 0.9, "anchors": [(0.5, 0)] * 2}
+        )
+        self.cutoff.label.setFont(small_font(self))
+        plot.addItem(self.cutoff)
         for axis in axes.values():
             axis.setStyle(
                 tickFont=small_font(self), maxTickLevel=0, tickLength=3, hideOverlappingLabels=False
@@ -65,6 +71,7 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         self.setAccessibleName("Score, tree by tree")
         self.setMinimumSize(120, 60)
         inspection.changed.connect(self._follow)
+        inspection.scoring.changed.connect(self._place_cutoff)
         theme.changed.connect(self._recolour)
         self._recolour()
 
@@ -77,7 +84,7 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         if selection is None or place is None:
             return ""
         tree = int(self.shown.trees[place])
-        added = float(contributions(selection.forest, selection.explanation, selection.output)[tree])
+        added = float(selection.shares[tree])
         so_far = number(self.shown.margins[place])
         return f"Tree {tree:,} contributes {signed(added)}.\nScore so far: {so_far}\nClick to open the tree."
 
@@ -91,7 +98,16 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         for side in ("left", "bottom"):
             self.getAxis(side).setPen(theme.colours.line)
             self.getAxis(side).setTextPen(theme.colours.muted)
+        self.cutoff.setPen(theme.colours.muted, style=Qt.PenStyle.DashLine)
+        self.cutoff.label.setColor(theme.colours.muted)
+        self._place_cutoff()
         self._follow(Change.ROW | Change.TREE)
+
+    def _place_cutoff(self) -> None:
+        model, score = self._inspection.model, self._inspection.scoring.score
+        margin = cutoff_margin(model, score) if model is not None and score is not None else None
+        self.cutoff.setVisible(margin is not None)
+        self.cutoff.setValue(margin or 0)
 
     def _follow(self, change: Change) -> None:
         selection, colours = self._inspection.selection, theme.colours
@@ -103,7 +119,7 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         self._marker.setData(shown.trees[here], shown.margins[here], brush=colours.path, pen=colours.surface)
         if Change.ENSEMBLE in change:
             forest = selection.forest
-            first, last = -int(_starts_from_base(forest)), forest.n_trees - 1
+            first, last = -int(_starts_from_base(selection)), forest.n_trees - 1
             spare = max((last - first) * 0.03, 0.3)
             self.setLimits(xMin=first - spare, xMax=last + spare, minXRange=min(last - first + 2 * spare, 5))
             self.setXRange(first - spare, last + spare, padding=0)
@@ -144,10 +160,11 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         self._inspection.select_tree(int(trees.take(place, mode="clip")))
 
 
-def _starts_from_base(forest: Forest) -> bool:
-    """A base of 0 is usually hidden in the first tree, and a leap from there would flatten the rest."""
+def _starts_from_base(selection: Selection) -> bool:
+    """A base of 0 may be hidden in the first trees, and a leap from there would flatten the rest."""
+    forest = selection.forest
     return forest.aggregate is Aggregate.SUM and bool(
-        forest.base.any() or forest.offset is not None or forest.n_trees == 1
+        forest.base.any() or selection.held_base or forest.offset is not None or forest.n_trees == 1
     )
 
 
@@ -155,6 +172,7 @@ def _points(selection: Selection, row: Explanation, output: int) -> Floats:
     """[2, points] the trees and margins, with the base score and any offset as tree −1."""
     found = build_up(selection.forest, row, output)
     points = np.array([found.trees, found.margins], float)
-    if _starts_from_base(selection.forest) and len(found.trees):
-        points = np.c_[[-1, starting_margins(selection.forest, row.row[None])[0, output]], points]
+    if _starts_from_base(selection) and len(found.trees):
+        base = starting_margins(selection.forest, row.row[None])[0, output]
+        points = np.c_[[-1, base + selection.held_base.get(int(found.trees[0]), 0)], points]
     return points

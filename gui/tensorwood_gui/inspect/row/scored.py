@@ -182,7 +182,7 @@ class ScoredTable:
             return np.array(["" if cell is None else str(cell) for cell in found.tolist()], _TEXT)
         numbers = self.data.rows[items, feature]
         if self.ensemble.features[feature].categories is None:
-            return numbers.astype(np.float64)
+            return np.array(numbers, np.float64)
         codes, which = np.unique(numbers, return_inverse=True)
         names: Array = np.array([self._category(feature, code) for code in codes.tolist()], _TEXT)
         return np.asarray(names[which])

@@ -37,8 +37,8 @@ class StepsPane(Pane):
         self.steps.doubleClicked.connect(self._edit)
         self.histogram = HistogramView(inspection)
         self.body.addWidget(padded(self.parting))
-        self.body.addWidget(self.steps, 1)
-        self.body.addWidget(self.histogram)
+        self.body.addWidget(self.steps, 2)
+        self.body.addWidget(self.histogram, 1)
         inspection.changed.connect(self._follow)
 
     def _follow(self, change: Change) -> None:

@@ -81,7 +81,9 @@ class Cards:
         self._votes = shades.votes(selection.forest)
         V = selection.worked.V
         self.shades = (
-            shades.by_class(colours, V) if self._votes else shades.by_value(colours, V[:, selection.column])
+            shades.by_class(colours, V)
+            if self._votes
+            else shades.by_value(colours, V[:, selection.column] - selection.base_here)
         )
         # Classes share a scale; separate targets may be in quite different units.
         largest = np.abs(V[:, :_MOST_BARS]).max(axis=None if self._votes else 0)

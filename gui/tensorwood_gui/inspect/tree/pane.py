@@ -6,9 +6,11 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 
-from tensorwood.model.phrases import counted
+from tensorwood.explanation.words import brief, output_names
+from tensorwood.model.phrases import counted, listed
 from tensorwood_gui.inspect.exporting import Exporter
-from tensorwood_gui.inspect.selection import Change
+from tensorwood_gui.inspect.marks import written
+from tensorwood_gui.inspect.selection import Change, Selection
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.inspect.tree.export import write_png, write_svg
 from tensorwood_gui.inspect.tree.view import ZOOM_STEP, TreeView
@@ -64,7 +66,8 @@ class TreePane(Pane):
         forest, tree = selection.forest, selection.tree
         self._title.setText(f"Tree {tree:,}")
         leaves = counted(int(forest.tree_leaves[tree]), "leaf", "leaves")
-        self._detail.setText(f"{leaves}, depth {forest.tree_depth[tree]:,}")
+        base = f", holds the base score of {brief(selection.base_here, 3)}" if selection.base_here else ""
+        self._detail.setText(f"{leaves}, depth {forest.tree_depth[tree]:,}{base}")
         self._fold.setEnabled(not forest.is_leaf[selection.focus])
         # Two paths side by side are legible only with the rest folded away.
         parted = selection.divergence is not None
@@ -87,5 +90,24 @@ class TreePane(Pane):
 
     def _export(self, suffix: str) -> None:
         if (scene := self.view.scene) is not None:
-            write = partial({"svg": write_svg, "png": write_png}[suffix], replace(scene), theme.colours)
+            caption = self._caption(scene.selection)
+            write = partial(
+                {"svg": write_svg, "png": write_png}[suffix], replace(scene), caption, theme.colours
+            )
             self._exporter.save(f"tree {scene.selection.tree}", suffix, write)
+
+    def _caption(self, selection: Selection) -> tuple[str, str]:
+        """Which model and tree the picture is of, and whose path is lit."""
+        model, picked = self._inspection.model, self._inspection.picked
+        assert model is not None and picked is not None
+        names = [model.path.name if model.path else "Model"]
+        names += [selection.ensemble.name] if len(model.ensembles) > 1 else []
+        tree = f"{', '.join(names)}: tree {selection.tree:,} of {selection.forest.n_trees:,}"
+        if selection.forest.width < selection.forest.n_outputs:
+            tree += f", for {output_names(selection.ensemble)[selection.forest.tree_output[selection.tree]]}"
+        rows, row = self._inspection.rows, picked.title
+        if picked.place is not None and rows is not None and rows.path is not None:
+            row += f" of {rows.path.name}"
+        if edits := [f"{name} = {value}" for name, value in written(model, picked.edits).items()]:
+            row += f", edited: {listed(edits, joint='; ')}"
+        return tree, row

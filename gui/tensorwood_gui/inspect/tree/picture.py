@@ -67,6 +67,11 @@ class Picture:
         distance = np.hypot(self._x - point.x(), self._y - point.y())
         return int(distance.argmin()) if distance.min() <= 9 else NONE
 
+    def box_of(self, place: int) -> QRectF:
+        """Its card, once painted, or else its dot."""
+        card = self.cards.get(place)
+        return card.rect if card else QRectF(self._point(place), self._point(place))
+
     def _point(self, place: int) -> QPointF:
         return QPointF(float(self._x[place]), float(self._y[place]))
 

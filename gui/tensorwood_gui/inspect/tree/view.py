@@ -8,6 +8,7 @@ from PySide6.QtGui import (
     QMouseEvent,
     QPainter,
     QPaintEvent,
+    QPen,
     QResizeEvent,
     QWheelEvent,
 )
@@ -201,6 +202,11 @@ class TreeView(QWidget):
                 return
             painter.scale(*[self.scene.camera.magnification] * 2)
             self.picture.paint(painter)
+            if self.hasFocus():
+                painter.setPen(QPen(QColor(theme.colours.text), 1.5, Qt.PenStyle.DotLine))
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+                around = self.picture.box_of(self._place_of(self.scene.selection.focus))
+                painter.drawRoundedRect(around.adjusted(-7, -7, 7, 7), 10, 10)
             painter.resetTransform()
             strip = QRectF(0, self.height() - self._legend_height(), self.width(), self._legend_height())
             painter.fillRect(strip, QColor(theme.colours.surface))

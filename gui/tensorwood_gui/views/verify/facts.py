@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QTextBrowser
 from tensorwood.verification.report.checks import Check
 from tensorwood.verification.report.record import FileFacts, Report
 from tensorwood.verification.report.tables import figures, finding_heads
+from tensorwood_gui.state.wording import in_window
 from tensorwood_gui.text import markup
 from tensorwood_gui.theme import theme
 
@@ -22,9 +23,9 @@ def file_name(file: FileFacts) -> str:
 class Facts(QTextBrowser):
     def __init__(self) -> None:
         super().__init__()
-        self.setObjectName("card")
+        self.setFrameShape(QTextBrowser.Shape.NoFrame)
         self.setAccessibleName("Details of the check")
-        self.document().setDocumentMargin(9)
+        self.document().setDocumentMargin(7)
         self._shown: tuple[Report, Check | None] | None = None
         theme.changed.connect(self._write)
 
@@ -40,16 +41,16 @@ class Facts(QTextBrowser):
         parts = [
             _section("Prepared by", [report.prepared_by]),
             _section("Comment", [report.comment]),
-            _section("Problems", report.problems),
-            _section("Why rows differ", finding_heads(check) if check else ()),
-            _section("Reference", [report.reference]),
+            _section("Problems", map(in_window, report.problems)),
+            _section("Why rows differ", map(in_window, finding_heads(check) if check else ())),
+            _section("Reference", [in_window(report.reference)]),
             _section("Device", [report.placement or report.device]),
             _section("Coverage", [report.coverage.summary]),
             _figures(figures(check, report.cutoff)) if check else "",
-            _section("Warnings", report.warnings),
-            _section("Not tested", report.not_tested),
+            _section("Warnings", map(in_window, report.warnings)),
+            _section("Not tested", map(in_window, report.not_tested)),
             _section("Files", (_file(role, file) for role, file in files if file)),
-            _section("To repeat it", [report.command]),
+            _section("To repeat it in a terminal", [report.command]),
         ]
         self.setHtml(
             "<style>h4 { margin: 9px 0 1px 0 } p { margin: 0 0 3px 0 }"

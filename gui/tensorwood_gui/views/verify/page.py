@@ -1,6 +1,5 @@
 """The Verify tab: what to compare, and the report on exactly that."""
 
-import math
 from pathlib import Path
 
 from PySide6.QtGui import QAction
@@ -8,7 +7,6 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QHBoxLayout,
-    QLineEdit,
     QStackedWidget,
     QVBoxLayout,
     QWidget,
@@ -60,12 +58,6 @@ class VerifyPage(QWidget):
             "Reference", "The model's own library, or predictions in a column of your data.", 18
         )
         self._reference.activated.connect(self._choose_reference)
-        self._cutoff = QLineEdit()
-        self._cutoff.setAccessibleName("Cut-off")
-        self._cutoff.setPlaceholderText("none")
-        self._cutoff.setToolTip("Count the rows whose score moves to the other side of this value.")
-        self._cutoff.setMaximumWidth(self.fontMetrics().averageCharWidth() * 11)
-        self._cutoff.editingFinished.connect(self._set_cutoff)
         self._exhaustive = QCheckBox("Exhaustive")
         self._exhaustive.setToolTip(
             "Probe every leaf and split of a very large model, however long it takes."
@@ -75,7 +67,6 @@ class VerifyPage(QWidget):
         for name, control in (
             ("Compare", self._subject),
             ("with", self._reference),
-            ("  Cut-off", self._cutoff),
         ):
             row.addWidget(label := text.label(name))
             label.setBuddy(control)
@@ -101,16 +92,6 @@ class VerifyPage(QWidget):
         else:
             self._document.converting.compare(column=choice)
 
-    def _set_cutoff(self) -> None:
-        typed = self._cutoff.text().strip()
-        self._cutoff.setModified(False)
-        try:
-            self._document.converting.compare(cutoff=_cutoff(typed) if typed else None)
-        except ValueError:
-            remedy = "Type a plain number, such as 0.5 or 1500, with no separator between thousands."
-            self._document.notices.show(Notice(Tone.WARNING, f"“{typed}” is not a clear cut-off", remedy))
-            self._refresh()
-
     def _refresh(self) -> None:
         space, jobs = self._workspace, self._document.jobs
         comparison = space.comparison
@@ -123,8 +104,6 @@ class VerifyPage(QWidget):
         if len(extra) > 1:
             references[_SEVERAL] = "several columns…"
         offer(self._reference, references, comparison.column)
-        if not self._cutoff.isModified():
-            self._cutoff.setText("" if comparison.cutoff is None else f"{comparison.cutoff:.15g}")
         self._exhaustive.setChecked(comparison.exhaustive)
 
         busy = jobs.running(CONVERT) or jobs.running(VERIFY)
@@ -144,12 +123,3 @@ class VerifyPage(QWidget):
             button = "Verify" if file or space.converted else "Convert and verify"
             self._placeholder.say("Does the converted model predict the same?", how, button)
         self._stack.setCurrentWidget(self._placeholder)
-
-
-def _cutoff(typed: str) -> float:
-    """A decimal comma is read as a point, unless it could as well be separating thousands."""
-    whole, comma, rest = typed.partition(",")
-    ambiguous = comma and len(rest) == 3 and whole.strip("+-0")
-    if ambiguous or not math.isfinite(value := float(typed.replace(",", "."))):
-        raise ValueError(typed)
-    return value

@@ -1,10 +1,10 @@
 """One report: its verdict, details, plots and worst rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSplitter, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QSplitter, QTabBar, QVBoxLayout, QWidget
 
 from tensorwood.model.phrases import quoted
 from tensorwood.verification.report.checks import Check, Diagnosis, WorstRow
@@ -13,9 +13,10 @@ from tensorwood.verification.report.tables import worst_columns
 from tensorwood_gui import text
 from tensorwood_gui.document import Document
 from tensorwood_gui.inspect.listing.table import Listing
-from tensorwood_gui.inspect.widgets import Line
+from tensorwood_gui.inspect.widgets import Pane, make_action, padded
 from tensorwood_gui.jobs import Jobs
 from tensorwood_gui.state.notices import Notice, Offer, Tone
+from tensorwood_gui.state.wording import in_window
 from tensorwood_gui.theme import theme
 from tensorwood_gui.views.banner import Banner
 from tensorwood_gui.views.plot import Plot
@@ -37,6 +38,8 @@ class ReportView(QWidget):
         super().__init__()
         self.report: Report | None = None
         self._saving, self._can_open = document.saving, can_open
+        self._document = document
+        document.scoring.changed.connect(self._rename)
         self.banner = Banner("Verdict")
         self._checks = QTabBar()
         self._checks.setAccessibleName("Parts of the report")
@@ -44,14 +47,17 @@ class ReportView(QWidget):
         self._checks.setExpanding(False)
         self._checks.currentChanged.connect(self._show_check)
         self._facts = Facts()
-        self._histogram = Plot("Differences", "largest difference in a row, over all outputs", "rows")
+        self._histogram = Plot(
+            "Differences", "largest difference in a row, over all outputs", "rows", measured=True
+        )
         self._scatter = Plot("Converted against reference", "reference", "converted", zoomable=True)
         self._key = QLabel()
         self._histogram.top.addWidget(self._key)
         theme.changed.connect(self._write_key)
         self._plots = _row(self._histogram, self._scatter)
         self._below = self._worst_rows(document.jobs)
-        self._inputs = Listing("What the converted file takes", document.jobs, framed=True)
+        self._inputs = Listing("What the converted file takes", document.jobs)
+        self._inputs_pane = _titled("What the converted file takes", self._inputs)
         self._results = QSplitter(Qt.Orientation.Vertical)
         self._results.addWidget(self._plots)
         self._results.addWidget(self._below)
@@ -61,10 +67,10 @@ class ReportView(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self._checks)
         column.addWidget(self._results, 1)
-        column.addWidget(self._inputs, 1)
+        column.addWidget(self._inputs_pane, 1)
         across = QSplitter()
         across.addWidget(right)
-        across.addWidget(self._facts)
+        across.addWidget(_titled("Details", self._facts))
         across.setSizes([6900, 3100])
         for splitter in (across, self._results):
             splitter.setChildrenCollapsible(False)
@@ -75,26 +81,18 @@ class ReportView(QWidget):
         layout.addWidget(across, 1)
 
     def _worst_rows(self, jobs: Jobs) -> QWidget:
-        self.table = Listing("Rows that differ most", jobs, framed=True)
+        self.table = Listing("Rows that differ most", jobs)
         self.table.clicked.connect(lambda: self._open_split(self.table.marked))
         self.table.opened.connect(self._open_split)
         self.table.chosen.connect(self.refresh_hint)
-        self._title, self._hint = text.heading(), Line(muted=True)
+        holder = Pane("Worst rows pane")
+        self._title, self._hint = holder.add_title("")
         self._why = text.label(wrap=True, selectable=True)
-        self._export = QPushButton("Export…")
-        self._export.setAccessibleName("Export the rows that differ most")
-        self._export.clicked.connect(self._export_rows)
-        top = QHBoxLayout()
-        top.addWidget(self._title)
-        top.addWidget(self._hint, 1)
-        top.addWidget(self._export)
-        holder = QWidget()
-        layout = QVBoxLayout(holder)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        layout.addLayout(top)
-        layout.addWidget(self.table, 1)
-        layout.addWidget(self._why)
+        self._export = holder.add_button(
+            make_action(holder, "Export the rows that differ most", self._export_rows, short="Export…")
+        )
+        holder.body.addWidget(self.table, 1)
+        holder.body.addWidget(padded(self._why))
         return holder
 
     def display(self, report: Report, *remedies: Offer) -> None:
@@ -131,6 +129,13 @@ class ReportView(QWidget):
         checks, place = self.report.checks if self.report else (), self._checks.currentIndex()
         return checks[place] if 0 <= place < len(checks) else None
 
+    @property
+    def _class_names(self) -> Mapping[str, str]:
+        """The user's, if the report is about their model."""
+        model, score = self._document.workspace.model, self._document.scoring.score
+        theirs = model is not None and self.report is not None and self.report.source.sha256 == model.sha256
+        return score.names if theirs and score is not None else {}
+
     def refresh_hint(self) -> None:
         worst = self.check.worst if self.check else ()
         if any(self._can_open(row.diagnosis) for row in worst):
@@ -142,7 +147,7 @@ class ReportView(QWidget):
         else:
             self._hint.setText("" if worst else "There are none: every score is identical.")
         row = self._current
-        self._why.setText(row.diagnosis.text if row else "")
+        self._why.setText(in_window(row.diagnosis.text) if row else "")
         self._why.setVisible(row is not None)
 
     @property
@@ -155,7 +160,7 @@ class ReportView(QWidget):
         check = self.check
         self._facts.display(self.report, check)
         self._results.setVisible(check is not None)
-        self._inputs.setVisible(check is None and bool(self.report.inputs))
+        self._inputs_pane.setVisible(check is None and bool(self.report.inputs))
         if check is None:
             return
         self._write_key()
@@ -166,9 +171,13 @@ class ReportView(QWidget):
         self._title.setText(
             f"Rows that differ most in {quoted(output)}" if output else "Rows that differ most"
         )
-        self.table.refill(worst_row_columns(check), len(check.worst))
+        self.table.refill(worst_row_columns(check, self._class_names), len(check.worst))
         self.refresh_hint()
         self._export.setEnabled(bool(check.worst))
+
+    def _rename(self) -> None:
+        if self.report is not None:
+            self._show_check()
 
     def _write_key(self) -> None:
         keys = [(theme.colours.accent, "no fault")]
@@ -186,6 +195,13 @@ class ReportView(QWidget):
         assert self.report is not None and self.check is not None
         columns = {name: column[self.table.items] for name, column in worst_columns(self.check).items()}
         self._saving.table(f"{Path(file_name(self.report.source)).stem}.worst-rows.csv", columns)
+
+
+def _titled(title: str, view: QWidget) -> Pane:
+    pane = Pane(f"{title} pane")
+    pane.add_title(title)
+    pane.body.addWidget(view, 1)
+    return pane
 
 
 def _row(*widgets: QWidget) -> QWidget:

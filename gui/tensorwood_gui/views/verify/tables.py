@@ -1,11 +1,14 @@
 """The columns of a report's two tables."""
 
+from collections.abc import Mapping
+
 from tensorwood.model.phrases import number
 from tensorwood.verification.report.checks import Check, Diagnosis, WorstRow
 from tensorwood.verification.report.inputs import InputColumn
 from tensorwood.verification.report.tables import size
 from tensorwood_gui.inspect.listing.columns import Cell, ListColumn, of_cells
 from tensorwood_gui.state.notices import Tone
+from tensorwood_gui.state.wording import in_window
 from tensorwood_gui.text import shortened
 
 _MOST_EXTRA_COLUMNS = 2
@@ -27,19 +30,20 @@ def sole_output(check: Check) -> str:
     return outputs.pop() if len(outputs) == 1 else ""
 
 
-def worst_row_columns(check: Check) -> list[ListColumn]:
-    """Only those that tell the rows apart. The export has them all."""
+def worst_row_columns(check: Check, names: Mapping[str, str]) -> list[ListColumn]:
+    """Only those that tell the rows apart. The export has them all. `names` are the classes'."""
 
     def score(value: float) -> Cell:
         return Cell(f"{value:.7g}", value, number(value, exact=True))
 
     def where(why: Diagnosis) -> Cell:
         words = "" if why.tree is None else ": ".join(filter(None, (f"tree {why.tree}", why.feature)))
-        return Cell(words, tip=why.text)
+        return Cell(words, tip=in_window(why.text))
 
     def label(row: WorstRow) -> Cell:
         changed = row.reference_label != row.converted_label
-        return Cell(f"{row.reference_label} → {row.converted_label}" if changed else "")
+        labels = (names.get(str(each), str(each)) for each in (row.reference_label, row.converted_label))
+        return Cell(" → ".join(labels) if changed else "")
 
     worst, failing = check.worst, {found.cause for found in check.findings if found.fails}
     causes = [row.diagnosis for row in worst]
@@ -53,7 +57,7 @@ def worst_row_columns(check: Check) -> list[ListColumn]:
         "Reference": [score(row.reference) for row in worst],
         "Converted": [score(row.converted) for row in worst],
         "Cause": [
-            Cell(why.cause.value, tip=why.text, tone=Tone.BAD if why.cause in failing else None)
+            Cell(why.cause.value, tip=in_window(why.text), tone=Tone.BAD if why.cause in failing else None)
             for why in causes
         ],
         "Where": [where(why) for why in causes],
