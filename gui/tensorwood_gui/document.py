@@ -14,6 +14,7 @@ from tensorwood_gui.flows.queueing import Queueing
 from tensorwood_gui.flows.saving import Saving
 from tensorwood_gui.flows.shared import Shared
 from tensorwood_gui.flows.state import DATA, OPEN, SAVE, DocumentState
+from tensorwood_gui.inspect.explaining import Explaining
 from tensorwood_gui.inspect.keeping import Keeper
 from tensorwood_gui.inspect.marks import mark_of
 from tensorwood_gui.inspect.state import Inspection
@@ -36,6 +37,7 @@ class Document(DocumentState):
         self.queueing = Queueing(self, self.saving)
         self.opening = Opening(self, self.saving, self.converting, self.queueing)
         self.inspection = inspection = Inspection(self.jobs, self.scoring)
+        self.explaining = Explaining(inspection, self.jobs)
         space = self.workspace
         space.model_changed.connect(lambda: inspection.set_model(space.model))
         space.rows_changed.connect(self._show_rows)

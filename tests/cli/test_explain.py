@@ -41,7 +41,7 @@ def credit(tmp_path_factory):
 def reasons_in(text):
     return {
         name: float(amount)
-        for name, amount in re.findall(r"^  (\w+) .* ([-+]\d[\d.]*)(?:  [-+]+)?$", text, re.M)
+        for name, amount in re.findall(r"^  ([a-z]+) .* ([-+]\d[\d.]*)(?:  [-+]+)?$", text, re.M)
     }
 
 
@@ -76,7 +76,7 @@ def test_several_classes_are_all_written_unless_one_is_named(tensorwood, credit,
     )
     likeliest = boosters["three"].predict(frame).argmax(axis=1)
     out = tensorwood(*start[:4], "--row", f"A{likeliest.argmax()}")[1]
-    assert "Probability of class 2" in out and "only part of what decides" in out
+    assert "Probability of class 2" in out and "other classes' margins" in out
 
 
 @pytest.mark.parametrize("named", ["A5", " a5", "row 7", "7"])

@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QHBoxLayout, QToolTip, QWidget
 
 from tensorwood.data.match import Rows
+from tensorwood_gui.inspect.explaining import Explaining
 from tensorwood_gui.inspect.page import InspectPage
 from tensorwood_gui.inspect.panel import ModelPanel
 from tensorwood_gui.inspect.state import Inspection
@@ -77,7 +78,8 @@ class Desk(QWidget):
         self.jobs, self.errors = jobs, []
         jobs.failed.connect(self.errors.append)
         self.inspection = Inspection(jobs, Scoring(jobs, self), self)
-        self.panel, self.page = ModelPanel(self.inspection, jobs), InspectPage(self.inspection, jobs)
+        self.panel = ModelPanel(self.inspection, Explaining(self.inspection, jobs), jobs)
+        self.page = InspectPage(self.inspection, jobs)
         self.panel.setFixedWidth(290)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

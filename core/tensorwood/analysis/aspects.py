@@ -35,6 +35,8 @@ class Aspect:
     @property
     def reading(self) -> str:
         """How the reasons bear on the score, in a sentence."""
+        if self.link is Link.SOFTMAX:
+            return f"Reasons add up to the {self.title}. The other classes' margins count too."
         if not self.decides:
             return f"Reasons add up to the {self.title}, which is only part of what decides the score."
         if self.link is None:
@@ -139,6 +141,8 @@ def _through_head(forest: Forest, column: int, after: tuple[float, float] | None
     if links == [Link.SIGMOID]:
         title = f"log-odds of {score.name()}" if len(score.labels) > 1 else "log-odds"
         return replace(aspect, unit="log-odds", title=title, link=Link.SIGMOID, decides=True)
+    if links == [Link.SOFTMAX]:
+        return replace(aspect, link=Link.SOFTMAX)
     if links == [Link.EXP]:
         name = score.name() if len(score.labels) > 1 else "the prediction"
         title = f"log of ({name} {'+' if lift < 0 else '−'} {abs(lift):g})" if lift else f"log of {name}"

@@ -10,13 +10,14 @@ from tensorwood.analysis.waterfall import amount_text
 from tensorwood.base.progress import Progress, silent
 from tensorwood.explanation.forest import is_above
 from tensorwood.model.arrays import Array, Bools, Floats, Ints
-from tensorwood.model.evaluate import path_to, reach
+from tensorwood.model.evaluate import as_seen, goes_left, is_missing, path_to, reach
 from tensorwood.model.features import feature_name
-from tensorwood.model.phrases import split_text
+from tensorwood.model.forest import Forest, Rule
+from tensorwood.model.phrases import only_missing, split_text
 from tensorwood.runtime.ensemble_rows import ensemble_rows
 from tensorwood.runtime.typed_rows import TypedRow
 
-OFF_PATH = "on a branch that the row does not take"
+OFF_PATH = "(off its path)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,8 @@ class Behind:
 
     explainer: Explainer
     column: int
+    seen: dict[int, Floats]
+    """By ensemble, the row as its trees see it."""
     parts: Floats  # [lines]
     ensemble: Ints  # [lines]
     tree: Ints  # [lines]
@@ -43,25 +46,47 @@ class Behind:
         index = int(self.ensemble[line])
         ensemble = self.explainer.model.ensembles[index]
         forest, features = ensemble.forest, ensemble.features
+        first = self.node[[line]]
+        value = self.seen[index][forest.feature[first]]
+        turns = [(int(first[0]), bool(goes_left(forest, first, value)[0]))]
         if self.passed[line]:
             path = path_to(forest, int(self.leaf[line]))
             counts = self.explainer.parts[index].feature_shares(self.column)[forest.feature[path[:-1]]] > 0
-            turns = list(zip(path[:-1][counts], (forest.left[path[:-1]] == path[1:])[counts], strict=True))
-        else:
-            turns = [(self.node[line], True)]
+            left = forest.left[path[:-1]] == path[1:]
+            turns = _tightest(
+                forest, list(zip(path[:-1][counts].tolist(), left[counts].tolist(), strict=True))
+            )
         words, last = [], "" if named else self.explainer.columns[self.column]
-        for split, left in turns:
+        for split, is_left in turns:
             name = feature_name(features, int(forest.feature[split]))
-            text = split_text(forest, features, int(split), bool(left))
+            text = split_text(forest, features, split, is_left)
             words.append(text.removeprefix(f"{name} ") if name == last else text)
             last = name
-        return " and ".join(words) + ("" if self.passed[line] else f", {OFF_PATH}")
+        said = " and ".join(words)
+        if is_missing(forest, first, value)[0] and only_missing(forest, int(first[0])) is None:
+            said = f"missing, and taken as {said}"
+        return said if self.passed[line] else f"{said} {OFF_PATH}"
+
+
+def _tightest(forest: Forest, turns: list[tuple[int, bool]]) -> list[tuple[int, bool]]:
+    """Of the bounds on one side of one feature, only the one that implies the others."""
+    kept: dict[object, tuple[float, int, bool]] = {}
+    for split, left in turns:
+        rule = Rule(forest.rule[split])
+        if rule in (Rule.LE, Rule.LT, Rule.GE, Rule.GT) and only_missing(forest, split) is None:
+            is_upper = left == (rule in (Rule.LE, Rule.LT))
+            bound = float(forest.threshold[split]) * (1 if is_upper else -1), split, left
+            key = int(forest.feature[split]), is_upper
+            kept[key] = min(kept.get(key, bound), bound)
+        else:
+            kept[split] = 0, split, left
+    return [(split, left) for _, split, left in kept.values()]
 
 
 def behind(
     explainer: Explainer, aspect: Aspect, row: TypedRow, column: int, progress: Progress = silent
 ) -> Behind:
-    model, none = explainer.model, np.zeros(0, np.int64)
+    model, none, rows = explainer.model, np.zeros(0, np.int64), {}
     found: list[tuple[Array, ...]] = [(np.zeros(0), none, none, none, none, np.zeros(0, bool))]
     for index, (part, (ensemble, step)) in enumerate(
         zip(explainer.parts, explainer.each(progress), strict=True)
@@ -78,7 +103,7 @@ def behind(
         of_player = np.zeros(part.player_of.max() + 1)
         of_player[part.player_of] = shares
         parts = part.shapley.by_tree(seen[0], scale, of_player, step)
-        leaves = reach(forest, seen)[0]
+        leaves, rows[index] = reach(forest, seen)[0], as_seen(forest, seen)[0]
         passed = is_above(forest, splits, leaves[forest.tree[splits]])
         order = np.lexsort((forest.depth[splits], ~passed, forest.tree[splits]))
         trees, first = np.unique(forest.tree[splits[order]], return_index=True)
@@ -88,4 +113,4 @@ def behind(
         )
     columns = [np.concatenate(each) for each in zip(*found, strict=True)]
     largest = np.argsort(-np.abs(columns[0]), stable=True)
-    return Behind(explainer, column, *(each[largest] for each in columns))
+    return Behind(explainer, column, rows, *(each[largest] for each in columns))

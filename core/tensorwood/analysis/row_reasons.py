@@ -1,6 +1,8 @@
 """`RowReasons`: why one row, perhaps edited, has its score."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,10 +11,11 @@ from tensorwood.analysis.reasons import Explainer
 from tensorwood.analysis.score import Score, all_scores
 from tensorwood.analysis.waterfall import Waterfall
 from tensorwood.base.progress import Progress, silent, span
+from tensorwood.data.match import Rows
 from tensorwood.explanation.words import entry_text
 from tensorwood.model.arrays import Floats
 from tensorwood.model.phrases import listed, number, value_text
-from tensorwood.runtime.typed_rows import TypedRow, differences, with_derived
+from tensorwood.runtime.typed_rows import PickedRow, TypedRow, differences, with_derived
 
 _NAMED = 2
 _NEGLIGIBLE = 0.05
@@ -32,12 +35,14 @@ class RowReasons:
     """By place among the `aspects`. An ensemble that the row does not reach has none."""
     derived: dict[int, float]
     """The values of the columns past the raw ones."""
+    cells: Mapping[int, str]
+    """What the table says in the columns with categories."""
 
     @property
     def result(self) -> float:
         return float(self.scores[self.score.column])
 
-    @property
+    @cached_property
     def edited(self) -> list[int]:
         return list(differences(self.unedited, self.row))
 
@@ -46,7 +51,11 @@ class RowReasons:
         if column is None or column >= self.explainer.raw:
             return number(self.derived[column]) if column in self.derived else ""
         row, write = self.unedited if unedited else self.row, entry_text if exact else value_text
-        return row.texts.get(column) or write(self.explainer.features, column, float(row.numbers[column]))
+        features, value = self.explainer.features, float(row.numbers[column])
+        is_named = 0 <= value < len(features[column].categories or ())
+        if not is_named and column in self.cells and (unedited or column not in self.edited):
+            return self.cells[column] + (" (as missing)" if np.isnan(value) else "")
+        return row.texts.get(column) or write(features, column, value)
 
     @property
     def headline(self) -> str:
@@ -59,7 +68,7 @@ class RowReasons:
         """Every class's or output's score, if there are several."""
         score = self.score
         likeliest = np.argsort(-self.scores, stable=True) if score.of_classes else np.arange(len(self.scores))
-        words = [f"{score.name(at)} {score.text(float(self.scores[at]))}" for at in likeliest.tolist()]
+        words = [f"{score.name(at)}: {score.text(float(self.scores[at]))}" for at in likeliest.tolist()]
         return listed(words, most=12, joint=" · ") if len(words) > 1 else ""
 
     @property
@@ -89,14 +98,9 @@ class RowReasons:
 
 
 def row_reasons(
-    explainer: Explainer,
-    score: Score,
-    title: str,
-    row: TypedRow,
-    unedited: TypedRow | None = None,
-    progress: Progress = silent,
+    explainer: Explainer, score: Score, picked: PickedRow, rows: Rows | None, progress: Progress = silent
 ) -> RowReasons:
-    model, unedited = explainer.model, unedited or row
+    model, row, unedited = explainer.model, picked.row, picked.unedited
     feeds = row.feeds(model)
     scores = before = all_scores(model, score, feeds)[0]
     if differences(unedited, row):
@@ -112,6 +116,8 @@ def row_reasons(
         if own := {at: column for at, column in part.column_of.items() if column >= explainer.raw}:
             numbers = with_derived(model, index, row).numbers
             derived |= {column: float(numbers[at]) for at, column in own.items() if at < len(numbers)}
-    return RowReasons(
-        explainer, score, title, row, unedited, scores, float(before[score.column]), waterfalls, derived
-    )
+    cells = {}
+    if rows is not None and (place := picked.place) is not None:
+        cells = {at: str(each[place]) for at, each in rows.cells.items() if each[place] is not None}
+    was = float(before[score.column])
+    return RowReasons(explainer, score, picked.title, row, unedited, scores, was, waterfalls, derived, cells)

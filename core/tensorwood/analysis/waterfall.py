@@ -3,13 +3,16 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tensorwood.analysis.aspects import Aspect
 from tensorwood.explanation.page import ticks
 from tensorwood.model.arrays import Floats, Ints
 from tensorwood.model.phrases import counted, number
+
+if TYPE_CHECKING:
+    from tensorwood.analysis.aspects import Aspect
 
 _MARGIN = 0.04
 _FARTHEST_CUTOFF = 3
@@ -35,7 +38,7 @@ class Fall:
 class Waterfall:
     """Places and amounts are in the aspect's unit."""
 
-    aspect: Aspect
+    aspect: "Aspect"
     base: float
     amounts: Floats  # [columns]
     names: tuple[str, ...]  # [columns]
@@ -87,17 +90,20 @@ class Waterfall:
 
     def marks(self, most: int = 6) -> list[tuple[float, str]]:
         """Places on the axis with their text: round scores where a place has a score, else round places."""
-        places, aspect = ticks(*self.ends, most), self.aspect
+        (low, high), aspect = self.ends, self.aspect
         if aspect.link is None or not aspect.decides:
-            return [(place, number(place)) for place in places]
-        near, marks = (self.ends[1] - self.ends[0]) / most / 3, []
-        for place in places:
-            scores = (float(f"{aspect.score_at(place):.{digits}g}") for digits in range(1, 9))
-            for score in scores:
-                if (moved := aspect.place_of(score)) is not None and abs(moved - place) <= near:
-                    marks.append((moved, number(score, exact=abs(score) < 1)))
-                    break
-        return [mark for mark in marks if 0 <= self.along(mark[0]) <= 1]
+            return [(place, number(place)) for place in ticks(low, high, most)]
+        least, greatest = (aspect.score_at(end) or 0.0 for end in self.ends)
+        # Evenly spaced scores crowd where the link is steep, and powers of ten fill the gaps that they leave.
+        tails = [float(f"{digit}e{power}") for digit in (1, 5, 2) for power in range(-9, 13)]
+        marks: dict[float, str] = {}
+        for score in (*ticks(least, greatest, most), *tails, *(round(1 - each, 9) for each in tails)):
+            place = aspect.place_of(score)
+            if place is None or not low <= place <= high:
+                continue
+            if all(abs(place - other) > (high - low) / (most + 3) for other in marks):
+                marks[place] = number(score, exact=abs(score) < 1)
+        return sorted(marks.items())
 
     def text(self, amount: float, sign: bool = True) -> str:
         return amount_text(amount, float(np.abs(self.amounts).max(initial=0)) or abs(self.base), sign)

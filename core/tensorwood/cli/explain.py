@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tensorwood.analysis.row_reasons import RowReasons
     from tensorwood.data.match import Rows
     from tensorwood.model.model import Model
-    from tensorwood.runtime.typed_rows import TypedRow
+    from tensorwood.runtime.typed_rows import PickedRow
 
 _SHOWN = 20
 _BAR = 24
@@ -79,9 +79,9 @@ def run(arguments: argparse.Namespace) -> int:
     row = importance = None
     if picked:
         if arguments.interest is None and score.of_classes and len(score.labels) > 2:
-            likeliest = all_scores(model, score, picked[2].feeds(model))[0].argmax()
+            likeliest = all_scores(model, score, picked.unedited.feeds(model))[0].argmax()
             score = score_of(model, score.labels[likeliest], arguments.cutoff)
-        row = row_reasons(explainer, score, *picked, console.progress)
+        row = row_reasons(explainer, score, picked, rows, console.progress)
     if rows and arguments.output:
         importance, every_class = Importance(explainer, len(rows)), arguments.interest is None
         table = reason_table(
@@ -122,16 +122,13 @@ def _check(arguments: argparse.Namespace) -> None:
         check_table_name(arguments.output)
 
 
-def _picked(
-    arguments: argparse.Namespace, model: "Model", rows: "Rows"
-) -> tuple[str, "TypedRow", "TypedRow"]:
-    """The row's title, the row with its edits, and the row without."""
+def _picked(arguments: argparse.Namespace, model: "Model", rows: "Rows") -> "PickedRow":
     from tensorwood.data.ids import find_rows, row_title
     from tensorwood.data.layout import find_column
     from tensorwood.data.typed import typed_value
     from tensorwood.model.features import feature_name
     from tensorwood.model.phrases import listed, quoted
-    from tensorwood.runtime.typed_rows import row_of
+    from tensorwood.runtime.typed_rows import PickedRow, row_of
 
     if len(found := find_rows(rows, arguments.row)) > 1:
         lines = rows.lines[found].tolist()
@@ -139,7 +136,7 @@ def _picked(
             f"{len(found):,} rows have the id {quoted(arguments.row)}: rows {listed(lines)}. "
             f"Name one, as in --row 'row {lines[0]}'."
         )
-    row = unedited = row_of(model, rows, int(found[0]))
+    row = unedited = row_of(model, rows, place := int(found[0]))
     features = tuple(column.feature for column in model.columns)
     names = [feature_name(features, at) for at in range(len(features))]
     for edit in arguments.set:
@@ -155,7 +152,7 @@ def _picked(
             )
         column, typed = known[-1]
         row = row.with_value(column, *typed_value(model.columns[column], names[column], typed))
-    return row_title(rows, int(found[0])), row, unedited
+    return PickedRow(place, row_title(rows, place), row, unedited)
 
 
 def _describe_row(account: "Account", row: "RowReasons") -> None:

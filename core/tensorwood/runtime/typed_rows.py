@@ -38,6 +38,20 @@ class TypedRow:
         return raw_feeds(model.inputs, self.numbers[None], self.texts)
 
 
+@dataclass(frozen=True, eq=False)
+class PickedRow:
+    place: int | None
+    """In the loaded `Rows`; None for a row that is in no table."""
+    title: str
+    row: TypedRow
+    """With its edits. `row.feeds(model)` is what the model takes."""
+    unedited: TypedRow
+
+    @property
+    def edits(self) -> Edits:
+        return differences(self.unedited, self.row)
+
+
 def row_of(model: Model, rows: "Rows", place: int) -> TypedRow:
     feeds = some_rows(rows.feeds, slice(place, place + 1))
     texts = {at: str(cells[0]) for at, cells in raw_texts(model.inputs, feeds).items()}

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QTabWidget, QToolButton
 from tensorwood.model.phrases import counted
 from tensorwood.model.summary import Summary, summarise
 from tensorwood_gui.icons import icon
+from tensorwood_gui.inspect.explaining import Explaining
 from tensorwood_gui.inspect.forest.ensembles import EnsemblesView
 from tensorwood_gui.inspect.forest.features import FeaturesView
 from tensorwood_gui.inspect.forest.outline import OutlineView
@@ -23,14 +24,14 @@ _JOB = "inspect-summary"
 
 
 class ModelPanel(Pane):
-    def __init__(self, inspection: Inspection, jobs: Jobs) -> None:
+    def __init__(self, inspection: Inspection, explaining: Explaining, jobs: Jobs) -> None:
         super().__init__("Model")
         self._inspection, self._jobs = inspection, jobs
         self._summary: Summary | None = None
         self.headline, self.details = Headline(), Details()
         self.ensembles = EnsemblesView(inspection, jobs)
         self.trees = TreesTable(inspection, jobs)
-        self.features = FeaturesView(inspection, jobs)
+        self.features = FeaturesView(inspection, explaining, jobs)
         self.outline = OutlineView(inspection, jobs)
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Parts of the model")

@@ -15,6 +15,7 @@ from tensorwood_gui.flows.saving import Then, nothing
 from tensorwood_gui.flows.state import BENCH, CONVERT
 from tensorwood_gui.state.navigation import MODEL_PAGES, SCORE_PAGES, Page
 from tensorwood_gui.state.queue import Stage
+from tensorwood_gui.views.explain.saving import can_explain, export_reasons, save_page
 from tensorwood_gui.views.popups import Popups
 
 SEPARATOR = "-"
@@ -25,7 +26,7 @@ MENUS = {
     "&File": (
         *("open", RECENT, EXAMPLES, "close", SEPARATOR, "new window", "open beside", SEPARATOR),
         *("data", "data options", "no data", "preprocess", SEPARATOR, "folder", "open report", SEPARATOR),
-        *("save", "html", "json", SEPARATOR, "close window", "quit"),
+        *("save", "html", "json", SEPARATOR, "explanation", "reasons", SEPARATOR, "close window", "quit"),
     ),
     "&Model": ("convert", "options", SEPARATOR, "verify", "compare", "benchmark", SEPARATOR, "cancel"),
     "&Inspect": (INSPECT,),
@@ -106,6 +107,20 @@ def _table(
         "save": Command("&Save conversion…", save, "Ctrl+S", savable, "Save the converted model as ONNX"),
         "html": Command("Save report as &HTML…", partial(save_report, "html"), "Ctrl+Shift+S", report),
         "json": Command("Save report as &JSON…", partial(save_report, "json"), "", report),
+        "explanation": Command(
+            "Save the e&xplanation…",
+            partial(save_page, document),
+            "",
+            lambda: can_explain(document),
+            "One HTML page to hand to a colleague",
+        ),
+        "reasons": Command(
+            "Export ever&y row's reasons…",
+            partial(export_reasons, document),
+            "",
+            lambda: can_explain(document) and space.rows,
+            "As CSV or Parquet, for the table as it was loaded",
+        ),
         "quit": Command("&Quit", quit_all, "Ctrl+Q", role=QAction.MenuRole.QuitRole),
         "convert": Command(
             "&Convert", converting.convert, "Ctrl+Return", settled, "Convert, then check the result"

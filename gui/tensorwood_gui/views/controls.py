@@ -1,9 +1,11 @@
-"""Drop-down lists that show a value of the state."""
+"""Drop-down lists that show a value of the state, and buttons that look like links."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QComboBox, QToolButton
 
 
 def combo(name: str, tip: str, characters: int = 0) -> QComboBox:
@@ -25,3 +27,17 @@ def offer(box: QComboBox, choices: Mapping[Any, str], current: object) -> None:
             box.addItem(words, value)
     if not box.view().isVisible():
         box.setCurrentIndex(list(choices).index(current))
+
+
+def link(words: str, run: QAction | Callable[[], object]) -> QToolButton:
+    """A button with no frame. An action's own name, which is for a menu, may be longer than `words`."""
+    button = QToolButton()
+    button.setText(words)
+    button.setObjectName("link")
+    button.setCursor(Qt.CursorShape.PointingHandCursor)
+    if isinstance(run, QAction):
+        button.setToolTip(run.toolTip())
+        button.setEnabled(run.isEnabled())
+        run.enabledChanged.connect(button.setEnabled)
+    button.clicked.connect(run.trigger if isinstance(run, QAction) else lambda: run())
+    return button

@@ -67,7 +67,7 @@ class Pages(QWidget):
         self.tabs.currentChanged.connect(lambda index: document.navigation.go(_ORDER[index]))
         self.notices = NoticeBar(document.notices, commands["diagnostics"])
         self.verdict = VerdictBar(document)
-        self._panel = ModelPanel(inspection, document.jobs)
+        self._panel = ModelPanel(inspection, document.explaining, document.jobs)
         self._stack = QStackedWidget()
         self._splitter = QSplitter()
         self._splitter.setHandleWidth(6)

@@ -1,14 +1,17 @@
-"""How much each feature is used, and every split on the chosen one."""
+"""How much each feature matters, and every split on the chosen one."""
 
 import numpy as np
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from tensorwood.analysis.waterfall import amount_text
 from tensorwood.explanation.forest import is_above, splits_on
 from tensorwood.explanation.words import node_text, step
-from tensorwood.model.arrays import Bools, Ints
+from tensorwood.model.arrays import Bools, Floats, Ints
 from tensorwood.model.features import feature_name
 from tensorwood.model.phrases import counted
+from tensorwood_gui.inspect.explaining import Explaining
 from tensorwood_gui.inspect.listing.columns import ListColumn, counts
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.searching import FeatureSearch, feature_column
@@ -22,12 +25,28 @@ from tensorwood_gui.theme import theme
 _PASSED = 3
 
 
+def importance_column(means: Floats, title: str, about: str) -> ListColumn:
+    """NaN is for a feature whose reason goes to other columns."""
+    most = float(np.nan_to_num(means).max())
+    return ListColumn(
+        title,
+        lambda item: "" if np.isnan(means[item]) else amount_text(float(means[item]), most, sign=False),
+        means.__getitem__,
+        numeric=True,
+        sample=f"{amount_text(most, most)}000",
+        about=about,
+        bar=lambda item: float(np.nan_to_num(means[item])) / (most or 1),
+    )
+
+
 class FeaturesView(QWidget):
-    def __init__(self, inspection: Inspection, jobs: Jobs) -> None:
+    def __init__(self, inspection: Inspection, explaining: Explaining, jobs: Jobs) -> None:
         super().__init__()
-        self._inspection = inspection
+        self._inspection, self._explaining = inspection, explaining
+        self._ranked: object = None
+        self._user_chose = False
         self.usage = Listing("Feature usage", jobs)
-        self.usage.chosen.connect(self._list_splits)
+        self.usage.chosen.connect(self._choose)
         self.search = FeatureSearch(inspection, self.usage)
         self.title = Line()
         embolden(self.title)
@@ -43,11 +62,20 @@ class FeaturesView(QWidget):
         layout.addWidget(self.splits, 1)
         inspection.changed.connect(self._follow)
         inspection.wants_splits.connect(self._open_splits)
+        for signal in (explaining.importance.changed, explaining.reason_changed, inspection.scoring.changed):
+            signal.connect(self._rank)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._rank()
+
+    def _choose(self, feature: int) -> None:
+        self._user_chose = True
+        self._list_splits(feature)
 
     def _open_splits(self, feature: int) -> None:
         self.search.clear()
         self.usage.mark(feature)
-        self._list_splits(feature)
+        self._choose(feature)
         self.splits.horizontalHeader().setSortIndicator(_PASSED, Qt.SortOrder.AscendingOrder)
         if len(self.splits.items):
             self._inspection.select_node(int(self.splits.items[0]))
@@ -58,20 +86,41 @@ class FeaturesView(QWidget):
             self.splits.clear()
             return
         if Change.ENSEMBLE in change:
-            used = selection.usage
-            columns = [
-                feature_column(selection.ensemble),
-                counts("Splits", used.splits, "Splits that read the feature", bar=True),
-                counts("Trees", used.trees, "Trees that split on the feature"),
-            ]
-            self.usage.fill(columns, np.arange(len(used.splits)))
-            self.usage.horizontalHeader().setSortIndicator(1, Qt.SortOrder.DescendingOrder)
-            self.usage.mark(most := int(used.splits.argmax()))
-            self._list_splits(most)
+            self._ranked, self._user_chose = None, False
+            self._rank()
         if Change.ROW in change:
             self.splits.refresh(_PASSED)
         if Change.NODE in change:
             self.splits.mark(selection.node)
+
+    def _rank(self) -> None:
+        """By reasons once there is a table, and this is on show; until then by splits."""
+        if (selection := self._inspection.selection) is None:
+            return
+        result = self._explaining.importance
+        found = result.get() if self.isVisible() else result.value
+        aspect = found and self._explaining.aspect_of(found.explainer, selection.index)
+        if self._ranked == (ranked := (selection.ensemble, found, aspect)):
+            return
+        self._ranked, used, chosen = ranked, selection.usage, self.usage.marked
+        columns = [
+            feature_column(selection.ensemble),
+            counts("Splits", used.splits, "Splits that read the feature", bar=not aspect),
+        ]
+        if found and aspect:
+            own, means = found.explainer.parts[selection.index].column_of, np.full(len(used.splits), np.nan)
+            means[[*own]] = found.of(aspect)[[*own.values()]]
+            about = f"Mean absolute reason: how far it moves the {aspect.title}, over {found.scope}"
+            columns.insert(1, importance_column(means, "Reason", about))
+        else:
+            columns.append(counts("Trees", used.trees, "Trees that split on the feature"))
+        self.usage.fill(columns, np.arange(len(used.splits)))
+        self.usage.horizontalHeader().setSortIndicator(1, Qt.SortOrder.DescendingOrder)
+        self.search.textChanged.emit(self.search.text())
+        if not self._user_chose or chosen is None:
+            chosen = int(np.nan_to_num(means).argmax() if found and aspect else used.splits.argmax())
+            self._list_splits(chosen)
+        self.usage.mark(chosen)
 
     def _list_splits(self, feature: int) -> None:
         selection = self._inspection.selection
