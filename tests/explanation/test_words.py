@@ -2,12 +2,14 @@ import math
 import operator
 import re
 
+import lightgbm
 import numpy as np
 import pytest
 
 from tensorwood.base.errors import DataError
 from tensorwood.data.typed import typed_value as typed_in_column
 from tensorwood.explanation.words import entry_text, node_text, outcome, output_names, step
+from tensorwood.formats.load import read as read_model
 from tensorwood.model.columns import Column
 from tensorwood.model.evaluate import path
 from tensorwood.model.features import Feature
@@ -165,3 +167,16 @@ def test_an_outcome_never_rounds_to_certainty_or_a_tie(share, words):
     ensemble = model_of(random_forest(0, head=head)).ensembles[0]
     assert outcome(ensemble, np.array([1 - share, share]), np.array(["yes"], object)) == words
     assert output_names(ensemble) == ["yes"]
+
+
+def test_lightgbms_splits_at_zero_read_as_such():
+    values = np.tile([-1.0, 0.0, 1.0], 40)[:, None]
+    trained = lightgbm.train({"verbose": -1}, lightgbm.Dataset(values, values[:, 0], feature_name=["x"]), 1)
+    ensemble = read_model(trained.model_to_string().encode()).ensembles[0]
+    splits = np.flatnonzero(~ensemble.forest.is_leaf).tolist()
+    assert [sorted(step(ensemble, split, row).reason for split in splits) for row in values[:3]] == [
+        ["at most 0", "below 0"],
+        ["at least 0", "at most 0"],
+        ["above 0", "at least 0"],
+    ]
+    assert "at most 1e-35" in [step(ensemble, split, np.array([1e-36])).reason for split in splits]

@@ -64,8 +64,9 @@ class Score:
         forest, labels = ensemble.forest, ensemble.forest.head.labels
         if labels and labels.decision is not Decision.EACH:
             return tuple(map(str, labels.classes)) == self.labels
-        own = ensemble.output_names or range(forest.n_outputs)
-        return not self.of_classes and tuple(map(str, own)) == self.labels
+        if ensemble.output_names:
+            return ensemble.output_names == self.labels
+        return not self.of_classes and tuple(map(str, range(forest.n_outputs))) == self.labels
 
     def above(self, scores: Array) -> Bools:
         """Which side of the cut-off each score is on. One that equals it is not above, as with labels."""

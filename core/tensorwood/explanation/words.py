@@ -25,6 +25,7 @@ _RELATIONS: dict[Rule, tuple[Callable[[float, float], bool], str, str]] = {
     Rule.EQ: (operator.eq, "equal to", "not"),
     Rule.NE: (operator.ne, "not", "equal to"),
 }
+_LIGHTGBM_ZERO = float(np.float32(1e-35))
 _LISTED = 8
 _UNNAMED = 4
 _BETWEEN = " | "
@@ -94,12 +95,20 @@ def step(ensemble: Ensemble, split: int, row: Array) -> Turn:
             name, test, value, split_text(forest, features, split, left).removeprefix(f"{name} "), left
         )
     threshold = float(forest.threshold[split])
+    if rule is Rule.LE and is_about_zero(threshold) and not 0 < abs(given) <= 2 * _LIGHTGBM_ZERO:
+        sign, rule = ("≤", Rule.LE) if threshold > 0 else ("<", Rule.LT)
+        return Turn(name, f"{sign} 0", value, f"{_RELATIONS[rule][1 + (not left)]} 0", left)
     holds, *words = _RELATIONS[rule]
     sign, bound = test.split(" ", 1)
     if (value, bound) == (number(float(seen[0])), number(threshold)):  # Neither is a category's name.
         value, bound, rounded = _telling(holds, given, float(seen[0]), threshold)
         value += " as float32" if rounded else ""
     return Turn(name, f"{sign} {bound}", value, f"{words[not left]} {bound}", left)
+
+
+def is_about_zero(threshold: float) -> bool:
+    """LightGBM writes ±1e-35 for a split at 0."""
+    return abs(threshold) == _LIGHTGBM_ZERO
 
 
 def is_close_call(ensemble: Ensemble, path: Ints, row: Array, feature: int) -> bool:

@@ -18,6 +18,7 @@ from tensorwood.explanation.forest import Usage, held_base, prepare, usage
 from tensorwood.explanation.matrices import work_through
 from tensorwood.explanation.row import Explanation, explain, leading_output
 from tensorwood.explanation.traffic import Traffic, traffic
+from tensorwood.explanation.words import output_names
 from tensorwood.model.arrays import Array
 from tensorwood.model.columns import raw_texts
 from tensorwood.model.evaluate import path_to
@@ -119,9 +120,10 @@ class Inspection(QObject):
     def _named(self, index: int) -> Ensemble:
         assert self.model is not None
         ensemble, score = self.model.ensembles[index], self.scoring.score
-        if score is None or not score.names or not score.is_about(ensemble):
+        if score is None or not (score.names or score.of_classes) or not score.is_about(ensemble):
             return ensemble
-        return replace(ensemble, own_names=tuple(map(score.name, range(len(score.labels)))))
+        named = replace(ensemble, own_names=tuple(map(score.name, range(len(score.labels)))))
+        return ensemble if output_names(named) == output_names(ensemble) else named
 
     def _follow_score(self) -> None:
         if (selection := self.selection) is None:

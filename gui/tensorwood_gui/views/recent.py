@@ -67,7 +67,7 @@ class RecentWork(Listing):
         ]
         self.fill(columns, np.arange(len(works)))
         lines = min(len(works), _MOST_LINES) * self.verticalHeader().defaultSectionSize()
-        self.setFixedHeight(lines + self.horizontalHeader().height() + 2 * self.frameWidth())
+        self.setFixedHeight(lines + self.horizontalHeader().height() + 2 * self.frameWidth() + 6)
         if self.parentWidget() is not None:
             self.setVisible(bool(works))
 

@@ -73,7 +73,7 @@ class _ExampleCard(QPushButton):
         self.setAccessibleDescription(example.description)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.setFixedHeight(self.fontMetrics().lineSpacing() * 5 + 24)
+        self.setFixedHeight(self.fontMetrics().lineSpacing() * 5 + 32)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(14, 12, 14, 8)
         layout.addWidget(text.heading(example.title))

@@ -1,6 +1,7 @@
 """The data table and the score's pane, against LightGBM's own predictions."""
 
 import io
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import RandomForestClassifier
 
+from tensorwood.explanation.words import output_names
+from tensorwood.formats.load import read
 from tests.support.credit import FEATURES, applications, booster, open_credit
 from tests.support.inspecting import click_cell, click_title, texts, titles
 
@@ -117,3 +122,16 @@ def test_every_class_is_listed_and_the_one_of_interest_holds_from_row_to_row(des
     assert desk.selection.tree == 2
     assert texts(desk.panel.trees, "Output")[:3] == names
     assert titles(desk.page.row.rows)[2:4] == ["P(high)", "Most likely"]
+
+
+def test_a_wrappers_members_follow_the_class_and_its_score_is_the_whole_models(desk):
+    frame = FRAME[["income", "debt"]].fillna(0)
+    fitted = CalibratedClassifierCV(RandomForestClassifier(3, max_depth=3, random_state=0), cv=2)
+    risk = fitted.fit(frame, FRAME.default).predict_proba(frame)[:, 1]
+    desk.open(read(pickle.dumps(fitted)), frame.to_numpy())
+    desk.inspection.scoring.set_names({"1": "default"})
+    desk.settle()
+    assert (desk.selection.output, output_names(desk.selection.ensemble)) == (1, ["class 0", "default"])
+    assert desk.page.score.result.text() == f"{risk[0]:.3g}"
+    filter_by(desk, "P(default) > 0.3")
+    assert desk.page.row.rows.items.tolist() == np.flatnonzero(risk > 0.3).tolist()

@@ -63,7 +63,7 @@ class TreesTable(Listing):
                 lambda tree: signed(self._shares[tree], 3),
                 lambda trees: self._shares[trees],
                 numeric=True,
-                sample="-0.0000" if several else None,
+                sample="+0.000000" if several else None,
                 about="What the tree contributes to this row's score"
                 + (", for the output that the score plot shows" if forest.width > 1 else ""),
                 tip=in_full,

@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from tensorwood.explanation.traffic import Histogram, Traffic, by_category
-from tensorwood.explanation.words import brief, node_name, side
+from tensorwood.explanation.words import brief, is_about_zero, node_name, side
 from tensorwood.model.arrays import Floats
 from tensorwood.model.features import feature_name
 from tensorwood.model.phrases import counted, number, value_text
@@ -140,7 +140,8 @@ class HistogramView(QWidget):
             for box, name in self.category_labels():
                 write(painter, box, name, CENTRE)
             return
-        cut = QRectF(0, under.top(), metrics.horizontalAdvance(number(threshold)) + 8, under.height())
+        bound = number(0 if is_about_zero(threshold) else threshold)
+        cut = QRectF(0, under.top(), metrics.horizontalAdvance(bound) + 8, under.height())
         middle = area.left() + (place_of(found, threshold) or 0) * area.width()
         cut.moveLeft(np.clip(middle - cut.width() / 2, 2, self.width() - cut.width() - 2))
         for edge, end in ((0, LEFT), (-1, RIGHT)):
@@ -148,7 +149,7 @@ class HistogramView(QWidget):
             if not painter.boundingRect(under, end, words).intersects(cut):
                 write(painter, under, words, end)
         painter.setPen(QColor(theme.colours.text))
-        write(painter, cut, number(threshold), CENTRE)
+        write(painter, cut, bound, CENTRE)
 
 
 def _edge_text(edges: Floats, index: int) -> str:
