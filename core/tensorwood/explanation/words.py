@@ -95,7 +95,7 @@ def step(ensemble: Ensemble, split: int, row: Array) -> Turn:
             name, test, value, split_text(forest, features, split, left).removeprefix(f"{name} "), left
         )
     threshold = float(forest.threshold[split])
-    if rule is Rule.LE and is_about_zero(threshold) and not 0 < abs(given) <= 2 * _LIGHTGBM_ZERO:
+    if rule in (Rule.LE, Rule.LT) and is_about_zero(threshold) and not 0 < abs(given) <= 2 * _LIGHTGBM_ZERO:
         sign, rule = ("≤", Rule.LE) if threshold > 0 else ("<", Rule.LT)
         return Turn(name, f"{sign} 0", value, f"{_RELATIONS[rule][1 + (not left)]} 0", left)
     holds, *words = _RELATIONS[rule]
