@@ -117,7 +117,7 @@ def test_damaged_files(load, content, message):
 def test_a_path_that_is_no_file(tmp_path):
     with pytest.raises(DataError, match="Cannot read"):
         read_table(tmp_path / "absent.csv")
-    with pytest.raises(DataError, match="folder"):
+    with pytest.raises(DataError, match="No data file is in the folder"):
         read_table(tmp_path)
 
 

@@ -83,10 +83,10 @@ class Notation:
                 "is not a number. Write digits alone, without words or units, or leave the cell empty "
                 "if the value is missing."
             )
-        if len(found) == 1:
+        if len(found) == 1 and self.mark:
             raise ValueError(
                 f"has a decimal {_MARK_NAMES[next(iter(found))]}, but {self.proof or 'the table'} has a "
-                f"decimal {_MARK_NAMES[self.mark or '.']}. Use one notation throughout."
+                f"decimal {_MARK_NAMES[self.mark]}. Use one notation throughout."
             )
         low, high = sorted(found.values(), key=abs)
         if abs(low) < abs(high):
