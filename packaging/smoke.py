@@ -11,10 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-import duckdb
 import joblib
 import numpy as np
 import skops.io
+from arro3.io import infer_csv_schema, read_csv, write_parquet
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from product import VERSION
@@ -84,8 +84,14 @@ def try_command_line(bundle: Bundle, scratch: Path) -> None:
     page = (scratch / "loans.html").read_text(encoding="utf-8")
     expect(loans.model.name in page, "a report that names the model", page[:2000])
     bundle.convert_and_verify(rents.model, "LightGBM", "cpu", "--data", rents.data)
-    duckdb.read_csv(str(energy.data)).write_parquet(str(scratch / "energy.parquet"))
+    write_parquet(
+        read_csv(energy.data, infer_csv_schema(energy.data, has_header=True), has_header=True),
+        scratch / "energy.parquet",
+    )
     bundle.convert_and_verify(energy.model, "XGBoost", "cpu", "--data", "energy.parquet")
+
+    bundle.run("predict", rents.model, "--data", rents.data, "-o", "scored.parquet")
+    expect((scratch / "scored.parquet").read_bytes().startswith(b"PAR1"), "a Parquet file", "another kind")
 
     # A pipeline's pickle opens as data, so this must work whatever scikit-learn the bundle has.
     bundle.run("convert", churn.model, "-o", "churn.onnx", "--inputs=columns")

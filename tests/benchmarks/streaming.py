@@ -4,6 +4,7 @@ Each figure is of a whole process with its children, imports included. `--keep F
 """
 
 import argparse
+import gzip
 import os
 import subprocess
 import sys
@@ -76,10 +77,9 @@ def make_tables(folder):
 
     for rows in (ROWS // 10, ROWS):
         frame = frame_of(rows)[0]
-        for kind in ("csv", "csv.gz"):
-            with pyarrow.output_stream(folder / f"{rows}.{kind}") as stream:
-                plain = pyarrow.csv.WriteOptions(quoting_style="none")
-                pyarrow.csv.write_csv(pyarrow.Table.from_pandas(frame), stream, plain)
+        plain = pyarrow.csv.WriteOptions(quoting_style="none")
+        pyarrow.csv.write_csv(pyarrow.Table.from_pandas(frame), path := folder / f"{rows}.csv", plain)
+        (folder / f"{rows}.csv.gz").write_bytes(gzip.compress(path.read_bytes(), 1))
         frame.to_json(folder / f"{rows}.jsonl", orient="records", lines=True)
         frame.to_parquet(folder / f"{rows}.parquet")
         frame.to_parquet(folder / f"{rows}.folder", partition_cols=["word3"])
@@ -166,9 +166,7 @@ def wide(folder):
             min(predict(folder, f"wide{count}.ubj", f"wide{count}.{kind}")[1] for _ in range(3))
             for count in (COLUMNS, WIDE)
         )
-        print(
-            f"{kind}: {WIDE:,} columns take {broad:.2f} s of CPU and {COLUMNS} take {usual:.2f} s: {broad / usual:.2f}"
-        )
+        print(f"{kind}: {broad:.2f} s of CPU for {WIDE:,} columns against {usual:.2f} s: {broad / usual:.2f}")
 
 
 def main():

@@ -14,7 +14,7 @@ from tensorwood.data.table import read_table
 from tests.support.tables import model_reading
 
 ODS = Path(__file__).with_name("error_cell.ods")
-"""Saved by LibreOffice 7.4. Row 5 of its second sheet is 5, =1/0, =3+4, =NA() and a formula for empty text."""
+"""Saved by LibreOffice 7.4. Row 5 of sheet 2 is 5, =1/0, =3+4, =NA() and a formula for empty text."""
 
 
 def assert_row_5_fails(path, words="#DIV/0!"):

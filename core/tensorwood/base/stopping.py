@@ -11,7 +11,7 @@ _STOPPING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 class Stopping:
     """Within a `with` block, a signal to stop raises `KeyboardInterrupt`, which ends the block quietly.
 
-    So does whatever a library turns that into: NumPy's import makes an ImportError of it, and DuckDB its own.
+    So does whatever a library turns that into: NumPy's import makes an ImportError of it.
     """
 
     def __init__(self) -> None:

@@ -92,7 +92,11 @@ def _run(argv: list[str]) -> int:
     first = argv[0] if argv else ""
     wanted = (first,) if first in COMMANDS else () if first == "--version" else COMMANDS
     try:
-        arguments = parser(wanted).parse_args(argv or ["--help"])
+        arguments, extra = (top := parser(wanted)).parse_known_args(argv or ["--help"])
+        if extra:
+            expanded = getattr(arguments, "data", None) and all(map(os.path.exists, extra))
+            hint = ". --data takes one file, one folder, or a pattern in quotes" if expanded else ""
+            top.error(f"unrecognized arguments: {' '.join(extra)}{hint}")
     except SystemExit as stop:
         return REFUSED if stop.code or not argv else 0
     start_logging(f"tensorwood {arguments.command}")

@@ -88,7 +88,7 @@ class Notation:
                 f"has a decimal {_MARK_NAMES[next(iter(found))]}, but {self.proof or 'the table'} has a "
                 f"decimal {_MARK_NAMES[self.mark]}. Use one notation throughout."
             )
-        low, high = sorted(found.values(), key=abs)
+        low, high = min(found.values(), key=abs), max(found.values(), key=abs)
         if abs(low) < abs(high):
             raise ValueError(
                 f"could be {low:g} or {high:g}, and no other cell tells which. Store the cells as numbers "

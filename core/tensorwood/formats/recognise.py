@@ -60,7 +60,7 @@ _BINARY = {
     Kind.CBM: rb"CBM1",
     Kind.R_OBJECT: _R_OBJECT,
     Kind.OTHER_ARCHIVE: rb"7z\xbc\xaf|\x28\xb5\x2f\xfd|Rar!\x1a",
-    Kind.TABLE: rb"PAR1\x15|\x93NUMPY|\xd0\xcf\x11\xe0",
+    Kind.TABLE: rb"PAR1\x15|ARROW1\0\0|\x93NUMPY|\xd0\xcf\x11\xe0",
 }
 _TEXT = {
     Kind.LIGHTGBM: rb"tree\s*\n(?:\w+=|\w*$)|version=v\d+\s*\n",

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tensorwood.runtime.devices import Device
 
 _PACKAGES = """numpy onnx onnxruntime onnxruntime-gpu onnxruntime-ep-webgpu openvino protobuf
-    PySide6-Essentials pyqtgraph duckdb xgboost xgboost-cpu lightgbm catboost scikit-learn skops"""
+    PySide6-Essentials pyqtgraph arro3-io xgboost xgboost-cpu lightgbm catboost scikit-learn skops"""
 _LOG_BYTES = 1 << 20
 _TAIL_LINES = 80
 _FRAME = re.compile(r'^ *File "(?:.*[/\\])?([^/\\]+[/\\][^/\\]+)", line (\d+), in (\S+)$', re.MULTILINE)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tensorwood.base.errors import TensorwoodError
+from tensorwood.base.files import files_named
 from tensorwood.base.progress import Progress
 from tensorwood.formats.containers import is_model_folder
 from tensorwood.formats.load import is_table
@@ -12,7 +13,24 @@ from tensorwood.formats.preprocess import is_preprocessing
 from tensorwood.formats.recognise import Kind, recognise
 from tensorwood.verification.report.record import FORMAT
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xlsm", ".xls", ".ods", ".npy")
+TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".parquet",
+    ".xlsx",
+    ".xlsm",
+    ".xlsb",
+    ".xls",
+    ".ods",
+    ".npy",
+    ".feather",
+    ".arrow",
+    ".jsonl",
+    ".ndjson",
+    ".csv.gz",
+    ".tsv.gz",
+    ".jsonl.gz",
+)
 
 
 @dataclass
@@ -32,7 +50,10 @@ def sort_files(paths: list[Path], progress: Progress) -> GivenFiles:
     for path in dict.fromkeys(paths):
         progress(0.0, path.name)
         if path.is_dir() and not is_model_folder(path):
-            found.from_folders += _models_in(path, progress)
+            if _is_table_folder(path):
+                found.tables.append(path)
+            else:
+                found.from_folders += _models_in(path, progress)
         elif _is_report(path):
             found.reports.append(path)
         elif _is_own_page(path):
@@ -54,8 +75,16 @@ def _models_in(folder: Path, progress: Progress) -> list[Path]:
     return models
 
 
+def _is_table_folder(folder: Path) -> bool:
+    """It holds data files and nothing else, at any depth."""
+    try:
+        return bool(files := files_named(folder)) and all(map(_is_data, files))
+    except OSError:
+        return False
+
+
 def _is_data(path: Path) -> bool:
-    return path.suffix.lower() in TABLE_SUFFIXES or is_table(path)
+    return path.name.lower().endswith(TABLE_SUFFIXES) or is_table(path)
 
 
 def _is_own_page(path: Path) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 
 from tensorwood.base.errors import ModelError
+from tensorwood.base.files import files_named, pattern_root
 from tensorwood.conversion.build import Conversion
 from tensorwood.conversion.isolate import tables
 from tensorwood.formats.onnx.inputs import declared_inputs, describe_inputs
@@ -260,7 +261,12 @@ def _open(path: Path) -> onnx.ModelProto:
 
 
 def file_hash(path: Path) -> str:
+    """For a folder or a pattern, that of a list with a line for each file: its hash and its path in there."""
     try:
+        if (found := files_named(path)) != [path]:
+            root = path if path.is_dir() else pattern_root(path)
+            lines = (f"{file_hash(each)}  {each.relative_to(root).as_posix()}\n" for each in found)
+            return hashlib.sha256("".join(lines).encode(errors="surrogateescape")).hexdigest()
         with path.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError:
