@@ -111,6 +111,8 @@ def test_an_onnx_file_with_no_names_is_told_its_columns(files, tmp_path):
         tensorwood.compare(content, files[1], files[2])
     with pytest.raises(tensorwood.ModelError, match="takes 3 columns"):
         tensorwood.compare(content, files[1], files[2], old_columns=NUMBERS[:2])
+    with pytest.raises(tensorwood.ModelError, match="has “housing” as its column 7"):
+        tensorwood.compare(files[1], files[1], files[2], old_columns=NEW_COLUMNS[::-1])
     found = tensorwood.compare(content, files[1], files[2], old_columns=NUMBERS[::-1])
     expected = onnxruntime.InferenceSession(content).run(["probabilities"], {"X": rows})[0][:, 1]
     np.testing.assert_allclose(found.old_scores, expected, atol=1e-6)

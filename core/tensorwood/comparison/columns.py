@@ -97,6 +97,12 @@ def with_column_names(role: str, model: Model, names: Sequence[str]) -> Model:
             f"{listed([names] if isinstance(names, str) else names, quoted)}. Give a list with another name "
             "for each, in the order of training."
         )
+    own = column_names(model)
+    if misplaced := [name for at, name in enumerate(names) if name in own and own[at] != name]:
+        raise ModelError(
+            f"The {role} model's file has {quoted(misplaced[0])} as its column {own.index(misplaced[0]) + 1}, "
+            "and the names given put it elsewhere. Give names only for a model that lacks them."
+        )
     given = iter(names)
     inputs = [
         replace(each, features=tuple(replace(one, name=next(given, one.name)) for one in each.features))
