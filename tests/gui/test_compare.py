@@ -119,6 +119,7 @@ def test_what_cannot_be_compared_says_why_and_what_to_do(comparing, files, tmp_p
     user.drop(RENTS.model)
     assert "rents.txt cannot read applications.csv" in user.words()
     assert user.find("Rows that changed") is None
+    assert "area_m2" in column(user.find("What changed in the inputs"), "Column")
 
     FRAME.iloc[::-1].to_csv(files[2], index=False, lineterminator="\r\n")
     user.drop(files[1])

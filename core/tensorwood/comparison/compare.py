@@ -78,7 +78,10 @@ def compare_rows(
 ) -> ModelComparison:
     """Both `Rows` are of one table."""
     _check_same_rows(old_rows, new_rows)
-    old, new = with_names(old, old_rows.names, old_rows.cells), with_names(new, new_rows.names, new_rows.cells)
+    old, new = (
+        with_names(old, old_rows.names, old_rows.cells),
+        with_names(new, new_rows.names, new_rows.cells),
+    )
     columns = table_columns(old, old_rows, new, new_rows)
     sides, warnings = [], []
     for at, (model, rows, score) in enumerate(((old, old_rows, scores.old), (new, new_rows, scores.new))):

@@ -42,7 +42,7 @@ def table_record(table: ScoredTable) -> dict[str, Any]:
             }
             for each in table.sides
         },
-        "largest_change": _number(np.abs(table.change[finite]).max(initial=0)),
+        "largest_change": table.largest_change,
         "changed": len(table.changed),
         "crossed": np.flatnonzero(table.crossing).tolist(),
         "up": np.flatnonzero(table.crossing > 0).tolist(),

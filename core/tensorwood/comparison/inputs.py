@@ -17,6 +17,7 @@ from tensorwood.model.cityhash import category_hash
 from tensorwood.model.columns import Column
 from tensorwood.model.features import Category, Feature, Unseen
 from tensorwood.model.forest import Rule
+from tensorwood.model.hashed import stand_in
 from tensorwood.model.model import Model
 from tensorwood.model.phrases import counted, listed, number, quoted
 
@@ -189,15 +190,18 @@ def _category_changes(old: _Use, new: _Use) -> Iterator[tuple[Topic, str]]:
     added = [new.categories[code] for key, code in theirs.items() if key not in ours]
     dropped = [old.categories[code] for key, code in ours.items() if key not in theirs]
     # A file of hashes need not list every category that training saw.
-    for names, role, words in (
-        (added, "new", "New categories"),
-        (dropped, "old", "Categories that are gone"),
+    for use, names, role, words in (
+        (new, added, "new", "New categories"),
+        (old, dropped, "old", "Categories that are gone"),
     ):
+        nameless = set(map(stand_in, use.feature.hashes or ())).intersection(names)
+        parts = [listed([name for name in names if name not in nameless], most=12)]
+        parts += [f"{len(nameless):,} known only by hash"] if nameless else []
         if names:
-            lead = f"Categories that only the {role} file lists" if hashed else words
-            yield Topic.CATEGORIES, f"{lead}: {listed(names, most=12)}."
+            lead = f"Only the {role} file lists" if hashed else words
+            yield Topic.CATEGORIES, f"{lead}: {'; '.join(filter(None, parts))}."
     recoded = [(code, theirs[key]) for key, code in ours.items() if theirs.get(key, code) != code]
-    if recoded and old.feature.categories and new.feature.categories:
+    if recoded and not hashed and old.feature.categories and new.feature.categories:
         moves = listed(recoded, lambda codes: f"{old.categories[codes[0]]} {codes[0]} → {codes[1]}", most=4)
         yield Topic.CODES, f"Other codes: {moves}."
     if old.feature.categories and new.feature.categories and old.feature.unseen is not new.feature.unseen:

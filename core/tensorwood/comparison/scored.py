@@ -84,6 +84,10 @@ class ScoredTable:
         return finite
 
     @cached_property
+    def largest_change(self) -> float:
+        return float(np.abs(self.change[self.finite]).max(initial=0))
+
+    @cached_property
     def crossing(self) -> Ints:
         """[rows] +1 for a row that goes above the cut-off, −1 for one that no longer is, else 0."""
         if self.score.cutoff is None:

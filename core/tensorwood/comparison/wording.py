@@ -109,13 +109,24 @@ def segment_titles(table: ScoredTable) -> tuple[str, ...]:
 def segment_cells(table: ScoredTable, segment: Segment) -> tuple[str, ...]:
     means = (_score_text(mean) for mean in (segment.old_mean, segment.new_mean))
     crossing = () if table.score.cutoff is None else map("{:,}".format, table.crossings(segment.rows))
-    return (segment.text, f"{len(segment.rows):,}", *means, change_text(segment.change), *crossing)
+    return (
+        segment.text,
+        f"{len(segment.rows):,}",
+        *means,
+        change_text(segment.change, table.largest_change),
+        *crossing,
+    )
 
 
 def row_cells(table: ScoredTable, row: int) -> tuple[str, str, str, str]:
     """Its name, both scores and the change."""
     old, new = (score_cell(each, row) for each in table.sides)
-    return row_title(table.named_rows, row), old, new, change_text(float(table.change[row]))
+    return (
+        row_title(table.named_rows, row),
+        old,
+        new,
+        change_text(float(table.change[row]), table.largest_change),
+    )
 
 
 def score_cell(side: Scored, row: int) -> str:
@@ -138,32 +149,35 @@ def reason_lines(
 
     named = [f"{column.name} = {column.text(row)}" for column in table.columns]
     named += found.names[len(named) :]
-    lines = [_line(found, words, both) for words, both in zip(named, found.values[:, at].T, strict=True)]
+    lines = [_line(found, at, words, both) for words, both in zip(named, found.values[:, at].T, strict=True)]
     bases = np.array([math.nan if each is None else each.base for each in found.accounts])
     sums = bases + np.where(found.has, found.values[:, at], 0).sum(axis=1)
-    lines += [_line(found, "Base", bases), _line(found, "Sum", sums)]
+    lines += [_line(found, at, "Base", bases), _line(found, at, "Sum", sums)]
     return [*lines, (table.score.title[:1].upper() + table.score.title[1:], *row_cells(table, row)[1:])]
 
 
 def rest_line(found: PairedReasons, at: int, names: Ints) -> tuple[str, str, str, str]:
     sums = np.where(found.has[:, names].any(axis=1), np.nansum(found.values[:, at, names], axis=1), np.nan)
-    return _line(found, counted(len(names), "other"), sums)
+    return _line(found, at, counted(len(names), "other"), sums)
 
 
 def reasons_note(found: PairedReasons) -> list[str]:
-    """Where the units differ, `PairedExplainer.notes` has it."""
-    accounts = [each for each in found.accounts if each]
-    if not accounts or (len(accounts) == 2 and not found.same_unit):
-        return []
-    return [f"Base and reasons add up to the {accounts[0].title}."]
+    old, new = found.accounts
+    if old and new and not found.same_unit:
+        return [f"In other units: {old.unit} (old) and {new.unit} (new)."]
+    return [f"Base and reasons add up to the {each.title}." for each in (old or new,) if each]
 
 
 def weight_text(share: float) -> str:
     return "" if math.isnan(share) else "< 1%" if 0 < share < 0.005 else f"{share:.0%}"
 
 
-def change_text(change: float) -> str:
-    return f"{change:+.3f}" if 0.01 <= abs(change) < 10 else signed(change, 2 if abs(change) < 1 else 4)
+def change_text(change: float, largest: float | None = None) -> str:
+    """Those of one list share the decimals that suit its `largest`, so that they line up."""
+    size = abs(change if largest is None else largest)
+    if not (1e-6 < size < 1e12 and math.isfinite(change)):
+        return signed(change, 3)
+    return f"{change:+,.{max(0, (2 if size < 1 else 3) - math.floor(math.log10(size)))}f}" if change else "0"
 
 
 def _mean(scores: Floats) -> str:
@@ -174,10 +188,13 @@ def _score_text(score: float) -> str:
     return f"{score:.3f}" if 0.01 <= abs(score) < 10 else brief(score, 3 if abs(score) < 1 else 5)
 
 
-def _line(found: PairedReasons, words: str, both: Floats) -> tuple[str, str, str, str]:
+def _line(found: PairedReasons, at: int, words: str, both: Floats) -> tuple[str, str, str, str]:
     """A column that a model lacks has no reason, which counts as 0 in the change."""
+    sizes = np.abs(np.nan_to_num(found.values[:, at])).max(axis=1)
+    sizes = np.full(3, sizes.max()) if found.same_unit else np.append(sizes, 0)
     change = np.diff(np.nan_to_num(both))[0] if found.same_unit else math.nan
     old, new, moved = (
-        "" if math.isnan(each) else change_text(each) if each else "0" for each in (*both, change)
+        "" if math.isnan(each) else change_text(each, size or None)
+        for each, size in zip((*both, change), sizes, strict=True)
     )
     return words, old, new, moved

@@ -52,7 +52,7 @@ class Comparing(QObject):
         """That of the open model."""
         self.found: ModelComparison | None = None
         self.fault: Notice | None = None
-        """Why nothing was found. With neither, and no job, the user has cancelled."""
+        """Why no row was scored. With neither, and no job, the user has cancelled."""
         self._rows: Rows | None = None
         """The table as the other model reads it."""
         self._stamp: object = None
@@ -205,14 +205,19 @@ class Comparing(QObject):
             return
         self._due = False
         if space.rows is None:
-            pair = (space.model, other) if self.role == "old" else (other, space.model)
-            self._start("Comparing the inputs", lambda _: compare_inputs(*pair), self._show)
+            self._compare_inputs()
         elif score is None:
             self._fail(TensorwoodError(state.scoring.fault))
         elif self._rows is None:
             self._read(other)
         else:
             self._compare((space.model, space.rows), (other, self._rows), score)
+
+    def _compare_inputs(self) -> None:
+        old, new = self.models.values()
+        assert old is not None and new is not None
+        failed = self._state.jobs.failed.emit if self.fault else None
+        self._start("Comparing the inputs", lambda _: compare_inputs(old, new), self._show, failed)
 
     def _read(self, other: Model) -> None:
         space = self._state.workspace
@@ -287,6 +292,8 @@ class Comparing(QObject):
             offers,
         )
         self.changed.emit()
+        if self._state.workspace.rows is not None:  # What differs in the inputs often explains the refusal.
+            self._compare_inputs()
 
 
 def _stamp(path: Path | None) -> object:

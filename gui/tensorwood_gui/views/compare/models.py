@@ -23,8 +23,8 @@ class ModelsBar(QWidget):
         menu.addActions(
             [
                 make_action(self, "Choose another…", comparing.choose),
-                make_action(self, "Its data options…", comparing.data_options),
-                make_action(self, "Put preprocessing in front…", comparing.choose_preprocessing),
+                make_action(self, "Data options…", comparing.data_options),
+                make_action(self, "Add preprocessing…", comparing.choose_preprocessing),
                 self._matching,
                 separator(self),
                 make_action(self, "Stop comparing", comparing.close),

@@ -1,5 +1,7 @@
 """The rows that changed, those that moved furthest first."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tensorwood.comparison import wording
@@ -80,7 +82,7 @@ def _columns(table: ScoredTable) -> list[ListColumn]:
         first = ListColumn(
             name, lambda row: str(ids[row]), ids.__getitem__, tip=lambda row: wording.row_cells(table, row)[0]
         )
-    most = float(np.abs(table.change[table.finite]).max(initial=0)) or 1
+    most = table.largest_change or 1
     widest = "0.0000" if table.score.is_probability else "000,000.0"
 
     def scores(side: Scored) -> ListColumn:
@@ -99,11 +101,16 @@ def _columns(table: ScoredTable) -> list[ListColumn]:
 
     change = ListColumn(
         "Change",
-        lambda row: wording.change_text(float(table.change[row])),
+        lambda row: wording.change_text(float(table.change[row]), most),
         table.change.__getitem__,
         numeric=True,
         sample=f"+{widest}0",
         bar=lambda row: float(table.change[row]) / most if table.finite[row] else 0,
     )
-    classes = [ListColumn("Likeliest class", moves)] if table.follows_classes else []
-    return [first, *classes, *map(scores, table.sides), change]
+    if table.follows_classes:
+        first = replace(first, sample=max(map(first.text, (0, len(table) - 1)), key=len))
+    return [
+        first,
+        *map(scores, table.sides),
+        ListColumn("Likeliest class", moves) if table.follows_classes else change,
+    ]

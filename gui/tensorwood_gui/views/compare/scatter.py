@@ -4,6 +4,7 @@ import numpy as np
 import pyqtgraph as pg
 from pyqtgraph.GraphicsScene.mouseEvents import MouseClickEvent
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel
 
 from tensorwood.comparison.scatter import drawn_rows, limits, points
 from tensorwood.comparison.scored import ScoredTable
@@ -21,6 +22,9 @@ class ScatterPane(Plot):
         self._focus = focus
         self._ring: pg.ScatterPlotItem | None = None
         super().__init__("Score against score", "Old", "New", zoomable=True)
+        self._key = QLabel()
+        self.top.addWidget(self._key)
+        self.card.moved.connect(self._show)
         self.setToolTip("Click a dot to pick its row. The wheel zooms.")
         self.item.scene().sigMouseClicked.connect(self._clicked)
         for signal in (focus.compared, focus.cutoff_moved, focus.segment_changed):
@@ -32,14 +36,15 @@ class ScatterPane(Plot):
 
     def _draw_rows(self, plot: pg.PlotItem) -> None:
         self._ring = None
+        self._key.clear()
         if (table := self._focus.table) is None:
             return
         colours, rows, segment = theme.colours, drawn_rows(table), self._focus.segment
         inside = np.ones(len(rows), bool) if segment is None else np.isin(rows, segment.rows)
-        way, dot = table.crossing[rows], 2 if len(rows) > _CROWD else 4
+        way, dot = table.crossing[rows], (2 if len(rows) > _CROWD else 4) + 2 * self.card.filling
         for which, symbol, size, colour in (
             (~inside, "o", dot, colours.line),
-            (inside & (way == 0), "o", dot, colours.muted + ("70" if segment is None else "d0")),
+            (inside & (way == 0), "o", dot, colours.muted + ("90" if segment is None else "d0")),
             (inside & (way > 0), "t1", dot + 2, colours.positive + "b0"),
             (inside & (way < 0), "t", dot + 2, colours.negative + "b0"),
         ):
@@ -57,18 +62,16 @@ class ScatterPane(Plot):
         self._mark()
 
     def _draw_cutoff(self, plot: pg.PlotItem, table: ScoredTable, cutoff: float) -> None:
-        colours, (low, high), segment = theme.colours, limits(table), self._focus.segment
+        colours, segment = theme.colours, self._focus.segment
         for angle in (0, 90):
             pen = pg.mkPen(colours.muted, style=Qt.PenStyle.DashLine)
             plot.addItem(pg.InfiniteLine((cutoff, cutoff), angle, pen=pen), ignoreBounds=True)
         up, down = table.crossings(slice(None) if segment is None else segment.rows)
-        for words, colour, anchor, place in (
-            (f"▲ {up:,} up", colours.positive, (0, 0), (low, high)),
-            (f"▼ {down:,} down", colours.negative, (1, 1), (high, low)),
-        ):
-            label = pg.TextItem(words, colour, anchor=anchor, fill=colours.surface + "c0")
-            label.setPos(*place)
-            plot.addItem(label, ignoreBounds=True)
+        self._key.setText(
+            f'<span style="color: {colours.positive}">▲ {up:,}</span> &nbsp;'
+            f'<span style="color: {colours.negative}">▼ {down:,}</span>'
+        )
+        self._key.setToolTip(f"{up:,} cross the cut-off upward, and {down:,} downward")
 
     def _mark(self) -> None:
         if (table := self._focus.table) is not None and self._ring is not None:
