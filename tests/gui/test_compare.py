@@ -91,8 +91,10 @@ def test_a_row_leads_to_its_reasons_and_to_the_splits_in_either_model(comparing,
     there = other.document.inspection
     assert (other.workspace.name, there.source_row) == ("retrained.txt", row)
     assert there.selection.forest.feature[there.selection.node] == retraining.NEW_COLUMNS.index("age")
+    user.type("Cut-off", "0.3")
     user.click_row(rows, 0)
     user.click("Open in new")
+    assert other.document.scoring.score.cutoff == 0.3
     assert (len(windows.open), IDS[there.source_row]) == (2, column(rows, "application_id")[0])
 
     user.choose("Column of the curves", "debt_ratio")
@@ -141,7 +143,8 @@ def test_the_example_and_classes_that_the_user_has_to_match(user, tmp_path):
     assert "probability of stays" in user.words()
 
     pickle.loads(CHURN.retrained.read_bytes()).booster_.save_model(tmp_path / "booster.txt")
-    user.drop(tmp_path / "booster.txt")
+    user.keys("Ctrl+Shift+M")
+    user.name_file(tmp_path / "booster.txt")
     assert "Which class is which?" in user.words()
     user.click("Match the classes…")
     user.choose("stays is its", "1")

@@ -100,7 +100,7 @@ def with_column_names(role: str, model: Model, names: Sequence[str]) -> Model:
     own = column_names(model)
     if misplaced := [name for at, name in enumerate(names) if name in own and own[at] != name]:
         raise ModelError(
-            f"The {role} model's file has {quoted(misplaced[0])} as its column {own.index(misplaced[0]) + 1}, "
+            f"The {role} model has {quoted(misplaced[0])} as its column {own.index(misplaced[0]) + 1}, "
             "and the names given put it elsewhere. Give names only for a model that lacks them."
         )
     given = iter(names)

@@ -102,7 +102,7 @@ class _Condition:
 def moved_most(
     columns: Sequence[TableColumn], old: Floats, new: Floats, progress: Progress = silent
 ) -> list[Segment]:
-    """From both scores, [rows]. A segment that moved no more than the whole table did is left out."""
+    """From both scores, [rows]. A segment must outrun the whole table or, against it, go half as far."""
     change = new - old
     sample = np.flatnonzero(scored := np.isfinite(change))
     if not columns or not change[sample].any():
@@ -123,7 +123,7 @@ def moved_most(
             inside &= np.isin(binned[each.column].bins(slice(None)), each.members)
         mean, size = change[inside].mean(), inside.sum()
         repeats = any(inside[each.rows].sum() > 0.7 * max(size, len(each.rows)) for each in segments)
-        if not repeats and (abs(mean) > abs(overall) or mean * overall < 0):
+        if not repeats and abs(mean) > abs(overall) / (2 if mean * overall < 0 else 1):
             text = " and ".join(binned[each.column].text(each.members) for each in found)
             names, means = (
                 tuple(columns[each.column].name for each in found),

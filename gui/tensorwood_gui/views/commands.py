@@ -28,7 +28,18 @@ MENUS = {
         *("data", "data options", "no data", "preprocess", SEPARATOR, "folder", "open report", SEPARATOR),
         *("save", "html", "json", SEPARATOR, "explanation", "reasons", SEPARATOR, "close window", "quit"),
     ),
-    "&Model": ("convert", "options", SEPARATOR, "verify", "compare", "benchmark", SEPARATOR, "cancel"),
+    "&Model": (
+        "convert",
+        "options",
+        SEPARATOR,
+        "verify",
+        "compare",
+        "benchmark",
+        SEPARATOR,
+        "other model",
+        SEPARATOR,
+        "cancel",
+    ),
     "&Inspect": (INSPECT,),
     "&View": (
         *(page.value for page in MODEL_PAGES),
@@ -66,6 +77,10 @@ def _table(
 
     def save() -> None:
         (saving.conversion if model() else document.queueing.save)()
+
+    def compare_models() -> None:
+        navigation.go(Page.COMPARE)
+        document.comparing.choose()
 
     def savable() -> bool:
         if navigation.page is Page.QUEUE:
@@ -132,6 +147,7 @@ def _table(
             "&Verify", converting.verify, "Ctrl+R", settled, "Compare the result with the original"
         ),
         "compare": Command("Compare with an ONNX &file…", converting.choose_file, "Ctrl+Shift+R", settled),
+        "other model": Command("Compare with another &model…", compare_models, "Ctrl+Shift+M", model),
         "benchmark": Command(
             "&Benchmark",
             converting.benchmark,

@@ -52,10 +52,8 @@ class InputsPane(Pane):
             for title, shares in (("Old", weights.old), ("New", weights.new)):
                 columns.append(_shares(title, np.append(shares, np.nan)[order]))
         self._list.fill(columns, np.arange(len(names)))
-        shares_are = "Old, New: each column's share of the model's reasons"
-        self._detail.setText(
-            shares_are if weights and found.inputs else wording.inputs_headline(found.inputs)
-        )
+        key = "Old, New: each column's share of the model's reasons" if weights else ""
+        self._detail.setText(key if found.inputs else f"{wording.inputs_headline(())} {key}")
         self._mark()
 
     def _mark(self) -> None:
