@@ -25,7 +25,7 @@ from tensorwood_resources import examples
 from tests.support.window import User, leave
 
 IMAGES = Path(__file__).parent / "images"
-LOANS, RENTS = examples()[:2]
+LOANS, RENTS, _, CHURN = examples()
 
 
 def take(user, name, widget=None):
@@ -54,6 +54,15 @@ def row(user, folder):
     inspection.step(1)
     inspection.edit(0, 90_000)
     take(user, "row")
+
+
+def table(user, folder):
+    user.drop(CHURN.model, CHURN.data)
+    user.keys("Ctrl+T")
+    user.type("Filter the rows", "score > 0.4")
+    user.click_row(user.find("Rows of the data"), 3)
+    user.window.resize(user.window.width(), user.window.minimumHeight())
+    take(user, "table")
 
 
 def verify(user, folder):
@@ -89,7 +98,7 @@ def main():
     logging.disable(logging.WARNING)
     _application = Application([])
     IMAGES.mkdir(exist_ok=True)
-    for scene in (window, row, verify, speed, queue):
+    for scene in (window, row, table, verify, speed, queue):
         if sys.argv[1:] and scene.__name__ not in sys.argv:
             continue
         theme.apply("light")
