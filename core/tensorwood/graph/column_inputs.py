@@ -81,6 +81,15 @@ class ColumnInput:
         found: Array = self._by_code[np.where(known, numbers, count + np.isnan(numbers)).astype(np.intp)]
         return found
 
+    def few_cells(self, codes: list[float]) -> Array:
+        """[rows, 1] as `cells` gives for categories, in a tenth of its time for one row."""
+        places, other = self._places, len(self._categories)
+        return self._by_code.take([[places.get(code, other + (code != code))] for code in codes])
+
+    @cached_property
+    def _places(self) -> dict[float, int]:
+        return {code: code for code in range(len(self._categories))}
+
     @property
     def _categories(self) -> tuple[Category, ...]:
         return self.feature.categories or ()
@@ -123,6 +132,8 @@ class ColumnFeeder:
             ColumnInput.of(name, feature, record.input_type)
             for name, feature in zip(record.column_inputs, features, strict=True)
         )
+        self._names = record.column_inputs
+        self._coded = [(at, each) for at, each in enumerate(self.columns) if each.feature.is_categorical]
 
     @classmethod
     def of(cls, graph: onnx.ModelProto, record: metadata.Metadata | None = None) -> "ColumnFeeder | None":
@@ -145,6 +156,15 @@ class ColumnFeeder:
             column.name: column.cells(numbers)[:, None]
             for column, numbers in zip(self.columns, rows.T, strict=True)
         }
+
+    def few(self, rows: Array) -> Feeds:
+        """The same for a few rows of float64, with each input already of its declared type."""
+        with np.errstate(over="ignore"):
+            numbers = np.ascontiguousarray(rows.T, self.number_type)
+        feeds = dict(zip(self._names, numbers[:, :, None], strict=True))
+        for at, column in self._coded:
+            feeds[column.name] = column.few_cells(rows[:, at].tolist())
+        return feeds
 
 
 def _category_type(feature: Feature) -> str:

@@ -1,5 +1,6 @@
 """Where a float64 model's splits turn, and where its float32 conversion's do. Rows in between are moved."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,8 @@ from tensorwood.model.forest import Forest, Rule
 
 _WHOLE_IN_FLOAT32 = 2**24
 _DIGEST_BITS = 20
+_FEW_CELLS, _FEW_BOUNDARIES = 256, 1 << 16
+_NO_CROSSINGS = (np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0, np.float32))
 _ORDINARY = (1e-30, 1e30)
 """Libraries write thresholds outside these sizes to mean zero, or never."""
 
@@ -42,16 +45,27 @@ class Boundaries:
     def crossings(self, rows: Array) -> tuple[Ints, Ints, Floats]:
         """Each cell that rounding carries over a boundary: its row, ascending; its column; and the float32
         beside it that does not cross, or NaN where none lies between the same boundaries as the cell."""
+        is_small = rows.size <= _FEW_CELLS and len(self.exact) <= _FEW_BOUNDARIES
+        if is_small and self._sides.isdisjoint(array("f", rows.ravel().tolist())):
+            return _NO_CROSSINGS
         with np.errstate(over="ignore"):
             narrow = np.ascontiguousarray(rows, np.float32)
-        row, column = np.divmod(np.flatnonzero(self._near.take(_digest(narrow))), narrow.shape[1])
+        (near,) = self._near.take(_digest(narrow.ravel())).nonzero()
+        row, column = np.divmod(near, narrow.shape[1])
         value = narrow[row, column]
         wanted, found = self._rank("exact", column, rows[row, column]), self._rank("rounded", column, value)
-        moved = np.flatnonzero((wanted != found) & ~np.isnan(value))
+        (moved,) = ((wanted != found) & (value == value)).nonzero()
+        if not len(moved):
+            return _NO_CROSSINGS
         towards = np.where(wanted[moved] > found[moved], np.inf, -np.inf).astype(np.float32)
         mended = np.nextafter(value[moved], towards)
         mended[self._rank("rounded", column[moved], mended) != wanted[moved]] = np.nan
         return row[moved], column[moved], mended
+
+    @cached_property
+    def _sides(self) -> frozenset[float]:
+        """As `_near`, for a single row, where NumPy's calls would take longer than the model."""
+        return frozenset([*self.rounded.tolist(), *np.nextafter(self.rounded, np.float32(-np.inf)).tolist()])
 
     @cached_property
     def _near(self) -> Bools:
@@ -63,7 +77,8 @@ class Boundaries:
 
     def _rank(self, side: str, column: Ints, values: Array) -> Ints:
         """How many boundaries lie in earlier columns, or at or below each value in its own."""
-        return np.searchsorted(self._keys[side], _paired(column, values), "right")
+        ranks: Ints = self._keys[side].searchsorted(_paired(column, values), "right")
+        return ranks
 
     @cached_property
     def _keys(self) -> dict[str, Array]:

@@ -18,6 +18,7 @@ from tensorwood.runtime.devices import CPU, Device
 
 _MOST_ROWS = 1 << 17
 """Even when memory allows more, so that progress moves and Cancel is heard."""
+_FEW_ROWS = 16
 _NEED_A_ROW = ("FeatureVectorizer", "Tokenizer")
 """Given no rows, the first aborts onnxruntime's process and the second fails."""
 
@@ -40,6 +41,8 @@ class Batcher:
         self._feeder = record and ColumnFeeder.of(model, record)
         constants = {tensor.name for tensor in graph.initializer}
         self._inputs = {each.name: _Declared(each) for each in graph.input if each.name not in constants}
+        is_plain = all(each.takes_any_matrix for each in self._inputs.values())
+        self._few_rows = min(_FEW_ROWS, self._chunk_rows) if is_plain else 0
 
     def batches(self, feeds: Feeds) -> Iterator[tuple[int, int, Feeds]]:
         """Each batch, after its first row's number and how many of its rows are real. At least one."""
@@ -61,6 +64,11 @@ class Batcher:
     ) -> dict[str, Array]:
         """The outputs for all the rows. A ZipMap comes back as [rows, classes]."""
         names = list(outputs or self.outputs)
+        if few := self._few(feeds):
+            return {
+                name: self._as_array(result) if isinstance(result, list) else np.asarray(result)
+                for name, result in zip(names, call(names, few), strict=True)
+            }
         count, step, fixed = self._plan(feeds := self._own(feeds))
         results: dict[str, Array] = {}
         for start, real, batch in self.batches(feeds):
@@ -83,6 +91,19 @@ class Batcher:
                     results[name] = np.empty((count, *part.shape[1:]), kind)
                 results[name][start : start + real] = part[:real]
         return results
+
+    def _few(self, feeds: Feeds) -> Feeds | None:
+        """A few rows as one batch, where they need no plan. For one row, that takes as long as the graph."""
+        if self._feeder and len(feeds) == 1 and (rows := feeds.get(FEATURES)) is not None:
+            fits = rows.dtype == np.float64 and rows.shape[1:] == (len(self._feeder.columns),)
+            return self._feeder.few(rows) if fits and 0 < len(rows) <= self._few_rows else None
+        batch = {}
+        for name, declared in self._inputs.items():
+            values = feeds.get(name)
+            if values is None or values.ndim != 2 or not 0 < len(values) <= self._few_rows:
+                return None
+            batch[name] = declared.cast(values)
+        return batch
 
     def _own(self, feeds: Feeds) -> Feeds:
         """A conversion that takes each column by itself may be given its source's matrix."""
@@ -147,6 +168,10 @@ class _Declared:
             [max(0, dim.dim_value) for dim in tensor.shape.dim] if tensor.HasField("shape") else None
         )
 
+    @property
+    def takes_any_matrix(self) -> bool:
+        return self._shape is None or (len(self._shape) == 2 and not self._shape[0])
+
     def batch(self, values: Array) -> int:
         """The number of rows that it must be given, or 0 for any."""
         return 1 if self._takes_bare_row(values) else self._shape[0] if self._shape else 0
@@ -159,9 +184,11 @@ class _Declared:
     def cast(self, values: Array) -> Array:
         if self._dtype.kind == "O":
             return values if values.dtype.kind == "O" else values.astype(str).astype(object)
+        if values.dtype == self._dtype:
+            return np.asarray(values, order="C")
         with np.errstate(over="ignore", invalid="ignore"):
             cast = np.asarray(values, self._dtype, order="C")
-        if self._dtype.kind in "iub" and values.dtype != self._dtype and (changed := cast != values).any():
+        if self._dtype.kind in "iub" and (changed := cast != values).any():
             raise DataError(
                 f"The model's input {self._name!r} takes {self._dtype.name} values, "
                 f"and cannot hold {values[changed].flat[0]}."

@@ -91,7 +91,7 @@ class _Texts(Cells):
 
     def coded(self, cell: Any) -> Coded:
         # True, 1 and 1.0 are one key, and so is a moment in any time zone.
-        key = cell if type(cell) is str else (type(cell), str(cell))
+        key = cell if (kind := type(cell)) is str else (kind, cell if kind is int else str(cell))
         if (found := self._remembered.get(key)) is None:
             found = super().coded(cell)
             if len(self._remembered) < _MOST_REMEMBERED:
@@ -116,8 +116,15 @@ class _Categories(_Texts):
     def _coded(self, cell: Any, text: str | None) -> Coded:
         book, feature = self._book, self.feature
         code, doubt = book.code(text), ""
-        if code == UNSEEN and type(cell) is float and abs(cell) < 2**24 and float(np.float32(cell)) == cell:
-            code = book.code(str(np.float32(cell)))  # A float32 stands for its decimal.
+        if (
+            code == UNSEEN
+            and isinstance(cell, float | np.floating)
+            and abs(cell) < 2**24
+            and float(np.float32(cell)) == cell
+        ):
+            # Tables widen a float32 or not, and it may stand for its decimal.
+            spellings = (book.code(str(kind(cell))) for kind in (float, np.float32))
+            code = next((each for each in spellings if each != UNSEEN), code)
         if code != code and text is not None and book.are_text and feature.unseen is Unseen.OTHER:
             code = UNSEEN  # The text NA is text.
         if code == UNSEEN:

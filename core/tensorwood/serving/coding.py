@@ -128,7 +128,7 @@ class _Coder:
         warnings = list(binding.warnings)
         if 0 < batch.count <= FEW_ROWS:
             try:
-                rows = [self._row(row, binding, warnings) for row in batch.rows()]
+                rows = [self._row(row, binding, warnings) for row in batch.rows(binding.columns)]
                 return self._feeds_of(rows), warnings
             except (ValueError, OverflowError):
                 warnings = list(binding.warnings)  # The whole column is read, for the refusal's words.
@@ -140,8 +140,7 @@ class _Coder:
             feeds[given.name] = given.shaped(values)
         return feeds, warnings
 
-    def _row(self, row: Sequence[Any], binding: Binding, warnings: list[str]) -> list[Any]:
-        values = [row[at] for at in binding.columns]
+    def _row(self, values: list[Any], binding: Binding, warnings: list[str]) -> list[Any]:
         for at, cells in self._special:
             value, doubt = cells.coded(values[at])
             if not cells.accepts(value):

@@ -28,8 +28,8 @@ class Batch(ABC):
     count: int
 
     @abstractmethod
-    def rows(self) -> Sequence[Sequence[Any]]:
-        """Every cell as a Python object, which is the quickest way to a few rows."""
+    def rows(self, columns: Sequence[int]) -> list[list[Any]]:
+        """New lists of those columns' cells as Python objects, which is the quickest way to a few rows."""
 
     @abstractmethod
     def column(self, at: int) -> Floats | Distinct:
@@ -138,6 +138,10 @@ class _Absent:
 ABSENT = _Absent()
 
 
+def _picked(rows: Iterable[Sequence[Any]], columns: Sequence[int]) -> list[list[Any]]:
+    return [[row[at] for at in columns] for row in rows]
+
+
 def _listed(cells: Sequence[Any]) -> Distinct:
     try:
         places = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
@@ -155,8 +159,8 @@ class _Columns(Batch):
         self._columns, self.names, self.width = columns, names, len(columns)
         self.count = lengths.pop() if lengths else 0
 
-    def rows(self) -> Sequence[Sequence[Any]]:
-        return list(zip(*map(_cells, self._columns), strict=True))
+    def rows(self, columns: Sequence[int]) -> list[list[Any]]:
+        return list(map(list, zip(*[_cells(self._columns[at]) for at in columns], strict=True)))
 
     def column(self, at: int) -> Floats | Distinct:
         cells = self._columns[at]
@@ -195,8 +199,9 @@ class _Grid(_Columns):
         self._array, self._columns, self.names = array, array.T, None  # type: ignore[assignment]
         self.count, self.width = array.shape
 
-    def rows(self) -> Sequence[Sequence[Any]]:
-        return super().rows() if self._array.dtype.kind in "mM" else self._array.tolist()
+    def rows(self, columns: Sequence[int]) -> list[list[Any]]:
+        is_timed = self._array.dtype.kind in "mM"
+        return super().rows(columns) if is_timed else _picked(self._array.tolist(), columns)
 
     beside = Batch.beside
 
@@ -211,21 +216,33 @@ class _Rows(_Columns):
         self._columns = list(map(list, zip(*self._rows, strict=True)))
         return self._columns
 
-    def rows(self) -> Sequence[Sequence[Any]]:
-        return self._rows
+    def rows(self, columns: Sequence[int]) -> list[list[Any]]:
+        return _picked(self._rows, columns)
 
     beside = Batch.beside
 
 
 class _Pandas(Batch):
     def __init__(self, frame: Any) -> None:
-        self._frame, names = frame, tuple(frame.columns.tolist())
-        self.count, self.width = len(frame.index), len(names)
-        self.names = names
+        labels = frame.columns.values
+        in_arrow = getattr(labels.dtype, "storage", "") == "pyarrow"  # Whose own tolist() goes through NumPy.
+        self.names = names = tuple(labels.__arrow_array__().to_pylist() if in_arrow else labels.tolist())
+        self._frame, self.count, self.width = frame, len(frame.index), len(names)
 
-    def rows(self) -> Sequence[Sequence[Any]]:
-        rows: list[list[Any]] = self._frame.to_numpy(object).tolist()
-        return rows
+    def rows(self, columns: Sequence[int]) -> list[list[Any]]:
+        # Each public way to one row takes longer than a small model does, so pandas' own arrays are read.
+        if self.count > 1 or not hasattr(manager := getattr(self._frame, "_mgr", None), "blknos"):
+            return _picked(self._frame.to_numpy(object).tolist(), columns)
+        assert manager is not None
+        blocks, numbers, places = manager.blocks, manager.blknos.tolist(), manager.blklocs.tolist()
+        row = []
+        for at in columns:
+            values = blocks[numbers[at]].values  # [columns, 1], or [1] for most types that NumPy lacks
+            if type(values) is np.ndarray:
+                row.append(values.item(places[at]))
+            else:
+                row.append(values[0] if values.ndim == 1 else values[places[at], 0])
+        return [row]
 
     def column(self, at: int) -> Floats | Distinct:
         series = self._frame.iloc[:, at]
@@ -257,9 +274,8 @@ class _Polars(Batch):
         self._frame, self.names = frame, tuple(frame.columns)
         self.count, self.width = frame.shape
 
-    def rows(self) -> Sequence[Sequence[Any]]:
-        rows: list[tuple[Any, ...]] = self._frame.rows()
-        return rows
+    def rows(self, columns: Sequence[int]) -> list[list[Any]]:
+        return _picked(self._frame.rows(), columns)
 
     def column(self, at: int) -> Floats | Distinct:
         series = self._frame.to_series(at)
@@ -297,8 +313,9 @@ class _Arrow(Batch):
         self._table, self.names = table, tuple(table.schema.names)
         self.count, self.width = table.num_rows, len(self.names)
 
-    def rows(self) -> Sequence[Sequence[Any]]:
-        return list(zip(*(column.to_pylist() for column in self._table.columns), strict=True))
+    def rows(self, columns: Sequence[int]) -> list[list[Any]]:
+        own = self._table.columns
+        return [[own[at][row].as_py() for at in columns] for row in range(self.count)]
 
     def column(self, at: int) -> Floats | Distinct:
         from pyarrow import types
