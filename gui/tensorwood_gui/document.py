@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 
@@ -25,6 +27,9 @@ from tensorwood_gui.state.work import Work
 from tensorwood_gui.workers import Workers
 
 Select = Callable[[Inspection], object]
+
+if TYPE_CHECKING:
+    from tensorwood_gui.inspect.responding import Responding
 
 
 class Document(DocumentState):
@@ -56,6 +61,13 @@ class Document(DocumentState):
         inspection.wants_page.connect(lambda: self.navigation.go(Page.INSPECT))
         self.jobs.failed.connect(self.notices.fail)
         shared.workspaces.append(space)
+
+    @cached_property
+    def responding(self) -> "Responding":
+        """Made on first use, since it imports much of the core."""
+        from tensorwood_gui.inspect.responding import Responding
+
+        return Responding(self.inspection, self.explaining, self.jobs)
 
     @property
     def cancellable(self) -> list[Job]:

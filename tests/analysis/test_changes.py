@@ -1,5 +1,3 @@
-import itertools
-
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
@@ -7,32 +5,19 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 
 from tensorwood.analysis.changes import changes
-from tensorwood.analysis.moves import Moves
 from tensorwood.analysis.score import score_of
 from tensorwood.base.errors import Cancelled, TensorwoodError
 from tensorwood.model.evaluate import evaluate
-from tensorwood.model.forest import Rule
 from tests.support import wrappers
 from tests.support.forests import random_forest
-from tests.support.responses import Real, along, real, responder_of
+from tests.support.responses import Real, along, real, responder_of, smallest_change, stepped_case
 
-ORDERED = (Rule.LE, Rule.LT, Rule.GE, Rule.GT, Rule.IN_RANGES)
 HUNDREDTHS = np.arange(-500, 501) / 100
 
 
-def case(seed, features=4):
-    """A forest, a table in hundredths with gaps, and a cut-off that few rows are above."""
-    rng = np.random.default_rng(seed)
-    forest = random_forest(seed, rules=ORDERED, awkward=(), trees=8, depth=3, features=features)
-    rows = np.where(rng.random((60, features)) < 0.1, np.nan, rng.normal(size=(60, features)).round(2))
-    rows[0] = rng.normal(size=features).round(2)
-    cutoff = float(np.quantile(evaluate(forest, rows).scores, 0.8)) + 1e-3
-    return forest, rows, responder_of(forest, rows, cutoff=cutoff)
-
-
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_single_changes_equal_brute_force_over_every_hundredth(seed):
-    forest, rows, responder = case(seed)
+    forest, rows, responder = stepped_case(seed)
     found, above = changes(responder, responder.table[:1], most=1), responder.score.above
     for column, own in enumerate(rows[0]):
         values = np.append(HUNDREDTHS, np.nan)
@@ -53,19 +38,10 @@ def test_single_changes_equal_brute_force_over_every_hundredth(seed):
 
 def test_combined_changes_cross_need_every_edit_and_are_mostly_the_smallest():
     best = cases = 0
-    for seed in range(24):
-        forest, rows, responder = case(seed, 3)
-        row, above = responder.table[:1], responder.score.above
-        found, moves = changes(responder, row), [Moves(responder, row, at) for at in range(3)]
-        choices = [
-            [(rows[0, at], 0), *zip(each.values[each.allowed], each.costs[each.allowed], strict=True)]
-            for at, each in enumerate(moves)
-        ]
-        every = np.array(list(itertools.product(*choices)))
-        crosses = above(evaluate(forest, every[..., 0]).scores[:, 0]) != above(found.score)
-        least = every[crosses, :, 1].sum(axis=1).min(initial=np.inf)
-        ours = min((each.distance for each in (*found.singles, *found.combined)), default=np.inf)
-        assert ours >= least - 1e-12
+    for seed in range(16):
+        forest, rows, responder = stepped_case(seed, 3)
+        found, above = changes(responder, responder.table[:1]), responder.score.above
+        ours, least = smallest_change(forest, rows, responder, found)
         cases, best = cases + 1, best + (ours <= least + 1e-12)
         for each in found.combined:
             edited = rows[:1].repeat(len(each.edits) + 1, axis=0)

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -8,13 +9,15 @@ from sklearn.metrics import roc_auc_score, root_mean_squared_error
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from tensorwood.analysis.census import census, conditions, rare_leaves
+from tensorwood.analysis.census import census, rare_leaves
+from tensorwood.analysis.conditions import conditions
 from tensorwood.analysis.outcome import fit, likely_outcomes, outcomes
 from tensorwood.analysis.score import score_of
 from tensorwood.base.errors import DataError
 from tensorwood.data.match import load_rows
 from tensorwood.formats import saved
 from tests.support import pipelines
+from tests.support.responses import real
 
 FRAME = pipelines.table(400, 0, gaps=False)
 SIGNAL = pipelines.signal(FRAME)
@@ -51,8 +54,29 @@ def test_rare_leaves_are_those_that_the_library_sends_few_rows_to(tmp_path):
         (tree.tree_.value[forest.source_id[rare.node[0]], 0, 0] - usual) / 5
     )
     assert (np.diff(np.abs(rare.effect)) <= 0).all()
-    words = [conditions(model.ensembles[0], node) for node in rare.node]
-    assert all(each.count("age ≤") < 2 for each in words) and any("region" in each for each in words)
+
+
+def test_the_conditions_of_a_node_pick_the_rows_that_reach_it():
+    case = real("lightgbm")
+    ensemble, counts = case.model.ensembles[0], census(case.model, case.responder.table.feeds())
+
+    def holds(part):
+        name, test = part.split(" ", 1)
+        cells = case.frame[name]
+        gaps, test = cells.isna() & test.endswith("or missing"), test.removesuffix(" or missing")
+        if test in ("is missing", "is not missing"):
+            return cells.isna() == (test == "is missing")
+        if found := re.fullmatch(r"(is|in|is not|not in) \{?(.*?)\}?", test):
+            return gaps | (cells.notna() & (cells.isin(found[2].split(", ")) != ("not" in found[1])))
+        bounds = [
+            (sign, float(value.replace(",", ""))) for sign, value in re.findall(r"([≤>]) ([-\d.,e]+)", test)
+        ]
+        return gaps | np.all([cells <= at if sign == "≤" else cells > at for sign, at in bounds], axis=0)
+
+    for node in np.flatnonzero(ensemble.forest.depth > 0)[::3]:
+        parts = conditions(ensemble, node, counts.gaps[0]).split("; ")
+        assert np.all([holds(part) for part in parts], axis=0).sum() == counts.rows[node], parts
+        assert len({part.split()[0] for part in parts}) == len(parts)
 
 
 @pytest.mark.parametrize("classes", [False, True])

@@ -7,15 +7,18 @@ import pickle
 import numpy as np
 import pandas as pd
 
+from tensorwood.analysis.changes import changes
+from tensorwood.analysis.moves import Moves
 from tensorwood.analysis.responder import Responder
 from tensorwood.analysis.score import score_of
 from tensorwood.data.match import match
 from tensorwood.data.table import table_of
 from tensorwood.formats import saved
 from tensorwood.model.evaluate import evaluate, goes_left
+from tensorwood.model.forest import Rule
 from tensorwood.model.hashed import with_names
 from tests.support import catboosts, pipelines, wrappers
-from tests.support.forests import model_of
+from tests.support.forests import model_of, random_forest
 
 
 def responder_of(forest, rows=None, **score):
@@ -54,6 +57,36 @@ def every_kind_of_row(forest, without):
         }
         choices.append([0.0] if column == without else list(answers.values()))
     return np.array(list(itertools.product(*choices)))
+
+
+def stepped_case(seed, features=4):
+    """A forest, a table in hundredths with gaps, and a cut-off that few rows are above."""
+    rng = np.random.default_rng(seed)
+    forest = random_forest(
+        seed,
+        rules=(Rule.LE, Rule.LT, Rule.GE, Rule.GT, Rule.IN_RANGES),
+        awkward=(),
+        trees=8,
+        depth=3,
+        features=features,
+    )
+    rows = np.where(rng.random((60, features)) < 0.1, np.nan, rng.normal(size=(60, features)).round(2))
+    rows[0] = rng.normal(size=features).round(2)
+    cutoff = float(np.quantile(evaluate(forest, rows).scores, 0.8)) + 1e-3
+    return forest, rows, responder_of(forest, rows, cutoff=cutoff)
+
+
+def smallest_change(forest, rows, responder, found=None):
+    """The size of the smallest change to the first row that we find, and of that which brute force finds."""
+    row, above = responder.table[:1], responder.score.above
+    found, choices = found or changes(responder, row), []
+    for column, own in enumerate(rows[0]):
+        moves = Moves(responder, row, column)
+        choices.append([(own, 0), *zip(moves.values[moves.plain], moves.costs[moves.plain], strict=True)])
+    every = np.array(list(itertools.product(*choices)))
+    crosses = above(evaluate(forest, every[..., 0]).scores[:, 0]) != above(found.score)
+    ours = min((each.distance for each in (*found.singles, *found.combined)), default=np.inf)
+    return ours, every[crosses, :, 1].sum(axis=1).min(initial=np.inf)
 
 
 class Real:

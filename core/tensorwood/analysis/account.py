@@ -1,15 +1,19 @@
 """`Account`: all that `explain` has to say of a row or of a model, and the page that says it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 
+from tensorwood.analysis import response_sections
 from tensorwood.analysis.aspects import Aspect, aspects
 from tensorwood.analysis.behind import Behind, behind
+from tensorwood.analysis.chart_svg import chart_svg
 from tensorwood.analysis.importance import Importance, importance_of
 from tensorwood.analysis.reasons import Explainer, ensemble_name
+from tensorwood.analysis.responder import Responder
+from tensorwood.analysis.responses import Questions, Responses, responses_of
 from tensorwood.analysis.row_reasons import RowReasons
 from tensorwood.analysis.score import Score
 from tensorwood.analysis.waterfall import Waterfall, amount_text
@@ -33,6 +37,7 @@ class Account:
     rows: Rows | None
     row: RowReasons | None = None
     importance: Importance | None = None
+    responses: Responses | None = None
 
     @property
     def model(self) -> Model:
@@ -52,6 +57,18 @@ class Account:
             for at in np.argsort(-means, stable=True).tolist()
         ]
 
+    def asking(self, responder: Responder, questions: Questions, progress: Progress = silent) -> "Account":
+        """With the answers to these too. Unless they name columns, those with the largest reasons lead."""
+        sizes = [np.abs(each.amounts) for each in self.row.waterfalls.values()] if self.row else []
+        if self.row is None and self.importance is not None:
+            sizes = [self.importance.of(aspect) for aspect in self.aspects]
+        count = len(responder.features)
+        leading = np.argsort(-sum((each[:count] for each in sizes), np.zeros(count)), stable=True).tolist()
+        found = responses_of(
+            responder, self.rows, self.row.row if self.row else None, leading, questions, progress
+        )
+        return replace(self, responses=found)
+
     def to_html(self, progress: Progress = silent) -> str:
         def traced(waterfall: Waterfall) -> list[Behind]:
             assert self.row is not None
@@ -65,6 +82,8 @@ class Account:
             account=self,
             facts=facts,
             traced=traced,
+            sections=response_sections,
+            chart_svg=chart_svg,
             ensemble_name=ensemble_name,
             created=f"{datetime.now(UTC):%Y-%m-%d at %H:%M} UTC",
             version=VERSION,

@@ -59,6 +59,14 @@ class Axis:
         """[cells] one for each."""
         return np.concatenate([self.last[:1], self.first[1:]])
 
+    @property
+    def plain(self) -> Bools:
+        """[cells] natural, and with a value that has no more decimals than the table's."""
+        if self.decimals is None:
+            return self.natural
+        plain: Bools = self.natural & ~(np.abs(np.round(self.values, self.decimals) - self.values) > 0)
+        return plain
+
     def is_missing(self, values: Floats) -> Bools:
         return np.isnan(values) | _within(values, self.gap)
 

@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.explanation.shapley.weights import node_weights
-from tensorwood.model.arrays import Floats, Ints
+from tensorwood.model.arrays import Bools, Floats, Ints
 from tensorwood.model.columns import Feeds
-from tensorwood.model.evaluate import path_to, reach
-from tensorwood.model.forest import Aggregate, Forest, Rule
-from tensorwood.model.model import Ensemble, Model
-from tensorwood.model.phrases import only_missing, split_text
+from tensorwood.model.evaluate import reach
+from tensorwood.model.forest import Aggregate, Forest
+from tensorwood.model.model import Model
 from tensorwood.runtime.ensemble_rows import ensemble_rows
 
 FEW = 5
@@ -32,6 +30,8 @@ class Census:
     tree: Ints  # [nodes]
     rows: Ints  # [nodes]
     sums: Floats  # [quantities, nodes] over those rows
+    gaps: tuple[Bools, ...]
+    """For each ensemble: which of its columns are missing in some row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +47,7 @@ class RareLeaves:
     few: int
     leaves: int
     """In the whole model."""
+    gaps: tuple[Bools, ...]
 
     def __len__(self) -> int:
         return len(self.node)
@@ -56,7 +57,7 @@ def census(
     model: Model, feeds: Feeds, quantities: Sequence[Floats] = (), progress: Progress = silent
 ) -> Census:
     """Each of `quantities` is [rows]. A row that comes to a forest twice, as in a Loop, counts twice."""
-    parts, count = [], len(model.ensembles)
+    parts, gaps, count = [], [], len(model.ensembles)
     for index, ensemble in enumerate(model.ensembles):
         forest, own = ensemble.forest, span(progress, index / count, (index + 1) / count)
         reaching = ensemble_rows(model, feeds, index, span(own, 0, 0.2))
@@ -69,9 +70,11 @@ def census(
             for total, values in zip(sums[1:], quantities, strict=True):
                 total += np.bincount(leaves, np.repeat(values[source], forest.n_trees), forest.n_nodes)
         sums = np.array([node_weights(forest, each) for each in sums])
+        gaps.append(np.atleast_1d(np.isnan(reaching.rows).any(axis=0)))
         nodes = np.arange(forest.n_nodes)
         parts.append((np.full(len(nodes), index), nodes, forest.tree, sums[0].astype(np.int64), sums[1:]))
-    return Census(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
+    own_of, nodes, trees, rows, sums = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+    return Census(own_of, nodes, trees, rows, sums, tuple(gaps))
 
 
 def rare_leaves(model: Model, counts: Census, few: int = FEW, output: int = 0) -> RareLeaves:
@@ -85,7 +88,7 @@ def rare_leaves(model: Model, counts: Census, few: int = FEW, output: int = 0) -
     rare = rare[np.lexsort((counts.rows[rare], -np.abs(effect[rare])))]
     columns = (counts.ensemble, counts.node, counts.tree, counts.rows)
     ensemble, node, tree, rows = (each[rare] for each in columns)
-    return RareLeaves(ensemble, node, tree, rows, effect[rare], few, int(is_leaf.sum()))
+    return RareLeaves(ensemble, node, tree, rows, effect[rare], few, int(is_leaf.sum()), counts.gaps)
 
 
 def _effects(forest: Forest, rows: Ints, output: int) -> Floats:
@@ -93,23 +96,3 @@ def _effects(forest: Forest, rows: Ints, output: int) -> Floats:
     means = np.bincount(forest.tree, values * rows * forest.is_leaf) / np.maximum(rows[forest.roots], 1)
     effects: Floats = values - means[forest.tree]
     return effects / forest.n_trees if forest.aggregate is Aggregate.AVERAGE else effects
-
-
-def conditions(ensemble: Ensemble, node: int) -> str:
-    """What a row must be to reach a node: `income ≤ 52,000 and region in {north}`. A later bound on a column
-    stands for an earlier one on the same side."""
-    forest, path = ensemble.forest, path_to(ensemble.forest, node).tolist()
-    kept: dict[object, tuple[float, str]] = {}
-    for split, below in pairwise(path):
-        left, rule = bool(below == forest.left[split]), forest.rule[split]
-        words = split_text(forest, ensemble.features, split, left)
-        if rule > Rule.GT or only_missing(forest, split) is not None:
-            kept[words] = (0, words)
-            continue
-        upper = left == (rule <= Rule.LT)
-        key, bound = (
-            (forest.feature[split], upper),
-            (float(forest.threshold[split]) * (1 if upper else -1), words),
-        )
-        kept[key] = min(kept.get(key, bound), bound)
-    return " and ".join(words for _, words in kept.values()) or "every row"

@@ -141,13 +141,13 @@ class _Search:
                 if not len(rows := np.flatnonzero(untouched)):
                     continue
                 scores, costs = responder.grid(beam[rows], column), spent[rows, None] + moves.costs
-                crosses = self._crosses(scores) & moves.allowed
+                crosses = self._crosses(scores) & moves.plain
                 for at in np.flatnonzero(crosses.any(axis=1) & (level > 0)).tolist():
                     near = np.where(crosses[at], costs[at], np.inf).argmin()
                     numbers = beam[rows[at : at + 1]].with_column(column, moves.values[near]).numbers
                     key = differs(numbers, self._row.numbers).tobytes()
                     best[key] = min(best.get(key, (np.inf, numbers)), (costs[at, near], numbers), key=_first)
-                row, cell = np.nonzero(~crosses & moves.allowed & ~np.isnan(scores))
+                row, cell = np.nonzero(~crosses & moves.plain & ~np.isnan(scores))
                 gaps = self._gap(scores[row, cell])
                 kept = _promising(costs[row, cell], gaps, max(2, width // 2))
                 numbers = beam.numbers[rows[row[kept]]]
@@ -178,7 +178,7 @@ class _Search:
                 back = row.with_column(column, self._row.numbers[0, column])
                 if not self._crosses(self._responder.scores(back))[0]:
                     costs = np.where(
-                        self._crosses(self._along(row, column)) & moves.allowed, moves.costs, np.inf
+                        self._crosses(self._along(row, column)) & moves.plain, moves.costs, np.inf
                     )
                     if not costs.min() < moves.costs_of(now)[0]:
                         continue

@@ -37,6 +37,8 @@ class Chart:
     """The row's value, which is marked on the first curve: a number, NaN or a category's name."""
     whole: bool = False
     """Show every step, even those beyond the bulk of the data."""
+    series: int = 0
+    """Which of the colours is the first curve's."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def drawing(
     ]
     gaps = any(each.missing is not None for _, each in drawn)
     low, high, cutoff = _heights([each for _, each in drawn], chart.score)
-    marks = _ticks(low, high, max(2, int(height / 60)))
+    marks = _ticks(low, high, int(np.clip(height / 36, 3, 10)))
     marks = [each for each in marks if not chart.score.is_probability or 0 <= each[0] <= 1]
     left, top = 8 + max((measure(words) for _, words in marks), default=0), 6.0
     right = width - 6
@@ -147,7 +149,10 @@ def drawing(
 
 
 def _ticks(low: float, high: float, most: int) -> list[tuple[float, str]]:
-    values = [each + 0.0 for each in ticks(low, high, most)]
+    values = ticks(low, high, most)
+    if len(values) < 2:  # One tick gives no scale.
+        values = ticks(low, high, 6)
+    values = [each + 0.0 for each in values]
     short = [number(each) for each in values]
     if len(set(short)) < len(short):
         short = [number(each, exact=True) for each in values]
@@ -193,6 +198,8 @@ class _Numbers:
     def __init__(self, chart: Chart, left: float, right: float, measure: Callable[[str], float]) -> None:
         self._left, self._right, self._spread = left, right, chart.spread
         turns = np.concatenate([each.starts[1:] for _, each in chart.curves if each.categories is None])
+        whole = chart.curves[0][1].whole
+        turns = np.unique(np.ceil(turns) - 0.5) if whole else turns
         edges = None if chart.spread is None else chart.spread.edges
         seen = [*([] if edges is None else edges[[0, -1]]), *(turns if chart.whole or edges is None else [])]
         if isinstance(chart.own, float) and abs(chart.own) < 1e30:
@@ -203,11 +210,11 @@ class _Numbers:
         beyond = int(((turns <= self._low) | (turns >= self._high)).sum())
         self.left_out = f"{beyond:,} {'step lies' if beyond == 1 else 'steps lie'} beyond" if beyond else ""
         widest = max(measure(words) for _, words in _ticks(self._low, self._high, 8))
-        marks = _ticks(self._low, self._high, int(np.clip((right - left) / (widest + 30), 2, 10)))
-        if edges is not None and np.allclose(np.diff(edges), 1) and edges[0] % 1 == 0.5:
+        marks = _ticks(self._low, self._high, int(np.clip((right - left) / (widest + 12), 3, 10)))
+        if whole:
             marks = [each for each in marks if each[0] % 1 == 0]
         self.labels = [(float(self.x(np.array([value]))[0]), words) for value, words in marks]
-        self.labels = [each for each in self.labels if each[0] + measure(each[1]) / 2 < right + 8]
+        self.labels = [each for each in self.labels if each[0] + measure(each[1]) / 2 < right + 2]
 
     def x(self, values: Floats) -> Floats:
         along = (np.clip(values, self._low, self._high) - self._low) / (self._high - self._low)
@@ -216,7 +223,10 @@ class _Numbers:
 
     def places(self, curve: Curve) -> list[tuple[int, float, float]]:
         ends = np.append(curve.starts, np.inf)
-        steps, edges = np.flatnonzero((ends[1:] > self._low) & (ends[:-1] < self._high)), self.x(ends)
+        if curve.whole:  # Each whole number stands in the middle of its level.
+            ends = np.ceil(ends) - 0.5
+        shown = (ends[1:] > self._low) & (ends[:-1] < self._high) & (ends[:-1] < ends[1:])
+        steps, edges = np.flatnonzero(shown), self.x(ends)
         return list(zip(steps.tolist(), edges[steps].tolist(), edges[steps + 1].tolist(), strict=True))
 
     def bars(self) -> list[tuple[float, float, int]]:

@@ -13,6 +13,7 @@ _MOST_TIPS = 300
 def chart_svg(chart: Chart, width: int = 440, height: int = 280) -> str:
     """Markup in which all text is escaped, so a template marks it `safe`."""
     column, score = chart.curves[0][1].column, chart.score
+    colours = [_SERIES[(chart.series + at) % len(_SERIES)] for at in range(len(chart.curves))]
     shown = drawing(chart, width - LINE, height - 2 * LINE - 8)
     svg = Element("svg", viewBox=f"0 0 {width} {height}", role="img")
     svg.set("aria-label", f"The {score.title} against {column}")
@@ -50,12 +51,12 @@ def chart_svg(chart: Chart, width: int = 440, height: int = 280) -> str:
         write(f"cut-off {number(score.cutoff, exact=True)}", shown.right, shown.cutoff - 4, "end")
     for at, points in shown.lines:
         corners = " ".join(dict.fromkeys(f"{x:.1f},{y:.1f}" for x, y in points))
-        add("polyline", points=corners, fill="none", stroke=_SERIES[at % len(_SERIES)], stroke_width=2)
+        add("polyline", points=corners, fill="none", stroke=colours[at], stroke_width=2)
     for spot in shown.spots:
         name, curve = chart.curves[spot.curve]
         if spot.is_dot:
             mark = add("circle", cx=(spot.left + spot.right) / 2, cy=spot.y, r=4)
-            mark.set("style", f"fill: {_SERIES[spot.curve % len(_SERIES)]}; fill-opacity: 1")
+            mark.set("style", f"fill: {colours[spot.curve]}; fill-opacity: 1")
         elif len(shown.spots) <= _MOST_TIPS:
             mark = add("rect", x=spot.left, y=spot.y - 4, width=spot.right - spot.left, height=8, opacity=0)
         else:
@@ -67,7 +68,7 @@ def chart_svg(chart: Chart, width: int = 440, height: int = 280) -> str:
         add("circle", cx=own.left, cy=own.y, r=6.5, style=f"fill: none; stroke: {_ROW}; stroke-width: 2")
     x = shown.left
     for at, (name, _) in enumerate(chart.curves):
-        write(f"● {name}", x, -6, "start", _SERIES[at % len(_SERIES)])
+        write(f"● {name}", x, -6, "start", colours[at])
         x += 6.6 * len(name) + 28
     title = f"{column} ({shown.left_out})" if shown.left_out else column
     write(title, (shown.left + shown.right) / 2, height - LINE - 9)

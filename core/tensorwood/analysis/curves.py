@@ -41,6 +41,8 @@ class Curve:
     """Out of how many."""
     inexact: str = ""
     """Why the score may also change between the values tried, as a clause; empty where it cannot."""
+    whole: bool = False
+    """The column holds whole numbers. A step may still lie between two of them."""
 
     @property
     def exact(self) -> bool:
@@ -70,6 +72,13 @@ class Curve:
             return np.nan
         ends = [each for each in (self.first[step], self.last[step]) if np.isfinite(each)] or [0.0]
         return float(ends[-1] if near > ends[-1] else ends[0])
+
+    def before(self, step: int) -> int | None:
+        """The step below one of numbers, in which a row of the table could lie."""
+        if self.categories or step == NONE:
+            return None
+        below = np.flatnonzero(~(self.last[:step] % 1 > 0) | (not self.whole))
+        return int(below[-1]) if len(below) else None
 
     def where(self, step: int) -> str:
         """`income from 41,250 to 43,000`, `region is north`."""
@@ -120,7 +129,7 @@ def table_curve(
 
 def affordable_rows(responder: Responder, column: int, work: int = QUICK) -> int:
     """Over how many rows a curve takes about that many walks of a tree."""
-    walks = responder.trees * (1 if responder.is_swept(column) else len(responder.axis(column)))
+    walks = responder.trees * responder.walks(column)
     # Walks of deep trees are longer, and fork more often.
     depth = max(int(each.forest.tree_depth.max()) for each in responder.model.ensembles)
     return max(_FEWEST_ROWS, int(work / walks / max(1, depth / 8) ** 2))
@@ -137,13 +146,25 @@ def _curve(responder: Responder, column: int, scores: Floats, rows: int, of_rows
     starts, first, last = axis.low[kept], axis.first[kept], axis.last[np.append(kept[1:], len(scores)) - 1]
     if axis.labels is None:
         # A step's ends are written as the table would, wherever it holds such a value.
-        natural = np.flatnonzero(axis.natural[: axis.present])
+        natural = np.flatnonzero(axis.plain[: axis.present])
         low, high = np.searchsorted(natural, kept), np.searchsorted(natural, np.append(kept[1:], len(scores)))
         has = low < high
         first[has], last[has] = axis.first[natural[low[has]]], axis.last[natural[high[has] - 1]]
         starts[0], first[0], last[-1] = -np.inf, -np.inf, np.inf
     name, inexact = responder.name(column), responder.inexact(column)
-    return Curve(name, scores[kept], starts, first, last, axis.labels, missing, rows, of_rows, inexact)
+    return Curve(
+        name,
+        scores[kept],
+        starts,
+        first,
+        last,
+        axis.labels,
+        missing,
+        rows,
+        of_rows,
+        inexact,
+        axis.decimals == 0,
+    )
 
 
 def spread(responder: Responder, column: int) -> Spread | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tensorwood.analysis.axis import Axis, axis_of
 from tensorwood.analysis.cases import Cases, differs, some_of
-from tensorwood.analysis.curves import QUICK, affordable_rows
+from tensorwood.analysis.curves import QUICK
 from tensorwood.analysis.drivers import drivers
 from tensorwood.analysis.falls import Box, Budget, OutOfSteps, Splits, falls
 from tensorwood.analysis.responder import DERIVED, Responder
@@ -19,7 +19,7 @@ from tensorwood.model.arrays import Floats, offsets
 STEPS = 3_000_000
 """Of the search for each direction of a column: a second or two."""
 
-_TRIED_ROWS = 200
+_FEWEST_ROWS, _TRIED_ROWS = 10, 200
 _UP, _DOWN = 1, -1
 _NOISE = {4: 1e-6, 8: 1e-12}
 """By the bytes of the narrowest float on the way: the share of a score that rounding may account for."""
@@ -118,8 +118,9 @@ class _Inquiry:
     def among_examples(self, progress: Progress) -> dict[int, Witness]:
         """The largest rise and fall between neighbouring values that some rows of the table could have."""
         responder, axis = self._responder, self._axis
-        most = min(_TRIED_ROWS, affordable_rows(responder, self._column, QUICK // 10))
-        places, cells = some_of(len(responder.examples), most), np.flatnonzero(axis.natural[: axis.present])
+        walks = responder.trees * (1 if responder.is_swept(self._column) else len(axis))
+        most = int(np.clip(QUICK // 10 // walks, _FEWEST_ROWS, _TRIED_ROWS))
+        places, cells = some_of(len(responder.examples), most), np.flatnonzero(axis.plain[: axis.present])
         if len(cells) < 2:
             return {}
         with np.errstate(invalid="ignore"):

@@ -8,7 +8,7 @@ from tensorwood.analysis.responder import Responder
 from tensorwood.analysis.turns import HUGE
 from tensorwood.model.arrays import Bools, Floats, Ints
 
-_ANY = 0.02
+_ANY = 0.05
 """For touching a column at all."""
 _SWITCH = 0.5
 """To another category, or to or from missing: as far as past half of the table's rows."""
@@ -37,6 +37,8 @@ class Moves:
         """[cells] not the row's own, nor one in which no row of such a table could lie."""
         if axis.takes_missing and self._has_table and not self._gaps:
             self.allowed[-1] = False
+        self.plain = self.allowed & axis.plain
+        """[cells] those that a best-effort search keeps to."""
         self.costs = self.costs_of(self.values)  # [cells]
 
     def costs_of(self, values: Floats) -> Floats:
@@ -62,8 +64,14 @@ class Moves:
             cells = cells[np.argsort(self.costs[cells], stable=True)[: _CATEGORIES if axis.labels else 1]]
         else:
             lower = self.values[cells] < self._own
-            cells = np.append(cells[lower][-1:], cells[~lower][:1])
+            nearest = [(cell, -1) for cell in cells[lower][-1:]] + [(cell, 1) for cell in cells[~lower][:1]]
+            cells = np.array([self._rounded(int(cell), way, among) for cell, way in nearest], np.int64)
         return np.append(cells, missing + axis.present)
+
+    def _rounded(self, cell: int, way: int, among: Bools) -> int:
+        """On from a cell, the first with a value in the table's own decimals, if that one does as well."""
+        onward = cell + way * np.flatnonzero(self.plain[: self._axis.present][cell::way])[:1]
+        return int(onward[0]) if among[onward].any() else cell
 
     def between(self, start: float, end: float, parts: int) -> Floats:
         """Values as the table would write them, in order from `start` and short of both."""

@@ -19,6 +19,7 @@ from tensorwood.model.phrases import counted, listed, quoted
 ENOUGH = 30
 """Rows that a node needs before its gap says much."""
 
+_USUAL_NAMES = ("target", "label", "y", "outcome", "actual", "observed", "truth")
 _ANSWERS = {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
 
 
@@ -118,6 +119,14 @@ def likely_outcomes(rows: Rows, score: Score) -> list[str]:
             if len(np.unique((values := outcomes(some, score, name))[np.isfinite(values)])):
                 found.append(name)
     return found
+
+
+def obvious_outcome(rows: Rows, score: Score) -> str | None:
+    """The only column of classes, or else the only one that is named as an outcome."""
+    likely = likely_outcomes(rows, score)
+    if not (score.of_classes and len(likely) == 1):
+        likely = [name for name in likely if folded(name) in _USUAL_NAMES]
+    return likely[0] if len(likely) == 1 else None
 
 
 def _is_binary(score: Score) -> bool:

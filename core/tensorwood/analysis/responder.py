@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from tensorwood.analysis.score import Score
 from tensorwood.analysis.sweep import Sweep, adds_up
 from tensorwood.analysis.turns import HUGE, first_seen_as
 from tensorwood.base.errors import DataError, TensorwoodError
-from tensorwood.base.progress import Progress, silent
+from tensorwood.base.progress import Progress, silent, span
 from tensorwood.data.layout import find_column
 from tensorwood.explanation.words import entry_text
 from tensorwood.host.rowwise import rows_are_independent
@@ -164,15 +165,46 @@ class Responder:
 
     def mean(self, cases: Cases, column: int, progress: Progress = silent) -> Floats:
         """[cells] of `grid`, without holding all of that."""
+        if self.is_swept(column):
+            return self._swept_mean(cases, column, progress)
+        values = self.axis(column).values
+        total = np.zeros(len(values))
+        if starts := self._stretches(column):
+            for at, (start, end) in enumerate(pairwise([*starts, len(values)])):
+                part = span(progress, at / len(starts), (at + 1) / len(starts))
+                total[start:end] = self._swept_mean(cases.with_column(column, values[start]), column, part)[
+                    start:end
+                ]
+            return total
+        step = max(1, _SCORED // (self.trees * len(values)))
+        for start in range(0, len(cases), step):
+            progress(start / len(cases), "Scoring rows")
+            total += self.trial(cases[start : start + step], column, values).sum(axis=0)
+        return total / len(cases)
+
+    def walks(self, column: int) -> int:
+        """About how many times `mean` walks each tree for each row."""
+        return 1 if self.is_swept(column) else len(self._stretches(column)) or len(self.axis(column))
+
+    def _stretches(self, column: int) -> list[int]:
+        """The first cell of each run in which the columns derived from a number stay as they are.
+
+        CatBoost's combinations ask few questions of a number, so there each run can be swept. Else empty.
+        """
         axis = self.axis(column)
-        total = np.zeros(len(axis))
-        if not self.is_swept(column):
-            step = max(1, _SCORED // (self.trees * len(axis)))
-            for start in range(0, len(cases), step):
-                progress(start / len(cases), "Scoring rows")
-                total += self.trial(cases[start : start + step], column, axis.values).sum(axis=0)
-            return total / len(cases)
+        if (
+            axis.labels
+            or self.smooth(column)
+            or not all(adds_up(each.forest) for each in self.model.ensembles)
+        ):
+            return []
+        borders = self._also(column)
+        starts = {0, axis.present, *([] if borders is None else axis.cells(borders).tolist())} - {len(axis)}
+        return sorted(starts) if 2 * len(starts) < len(axis) else []
+
+    def _swept_mean(self, cases: Cases, column: int, progress: Progress) -> Floats:
         assert self.combining is not None
+        total = np.zeros(len(self.axis(column)))
         head = self.combining.forests[0].head
         if self.combining.graph is None and all(isinstance(step, Mix) for step in head.steps):
             # The mean of the scores is the score of the mean margins, however many cells there are.

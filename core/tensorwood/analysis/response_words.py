@@ -1,5 +1,7 @@
 """What the command, the page and the window say of suggestions, monotonicity, rare leaves and outcomes."""
 
+import math
+
 from tensorwood.analysis.census import RareLeaves
 from tensorwood.analysis.changes import Changes, Suggestion
 from tensorwood.analysis.monotone import Monotonicity, Trend, Witness
@@ -12,13 +14,25 @@ from tensorwood.explanation.words import brief, node_name
 from tensorwood.model.model import Model
 from tensorwood.model.phrases import counted, listed, number
 
+EFFECT = "A leaf's effect is what it adds to the margin, less what its tree adds on average over the table."
+GAP = (
+    "Predicted is the whole model's mean score. The gap is in standard errors; among thousands of nodes, "
+    "gaps of 3 or 4 come about by chance."
+)
+
+
+def suggestions(found: Changes, most: int) -> list[Suggestion]:
+    """The smallest first. Those of one column give way if there are too many."""
+    return sorted(
+        [*found.singles[: most - len(found.combined)], *found.combined], key=lambda each: each.distance
+    )
+
 
 def changes_headline(found: Changes, score: Score) -> str:
     now = f"The {score.title} is {score.text(found.score)}, {score.side_text(found.score)}."
-    way = "down to it or below" if found.score > (score.cutoff or 0) else "above it"
     if found.singles or found.combined:
-        return f"{now} Each of these takes it {way}, the smallest change first."
-    return f"{now} No change was found that takes it {way}."
+        return f"{now} Each of these takes it across, the smallest change first."
+    return f"{now} No change was found that takes it across."
 
 
 def changes_notes(found: Changes, responder: Responder) -> list[str]:
@@ -65,22 +79,28 @@ def verdict_sentence(found: Monotonicity, score: Score) -> str:
     return f"Not settled, since {found.why}. {known if found.rise or found.fall else 'No change was found'}."
 
 
+def breaks(found: Monotonicity) -> list[tuple[str, Witness]]:
+    """The pairs of rows that rule a direction out, where none is proven."""
+    pairs = (("rises", found.rise), ("falls", found.fall))
+    return [(way, each) for way, each in pairs if each and found.trend in (Trend.BOTH, Trend.NOT_SETTLED)]
+
+
 def witness_row(witness: Witness, responder: Responder, rows: Rows | None) -> str:
     """`Row 44 with age 31`: all of the two rows but the column itself."""
-    title = "A made-up row" if rows is None or witness.place is None else row_title(rows, witness.place)
+    title = "a made-up row" if rows is None or witness.place is None else row_title(rows, witness.place)
     others = [f"{responder.name(at)} {responder.text(witness.rows, at)}" for at in witness.altered]
     return f"{title} with {', '.join(others)}" if others else title
 
 
-def witness_step(witness: Witness, name: str, score: Score) -> str:
-    """`age 41 → 42: 0.312 → 0.298`, with digits enough to tell the scores apart."""
+def witness_step(witness: Witness, score: Score) -> str:
+    """`from 0.312 at 41 to 0.298 at 42`, with digits enough to tell the scores apart."""
     low, high = witness.scores
     texts = [score.text(low), score.text(high)]
     for digits in range(4, 18):
         if texts[0] != texts[1]:
             break
         texts = [f"{low:.{digits}g}", f"{high:.{digits}g}"]
-    return f"{name} {' → '.join(witness.values)}: {' → '.join(texts)}"
+    return f"from {texts[0]} at {witness.values[0]} to {texts[1]} at {witness.values[1]}"
 
 
 def node_title(model: Model, ensemble: int, node: int) -> str:
@@ -91,10 +111,17 @@ def node_title(model: Model, ensemble: int, node: int) -> str:
 
 
 def rare_headline(rare: RareLeaves, rows: int) -> str:
+    if not len(rare):
+        return f"Every leaf is reached by more than {rare.few:,} of the {counted(rows, 'row')}."
     few = f"at most {rare.few:,}" if rare.few else "none"
     count = f"{len(rare):,} of the {counted(rare.leaves, 'leaf', 'leaves')}"
     start = f"{count} {'is' if len(rare) == 1 else 'are'} reached by {few} of the {counted(rows, 'row')}"
-    return f"{start}, and {int((rare.rows == 0).sum()):,} by none." if rare.few and len(rare) else f"{start}."
+    empty = int((rare.rows == 0).sum())
+    return f"{start}. No row reaches {empty:,} of those." if rare.few and empty else f"{start}."
+
+
+def gap_text(gap: float) -> str:
+    return "" if math.isnan(gap) else f"{gap:+.1f}"
 
 
 def fit_headline(found: Fit, score: Score) -> str:

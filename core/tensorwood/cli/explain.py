@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tensorwood.base.errors import DataError, TensorwoodError
 from tensorwood.base.files import refuse_overwrite
-from tensorwood.cli import console, options
+from tensorwood.cli import console, explain_responses, options
 
 if TYPE_CHECKING:
     from tensorwood.analysis.account import Account
@@ -47,6 +47,7 @@ def add(commands: options.Commands) -> None:
         type=float,
         help="the score at which your decision turns (default for probabilities: 0.5, or the model's own)",
     )
+    explain_responses.add_flags(parser)
     parser.add_argument(
         "-o", "--output", metavar="OUT.csv", type=Path, help="write every row's reasons; .parquet for Parquet"
     )
@@ -70,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
     refuse_unexplainable(model)
     score = score_of(model, arguments.interest, arguments.cutoff)
     if arguments.data:
-        rows = options.load_data(arguments, model)
+        rows = options.load_data(arguments, model, [*filter(None, [arguments.outcome])])
         model = with_names(model, rows.names, rows.cells)
         console.note(rows.note)
     console.warn([*model.warnings, *(rows.warnings if rows else ())])
@@ -82,6 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
             likeliest = all_scores(model, score, picked.unedited.feeds(model))[0].argmax()
             score = score_of(model, score.labels[likeliest], arguments.cutoff)
         row = row_reasons(explainer, score, picked, rows, console.progress)
+    asked = explain_responses.questions(arguments, model, score, rows)
     if rows and arguments.output:
         importance, every_class = Importance(explainer, len(rows)), arguments.interest is None
         table = reason_table(
@@ -91,6 +93,8 @@ def run(arguments: argparse.Namespace) -> int:
         unedited = ", without the edits" if arguments.set else ""
         console.note(f"Wrote {arguments.output}, with the reasons of {importance.scope}{unedited}.")
     account = account_of(explainer, score, rows, row, console.progress, importance=importance)
+    if asked is not None:
+        account = account.asking(*asked, console.progress)
     if arguments.report:
         account.save(arguments.report, console.progress)
         console.note(f"Wrote {arguments.report}.")
@@ -98,6 +102,8 @@ def run(arguments: argparse.Namespace) -> int:
         _describe_row(account, row)
     else:
         _describe_model(account)
+    if asked is not None:
+        explain_responses.describe(account, asked[1])
     for note in explainer.notes if rows else ():
         console.say(f"\n{note}")
     return 0

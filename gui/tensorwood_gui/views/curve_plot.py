@@ -1,5 +1,7 @@
 """Response curves over the data's histogram. A step is chosen with the mouse or the arrow keys."""
 
+from itertools import pairwise
+
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -101,7 +103,7 @@ class CurvePlot(QWidget):
             for spot, strength in ((self._hovered, 0.1), (self._spot(self._marked), 0.22)):
                 if spot:
                     self._paint_band(painter, spot, strength)
-            _paint_curves(painter, self.drawing)
+            _paint_curves(painter, self.drawing, self.chart.series)
             self._paint_key(painter, self.chart, self.drawing)
             if self.hasFocus():
                 painter.resetTransform()
@@ -110,8 +112,8 @@ class CurvePlot(QWidget):
                 painter.drawRoundedRect(QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 4, 4)
 
     def _paint_band(self, painter: QPainter, spot: Spot, strength: float) -> None:
-        assert self.drawing is not None
-        band = QColor(theme.colours.of_series(spot.curve))
+        assert self.chart is not None and self.drawing is not None
+        band = QColor(theme.colours.of_series(self.chart.series + spot.curve))
         band.setAlphaF(strength)
         top, bottom = self.drawing.top, self.drawing.bottom
         painter.fillRect(QRectF(spot.left, top, max(spot.right - spot.left, 2), bottom - top), band)
@@ -125,7 +127,10 @@ class CurvePlot(QWidget):
             words = f"{name}, {curve.where(spot.step)}: {chart.score.text(curve.of(spot.step))}"
             write(painter, box, words, LEFT)
             return
-        entries = [(f"● {name}", theme.colours.of_series(at)) for at, (name, _) in enumerate(chart.curves)]
+        entries = [
+            (f"● {name}", theme.colours.of_series(chart.series + at))
+            for at, (name, _) in enumerate(chart.curves)
+        ]
         entries += [("○ Its value", theme.colours.path)] * bool(shown.own)
         if spread := chart.spread:
             entries.append(
@@ -153,16 +158,19 @@ class CurvePlot(QWidget):
         if shown is None or not (shown.left <= at.x() <= shown.right and shown.top <= at.y() <= shown.bottom):
             return None
 
-        def distance(pair: tuple[Spot | None, Spot]) -> tuple[bool, float]:
-            before, spot = pair
-            level = not before or before.curve != spot.curve or spot.is_dot
-            ends = sorted((spot.y, spot.y if level or not before else before.y))
-            if not level and abs(at.x() - spot.left) <= _RISER and ends[0] + 2 < at.y() < ends[1] - 2:
-                return False, abs(at.x() - spot.left)
-            return _away(spot, at.x()) > 0, _away(spot, at.x()) + abs(spot.y - at.y())
-
-        pairs = list(zip([None, *shown.spots], shown.spots, strict=False))
-        return min(pairs, key=distance)[1] if pairs else None
+        # Where steps crowd, the tallest riser at the pointer is what the eye sees.
+        risers = [
+            (abs(spot.y - before.y), spot)
+            for before, spot in pairwise(shown.spots)
+            if abs(at.x() - spot.left) <= _RISER
+            and before.curve == spot.curve
+            and not spot.is_dot
+            and min(spot.y, before.y) + 1 < at.y() < max(spot.y, before.y) - 1
+        ]
+        if risers:
+            return max(risers, key=lambda each: each[0])[1]
+        under = [each for each in shown.spots if not _away(each, at.x())] or shown.spots
+        return min(under, key=lambda each: _away(each, at.x()) + abs(each.y - at.y()), default=None)
 
     def _choose(self, spot: Spot) -> None:
         self.mark(spot.curve, spot.step)
@@ -213,9 +221,9 @@ def _paint_frame(painter: QPainter, chart: Chart, shown: Drawing, title_top: flo
         painter.drawLine(QPointF(shown.left, shown.cutoff), QPointF(shown.right, shown.cutoff))
 
 
-def _paint_curves(painter: QPainter, shown: Drawing) -> None:
+def _paint_curves(painter: QPainter, shown: Drawing, series: int) -> None:
     for curve, points in reversed(shown.lines):
-        painter.setPen(QPen(QColor(theme.colours.of_series(curve)), 2))
+        painter.setPen(QPen(QColor(theme.colours.of_series(series + curve)), 2))
         # Qt is slow to join the corners of one long, wide line.
         corners = [QPointF(*point) for point in points]
         for start in range(0, len(corners), 32):
@@ -223,7 +231,7 @@ def _paint_curves(painter: QPainter, shown: Drawing) -> None:
     painter.setPen(Qt.PenStyle.NoPen)
     for spot in shown.spots:
         if spot.is_dot:
-            painter.setBrush(QColor(theme.colours.of_series(spot.curve)))
+            painter.setBrush(QColor(theme.colours.of_series(series + spot.curve)))
             painter.drawEllipse(QPointF((spot.left + spot.right) / 2, spot.y), 4, 4)
     if shown.own:
         painter.setPen(QPen(QColor(theme.colours.path), 2.2))

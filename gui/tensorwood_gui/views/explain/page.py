@@ -1,6 +1,7 @@
 """The Explain tab: why this row has its score, and how the model answers to each column."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QSplitter, QTabWidget, QVBoxLayout, QWidget
@@ -8,18 +9,30 @@ from PySide6.QtWidgets import QHBoxLayout, QSplitter, QTabWidget, QVBoxLayout, Q
 from tensorwood_gui.document import Document
 from tensorwood_gui.views.commands import Commands
 from tensorwood_gui.views.controls import link
+from tensorwood_gui.views.explain.changes import ChangesPane
 from tensorwood_gui.views.explain.importance import ImportancePane
+from tensorwood_gui.views.explain.outcome import outcome_page
+from tensorwood_gui.views.explain.rare import RarePane
 from tensorwood_gui.views.explain.reasons import ReasonsPane
+from tensorwood_gui.views.explain.response import ResponsePane
 from tensorwood_gui.views.explain.splits import SplitsPane
+from tensorwood_gui.views.explain.trends import TrendPane, trends_page
 
 Maker = Callable[[Document], QWidget]
 
-SPLITS = "Splits"
-_BESIDE_REASONS: dict[str, Maker] = {SPLITS: SplitsPane}
-_FOLLOW_THE_COLUMN = (SPLITS,)
+SPLITS, RESPONSE = "Splits", "Response"
+_BESIDE_REASONS: dict[str, Maker] = {
+    "What would change it": ChangesPane,
+    RESPONSE: partial(ResponsePane, of_row=True),
+    SPLITS: SplitsPane,
+}
+_FOLLOW_THE_COLUMN = (SPLITS, RESPONSE)
 """Those of them that a click on a reason leaves in front."""
-_BESIDE_IMPORTANCE: tuple[Maker, ...] = ()
-_FURTHER_TABS: dict[str, Maker] = {}
+_FURTHER_TABS: dict[str, Maker] = {
+    "Monotonicity": trends_page,
+    "Rare leaves": RarePane,
+    "Outcome": outcome_page,
+}
 
 
 class ExplainPage(QWidget):
@@ -31,9 +44,9 @@ class ExplainPage(QWidget):
             "About this row", {name: make(document) for name, make in _BESIDE_REASONS.items()}
         )
         self.reasons.opened.connect(self._show_splits)
-        beside_importance = QSplitter(Qt.Orientation.Vertical, handleWidth=6)
-        for make in _BESIDE_IMPORTANCE:
-            beside_importance.addWidget(make(document))
+        beside_importance = _side_by_side(ResponsePane(document, of_row=False), TrendPane(document), 0.76)
+        beside_importance.setOrientation(Qt.Orientation.Vertical)
+        document.responding.wants_step.connect(self._show_response)
         self.tabs = _tabs(
             "Questions",
             {
@@ -52,6 +65,10 @@ class ExplainPage(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.tabs)
+
+    def _show_response(self) -> None:
+        self.beside.setCurrentIndex(list(_BESIDE_REASONS).index(RESPONSE))
+        self.tabs.setCurrentIndex(0)
 
     def _show_splits(self) -> None:
         if self.beside.tabText(self.beside.currentIndex()) not in _FOLLOW_THE_COLUMN:

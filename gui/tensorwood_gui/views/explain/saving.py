@@ -1,5 +1,6 @@
 """Saving the Explain tab's page, and every row's reasons."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tensorwood.base.progress import Progress, span
@@ -18,9 +19,11 @@ def save_page(document: Document) -> None:
     picked = document.inspection.picked if explaining.about_row else None
     if subject is None or score is None:
         return
+    questions = document.responding.questions
 
     def write(path: Path, progress: Progress) -> None:
         from tensorwood.analysis.account import account_of
+        from tensorwood.analysis.responder import Responder
         from tensorwood.analysis.row_reasons import row_reasons
 
         explainer = subject.explainer(span(progress, 0, 0.1))
@@ -28,7 +31,13 @@ def save_page(document: Document) -> None:
             row_reasons(explainer, score, picked, subject.rows, span(progress, 0.1, 0.2)) if picked else None
         )
         account = account_of(
-            explainer, score, subject.rows, row, span(progress, 0.2, 0.9), importance=importance
+            explainer, score, subject.rows, row, span(progress, 0.2, 0.4), importance=importance
+        )
+        responder = Responder(subject.model, score, subject.rows.feeds if subject.rows else None)
+        account = account.asking(
+            responder,
+            replace(questions, few=None, outcome=None) if row else questions,
+            span(progress, 0.4, 0.9),
         )
         account.save(path, span(progress, 0.9, 1))
 
