@@ -94,6 +94,7 @@ def test_a_row_leads_to_its_reasons_and_to_the_splits_in_either_model(comparing,
     user.type("Cut-off", "0.3")
     user.click_row(rows, 0)
     user.click("Open in new")
+    other.wait()
     assert other.document.scoring.score.cutoff == 0.3
     assert (len(windows.open), IDS[there.source_row]) == (2, column(rows, "application_id")[0])
 
@@ -147,7 +148,7 @@ def test_the_example_and_classes_that_the_user_has_to_match(user, tmp_path):
     user.name_file(tmp_path / "booster.txt")
     assert "Which class is which?" in user.words()
     user.click("Match the classes…")
-    user.choose("stays is its", "1")
+    user.choose("Its name there", "1")
     user.click("OK")
     user.choose("Class of interest", "cancels")
     np.testing.assert_array_equal(user.document.comparing.found.crossed, by_name)

@@ -117,13 +117,14 @@ def moved_most(
         if not found or found[-1].gain <= max(least, _ABOVE_CHANCE * search.left.var()):
             break
         least = least or _LEAST_GAIN * found[-1].gain
-        search.set_aside(found)
+        way = search.set_aside(found)
         inside = scored.copy()
         for each in found:
             inside &= np.isin(binned[each.column].bins(slice(None)), each.members)
         mean, size = change[inside].mean(), inside.sum()
         repeats = any(inside[each.rows].sum() > 0.7 * max(size, len(each.rows)) for each in segments)
-        if not repeats and abs(mean) > abs(overall) / (2 if mean * overall < 0 else 1):
+        # One that only lags behind an earlier segment that it overlaps would seem to have moved.
+        if not repeats and mean * way > 0 and abs(mean) > abs(overall) / (2 if mean * overall < 0 else 1):
             text = " and ".join(binned[each.column].text(each.members) for each in found)
             names, means = (
                 tuple(columns[each.column].name for each in found),
@@ -156,9 +157,12 @@ class _Search:
         pair = max(pairs, key=lambda each: each[-1].gain, default=())
         return pair if pair and pair[-1].gain > _WORTH_A_SECOND * singles[0].gain else tuple(singles[:1])
 
-    def set_aside(self, conditions: Sequence[_Condition]) -> None:
+    def set_aside(self, conditions: Sequence[_Condition]) -> float:
+        """Returns the mean that was left among these rows."""
         inside = np.logical_and.reduce([self._meeting(each) for each in conditions])
-        self.left[inside] -= self.left[inside].mean()
+        mean = float(self.left[inside].mean())
+        self.left[inside] -= mean
+        return mean
 
     def _meeting(self, condition: _Condition) -> Bools:
         return np.isin(self._bins[condition.column], condition.members)

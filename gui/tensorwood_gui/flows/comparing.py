@@ -145,7 +145,7 @@ class Comparing(QObject):
             self.again()
 
         detail = f"Say what {self._name} calls {quoted(score.name())}. No file is changed."
-        line = Field(f"{score.name()} is its", self._labels.get(score.label, ""), "", score_of(other).labels)
+        line = Field("Its name there", self._labels.get(score.label, ""), "", score_of(other).labels)
         self._state.ask.form(Form("Match the classes", detail, {"label": line}), given)
 
     def export(self) -> None:

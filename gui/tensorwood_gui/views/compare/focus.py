@@ -1,17 +1,21 @@
 """What the Compare tab's panes share: the comparison, its reasons, and the segment and column in hand."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from tensorwood.analysis.score import Score
 from tensorwood.base.progress import Progress, span
 from tensorwood.comparison.columns import TableColumn
+from tensorwood.comparison.names import ROLES
 from tensorwood.comparison.reasons import ColumnWeights, PairedExplainer
 from tensorwood.comparison.scored import ScoredTable
 from tensorwood.comparison.segments import Segment
 from tensorwood_gui.document import Document, Select
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.inspect.state import Inspection
+from tensorwood_gui.state.scoring import ScoreChoices
 
 REASONS = "compare-reasons"
 
@@ -94,8 +98,9 @@ class Focus(QObject):
             document.inspection.show_row(row)
             document.select_when_ready(select)
         elif other is not None and self.can_open(role):
-            assert other.path is not None
-            document.open_beside(other.path, self.comparing.loading, row, select=select)
+            assert other.path is not None and self.table is not None
+            arrive = partial(_arrive, self.table.sides[ROLES.index(role)].score, select)
+            document.open_beside(other.path, self.comparing.loading, row, select=arrive)
 
     def open_splits(self, role: str, column: TableColumn) -> None:
         """In the first ensemble that has any."""
@@ -109,6 +114,15 @@ class Focus(QObject):
             self.row = row
             if (table := self.table) is not None and row < len(table):
                 self.row_changed.emit()
+
+
+def _arrive(score: Score, select: Select | None, inspection: Inspection) -> None:
+    """The other window follows the same class and cut-off, whatever its model calls the class."""
+    plain, labels = replace(score, names={}), enumerate(score.labels)
+    names = {label: score.name(at) for at, label in labels if score.name(at) != plain.name(at)}
+    inspection.scoring.adopt(ScoreChoices(score.labels, score.label, score.cutoff, names))
+    if select is not None:
+        select(inspection)
 
 
 def _show_splits(ensemble: int, column: int, inspection: Inspection) -> None:

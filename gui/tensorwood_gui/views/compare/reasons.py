@@ -60,7 +60,7 @@ class ReasonsPane(Pane):
         focus.jobs.cancel(_JOB)
         self._offer_retry()
         for role, button in self._opening.items():
-            button.setEnabled(focus.can_open(role))
+            button.setVisible(focus.can_open(role))
         if table is None or explainer is None:
             self._list.clear()
             self._note.setText("")
