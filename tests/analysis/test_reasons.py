@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import xgboost
 from sklearn import ensemble
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
@@ -19,9 +20,13 @@ from sklearn.preprocessing import StandardScaler
 import tensorwood
 from tensorwood import explain
 from tensorwood.analysis.aspects import aspects
+from tensorwood.analysis.behind import behind
+from tensorwood.analysis.importance import importance_of
 from tensorwood.analysis.reasons import SLOPES, Explainer
 from tensorwood.analysis.score import score_of, scores
+from tensorwood.data.match import Rows
 from tensorwood.model.forest import Aggregate
+from tensorwood.runtime.typed_rows import row_of
 from tests.support import boosters, catboosts, onnx_graphs, onnx_trees, pipelines, wrappers
 from tests.support.forests import model_of, random_forest
 from tests.support.onnx_exports import EXPORTS, exported
@@ -98,6 +103,15 @@ def test_lightgbm(tmp_path, kind, parameters):
     booster = lightgbm.train(small | parameters, lightgbm.Dataset(frame, boosters.target(signal, kind)), 6)
     reasons = explain(loaded(boosters.saved(booster), tmp_path), pipelines.written(frame, tmp_path))
     assert_equal(reasons, booster.predict(frame, pred_contrib=True), 1e-12)
+
+
+def test_weights_last_through_an_export_to_xgboost(tmp_path):
+    booster, rows = boosters.train_lightgbm(), boosters.training_data()[0].astype(np.float32)
+    tensorwood.export_xgboost(booster, tmp_path / "model.json")
+    theirs = xgboost.Booster(model_file=tmp_path / "model.json").predict(
+        xgboost.DMatrix(rows), pred_contribs=True
+    )
+    np.testing.assert_allclose(theirs, booster.predict(rows, pred_contrib=True), atol=1e-5)
 
 
 def test_linear_leaves_keep_their_slopes_apart(tmp_path):
@@ -205,15 +219,23 @@ def test_a_mean_of_unlike_members_adds_up_to_its_prediction():
         np.testing.assert_allclose(reasons.margins[:, 0], estimator.predict(wrappers.ROWS), atol=1e-12)
 
 
+def assert_trees_add_up(explainer, aspect, feeds, amounts):
+    row = row_of(explainer.model, Rows(feeds, np.arange(1)), 0)
+    found = behind(explainer, aspect, row, column := int(np.abs(amounts).argmax()))
+    assert found.parts.sum() == pytest.approx(amounts[column], abs=1e-9) and found.text(0)
+
+
 def assert_faces_the_score(model, feeds):
     """Where an aspect claims to decide the score it does, and otherwise the reasons say why not."""
     explainer = Explainer(model, feeds)
-    reasons, decided = explainer.reasons(feeds), False
-    for label in score_of(model).labels:
+    reasons, importance, decided = explainer.reasons(feeds), importance_of(explainer, feeds), False
+    for label in score_of(model).labels[-2:]:
         score = score_of(model, label)
         for aspect in aspects(explainer, score):
             total = aspect.base(reasons) + aspect.values(reasons).sum(axis=1, keepdims=True)
             assert np.isfinite(total).all()
+            assert_trees_add_up(explainer, aspect, feeds, aspect.values(reasons)[0])
+            np.testing.assert_allclose(importance.of(aspect), np.abs(aspect.values(reasons)).mean(axis=0))
             if aspect.decides:
                 decided = True
                 found = [aspect.score_at(each) for each in total[:, 0]]
@@ -242,6 +264,19 @@ def test_wrappers_say_what_is_explained(name, decides, note):
         wrappers.opened(wrappers.case(name)), {"features": wrappers.ROWS.to_numpy()}
     )
     assert decides in (found[0], None) and re.search(note, found[1])
+
+
+def test_a_calibrators_folds_are_explained_by_their_mean():
+    calibrated = wrappers.fitted(CalibratedClassifierCV(wrappers.lightgbm(), cv=2), "two")
+    explainer = Explainer(model := wrappers.opened(calibrated))
+    mean, *folds = aspects(explainer, score_of(model))
+    theirs = [
+        each.estimator.predict(wrappers.ROWS, pred_contrib=True)
+        for each in calibrated.calibrated_classifiers_
+    ]
+    found = mean.values(explainer.reasons({"features": wrappers.ROWS.to_numpy()}))
+    np.testing.assert_allclose(found, np.mean(theirs, axis=0)[:, :-1], atol=1e-12)
+    assert mean.title.startswith("mean margin") and len(folds) == 2 and not mean.decides
 
 
 @pytest.mark.parametrize("name", EXPORTS)

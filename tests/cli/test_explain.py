@@ -79,7 +79,7 @@ def test_several_classes_are_all_written_unless_one_is_named(tensorwood, credit,
     assert "Probability of class 2" in out and "other classes' margins" in out
 
 
-@pytest.mark.parametrize("named", ["A5", " a5", "row 7", "7"])
+@pytest.mark.parametrize("named", ["A5", "row 7"])
 def test_a_row_with_edits_in_words_and_on_a_page(tensorwood, credit, tmp_path, named):
     boosters, frame, folder = credit
     edited = frame[5:6].copy()

@@ -18,8 +18,8 @@ MARGIN = "margin"
 class Aspect:
     """What is explained is `scale * margin + shift`, so that a positive reason raises the score."""
 
-    output: int
-    """Of `Reasons`."""
+    outputs: tuple[int, ...]
+    """Of `Reasons`. The margin is their mean."""
     scale: float = 1.0
     shift: float = 0.0
     unit: str = MARGIN
@@ -45,16 +45,11 @@ class Aspect:
 
     def values(self, reasons: Reasons) -> Floats:
         """[rows, columns]"""
-        values: Floats = reasons.values[:, :, self.output] * self.scale + 0.0
+        values: Floats = reasons.values[:, :, list(self.outputs)].mean(axis=2) * self.scale + 0.0
         return values
 
     def base(self, reasons: Reasons | Explainer) -> float:
-        return float(reasons.base[self.output] * self.scale + self.shift)
-
-    def importance(self, importance: Floats) -> Floats:
-        """[columns] from [columns, outputs]."""
-        mean: Floats = importance[:, self.output] * abs(self.scale)
-        return mean
+        return float(reasons.base[list(self.outputs)].mean() * self.scale + self.shift)
 
     def place_of(self, score: float | None) -> float | None:
         """Where a score, such as the cut-off, lies among the reasons, if it has one place."""
@@ -74,11 +69,15 @@ class Aspect:
 
 
 def aspects(explainer: Explainer, score: Score) -> tuple[Aspect, ...]:
-    """One, unless the model has ensembles or margins whose reasons do not add up to one for the score."""
+    """One, unless the model has ensembles or margins whose reasons do not add up to one for the score.
+
+    The most telling comes first: of ensembles that are alike, such as a calibrator's folds, their mean.
+    """
     model = explainer.model
     if explainer.summed:
-        return (_as_score(Aspect(score.column), score),)
+        return (_as_score(Aspect((score.column,)), score),)
     found, (source, scaling, read) = [], _source(explainer, score)
+    own = []  # Each ensemble's, in its own terms.
     shown = sorted(range(len(model.ensembles)), key=lambda index: index != source)
     if source is not None and not model.ensembles[source].derived:  # The others cannot feed it.
         shown = [source]
@@ -89,20 +88,24 @@ def aspects(explainer: Explainer, score: Score) -> tuple[Aspect, ...]:
             alike = forest.head.width(forest.n_outputs) == len(score.labels)
             column, after = score.column if alike else None, None
         if column is not None and Link.ARGMAX not in forest.head.steps:
-            own = [_through_head(forest, column, after, score)]
-        elif forest.n_outputs == 1 and score.of_classes and len(score.labels) == 2:
-            own = [Aspect(0, 1.0 if score.column else -1.0, title=f"{MARGIN} of {score.name()}")]
+            own.append(aspect := _through_head(forest, column, after, score))
+        elif forest.n_outputs == 1 and score.of_classes and len(score.labels) == 2 and not model.drop_in:
+            # A wrapper's lone margin speaks for the second class. In a user's graph it may speak for either.
+            own.append(aspect := Aspect((0,), 1 if score.column else -1, title=f"{MARGIN} of {score.name()}"))
         else:
             names = explainer.outputs[first : first + forest.n_outputs]
             found += [
-                Aspect(at, title=name if name == MARGIN else f"{MARGIN} of {name}")
+                Aspect((at,), title=name if name == MARGIN else f"{MARGIN} of {name}")
                 for at, name in enumerate(names, first)
             ]
             continue
-        where = (
-            f" in {ensemble_name(model, ensemble)}" if len(model.ensembles) > 1 and index != source else ""
+        where = f" in {ensemble_name(model, ensemble)}" if len(shown) > 1 and index != source else ""
+        found.append(replace(aspect, outputs=(first + aspect.outputs[0],), title=aspect.title + where))
+    if explainer.alike and source is None and len(own) == len(shown):
+        outputs = tuple(each.outputs[0] for each in found)
+        found.insert(
+            0, replace(own[0], outputs=outputs, title=f"mean {own[0].title} in {len(own)} ensembles")
         )
-        found += [replace(each, output=first + each.output, title=each.title + where) for each in own]
     return tuple(found)
 
 
@@ -132,7 +135,7 @@ def _through_head(forest: Forest, column: int, after: tuple[float, float] | None
             links.append(step)
             scale, shift = math.copysign(1, scale), 0.0
     aspect = Aspect(
-        column, scale, shift, title=f"{MARGIN} of {score.name()}" if len(score.labels) > 1 else MARGIN
+        (column,), scale, shift, title=f"{MARGIN} of {score.name()}" if len(score.labels) > 1 else MARGIN
     )
     if after is None or not plain:
         return aspect

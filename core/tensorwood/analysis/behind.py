@@ -93,7 +93,7 @@ def behind(
     ):
         forest, shares = ensemble.forest, part.feature_shares(column)
         splits = np.flatnonzero(~forest.is_leaf & (shares[forest.feature] > 0))
-        scale = part.to_outputs[:, aspect.output] * aspect.scale  # [margins]
+        scale = part.to_outputs[:, list(aspect.outputs)].mean(axis=1) * aspect.scale  # [margins]
         if forest.width == 1:
             splits = splits[scale[forest.tree_output[forest.tree[splits]]] != 0]
         if not (len(splits) and scale.any()):

@@ -29,17 +29,26 @@ class Importance:
     rows: int = 0
 
     def __post_init__(self) -> None:
-        self._total, self._count = np.zeros((2, len(self.explainer.columns), len(self.explainer.outputs)))
+        explainer = self.explainer
+        means = int(explainer.starts[1]) if explainer.alike else 0
+        # [columns, outputs], and then the means over ensembles that are alike.
+        self._total, self._count = np.zeros((2, len(explainer.columns), len(explainer.outputs) + means))
 
     def add(self, reasons: Reasons) -> None:
-        known = np.isfinite(reasons.values)
-        self._total += np.abs(reasons.values).sum(axis=0, where=known)
+        values = reasons.values
+        if self.explainer.alike:
+            each = np.split(values, len(self.explainer.parts), axis=2)
+            values = np.concatenate([values, np.mean(each, axis=0)], axis=2)
+        known = np.isfinite(values)
+        self._total += np.abs(values).sum(axis=0, where=known)
         self._count += known.sum(axis=0)
         self.rows += len(known)
 
     def of(self, aspect: Aspect) -> Floats:
         """[columns]"""
-        return aspect.importance(self._total / np.maximum(self._count, 1))
+        at = aspect.outputs[0] + (len(self.explainer.outputs) if len(aspect.outputs) > 1 else 0)
+        mean: Floats = self._total[:, at] / np.maximum(self._count[:, at], 1) * abs(aspect.scale)
+        return mean
 
     @property
     def scope(self) -> str:

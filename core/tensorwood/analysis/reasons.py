@@ -101,6 +101,10 @@ class Explainer:
         whole = self._whole()
         self.summed = whole is not None
         """The outputs are the model's own scores, and not each ensemble's margins."""
+        kinds = {(each.forest.head, each.forest.n_outputs) for each in model.ensembles}
+        several = len(model.ensembles) > 1 and all(each.every_row for each in model.ensembles)
+        self.alike = several and len(kinds) == 1 and not self.summed
+        """The ensembles' margins are of one kind, so that their mean has a sense."""
         whole = whole or additive.Affine(np.eye(len(self.outputs)), np.zeros(len(self.outputs)))
         self.parts = []
         for index, (ensemble, step) in enumerate(self.each(progress)):
@@ -215,7 +219,8 @@ class Explainer:
             if self.combining is None or (np.count_nonzero(self.combining.matrix, axis=0) > 1).any():
                 yield (
                     f"The model has {len(ensembles)} ensembles, and its score is not a weighted sum of their "
-                    "margins. So the reasons explain each ensemble's own margin, not the final score."
+                    "margins. So the reasons explain each ensemble's own margin, "
+                    f"{'or the mean of those, and ' if self.alike else ''}not the final score."
                 )
         elif model.combining.operators and self.combining is None:
             yield (

@@ -92,7 +92,7 @@ class Waterfall:
         """Places on the axis with their text: round scores where a place has a score, else round places."""
         (low, high), aspect = self.ends, self.aspect
         if aspect.link is None or not aspect.decides:
-            return [(place, number(place)) for place in ticks(low, high, most)]
+            return [(place, f"{place:,.12g}") for place in ticks(low, high, most)]
         least, greatest = (aspect.score_at(end) or 0.0 for end in self.ends)
         # Evenly spaced scores crowd where the link is steep, and powers of ten fill the gaps that they leave.
         tails = [float(f"{digit}e{power}") for digit in (1, 5, 2) for power in range(-9, 13)]
@@ -102,7 +102,7 @@ class Waterfall:
             if place is None or not low <= place <= high:
                 continue
             if all(abs(place - other) > (high - low) / (most + 3) for other in marks):
-                marks[place] = number(score, exact=abs(score) < 1)
+                marks[place] = f"{score:,.12g}"
         return sorted(marks.items())
 
     def text(self, amount: float, sign: bool = True) -> str:

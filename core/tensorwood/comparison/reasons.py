@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tensorwood.analysis.aspects import MARGIN, aspects
+from tensorwood.analysis.aspects import aspects
 from tensorwood.analysis.cases import some_of
 from tensorwood.analysis.reasons import Explainer
 from tensorwood.base.errors import ModelError
@@ -132,29 +132,18 @@ class PairedExplainer:
 
 class _Side:
     def __init__(self, scored: Scored, progress: Progress) -> None:
-        self._feeds, ensembles = scored.rows.feeds, scored.model.ensembles
+        self._feeds = scored.rows.feeds
         self.explainer = Explainer(scored.model, self._feeds, progress)
         self.notes = list(self.explainer.notes)
         self.places: list[int] = []
         """Of each of its columns, among the names."""
-        self._aspects = found = aspects(self.explainer, scored.score)
-        title, unit = found[0].title, found[0].unit
-        if (
-            len(found) > 1
-            and len(found) == len(ensembles)
-            and len({each.forest.head for each in ensembles}) == 1
-        ):
-            title, unit = f"mean {MARGIN} of {len(found)} ensembles", MARGIN
-        elif len(found) > 1:
-            self._aspects = found[:1]
+        self._aspect, *others = aspects(self.explainer, scored.score)
+        title = self._aspect.title
+        if others and len(self._aspect.outputs) == 1:
             self.notes.append(f"Only the {title} is shown here. Explain the model by itself for the others.")
-        self.account = Account(
-            title, unit, float(np.mean([each.base(self.explainer) for each in self._aspects]))
-        )
+        self.account = Account(title, self._aspect.unit, self._aspect.base(self.explainer))
 
     def values(self, rows: Ints, progress: Progress) -> Floats:
         """[rows, its columns]"""
         blocks = self.explainer.blocks(some_rows(self._feeds, rows), progress)
-        return np.vstack(
-            [np.mean([each.values(block) for each in self._aspects], axis=0) for _, block in blocks]
-        )
+        return np.vstack([self._aspect.values(block) for _, block in blocks])

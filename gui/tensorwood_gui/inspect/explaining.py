@@ -90,7 +90,8 @@ class Explaining(QObject):
         """One that an ensemble has a part in: the selected one, if it is."""
         every, feeds = self.aspects(explainer), explainer.parts[ensemble].to_outputs
         return next(
-            (each for each in (*every[self.aspect_place :], *every) if feeds[:, each.output].any()), None
+            (each for each in (*every[self.aspect_place :], *every) if feeds[:, list(each.outputs)].any()),
+            None,
         )
 
     def select_column(self, column: int, *, by_user: bool = True) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.files import StrPath, refuse_overwrite, replacing
+from tensorwood.explanation.shapley.weights import node_weights
 from tensorwood.formats.xgboost.document import Section, parse, single
 from tensorwood.formats.xgboost.objectives import head_of
 from tensorwood.formats.xgboost.read import round_edges, tree_model, trees_by_id
@@ -57,6 +58,9 @@ def to_json(model: Model) -> tuple[bytes, tuple[str, ...]]:
     ensemble = _only_ensemble(model)
     forest = restate(ensemble.forest)
     trees = [_tree(forest, index) for index in range(forest.n_trees)]
+    if forest.weight is not None:
+        weights = np.split(single(node_weights(forest, forest.weight)), forest.roots[1:])
+        trees = [tree | {"sum_hessian": own} for tree, own in zip(trees, weights, strict=True)]
     warnings: tuple[str, ...] = ()
     if model.format is Format.XGBOOST and model.content:
         document = _like_source(parse(model.content), forest, trees)
