@@ -124,7 +124,7 @@ def test_users_words_stay_text_on_the_page(tensorwood, tmp_path):
         ((CHURN.model, CHURN.retrained, "--data", CHURN.data, "--class", "left"), "“cancels”, “stays”"),
         (
             (CHURN.model, CHURN.retrained, "--data", CHURN.data, "--report", "none/page.html"),
-            "no folder none",
+            "a folder that exists",
         ),
         ((CHURN.model, CHURN.retrained, "--data", CHURN.data, "--report", CHURN.data), "being read"),
         ((CHURN.model, CHURN.retrained), "needs a table"),

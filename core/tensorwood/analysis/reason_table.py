@@ -13,6 +13,7 @@ from tensorwood.base.progress import Progress, Repeater, silent
 from tensorwood.data.match import Rows
 from tensorwood.model.arrays import Array
 from tensorwood.model.columns import some_rows
+from tensorwood.model.phrases import unused_name
 
 
 def reason_table(
@@ -46,9 +47,7 @@ def reason_table(
                 if name not in results
             }
         for name, cells in rows.extra.items():
-            while name in results or name in columns:
-                name += " (data)"
-            columns[name] = cells[part]
+            columns[unused_name(name, results, columns)] = cells[part]
         yield columns | results
 
 

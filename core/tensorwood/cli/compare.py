@@ -62,9 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
     from tensorwood.comparison.compare import NamelessColumns, compare
     from tensorwood.data.table import read_table
 
-    if arguments.output and not arguments.data:
-        raise TensorwoodError("-o writes the rows that changed, so it needs a table. Give one with --data.")
-    _check_outputs(arguments)
+    fronts = arguments.preprocess, arguments.old_preprocess, arguments.new_preprocess
+    options.check_outputs(arguments, [arguments.old, arguments.new, *fronts])
     old, new = (_load(arguments, role) for role in ROLES)
     reading = options.table_options(arguments)
     table = arguments.data and read_table(arguments.data, console.progress, options=reading)
@@ -100,25 +99,6 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         _describe(found)
     return 0
-
-
-def _check_outputs(arguments: argparse.Namespace) -> None:
-    """Refused now, not after the work or with one of the two files written."""
-    from tensorwood.base.errors import TensorwoodError
-    from tensorwood.base.files import refuse_overwrite
-    from tensorwood.data.export import check_table_name
-
-    if arguments.output:
-        check_table_name(arguments.output)
-    paths = [path for path in (arguments.output, arguments.report) if path]
-    fronts = arguments.preprocess, arguments.old_preprocess, arguments.new_preprocess
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise TensorwoodError(f"-o and --report both name {paths[0]}. Give each a file of its own.")
-    for path in paths:
-        refuse_overwrite(path, [arguments.old, arguments.new, arguments.data, *fronts])
-        if path.is_dir() or not path.parent.is_dir():
-            fault = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
-            raise TensorwoodError(f"Cannot save {path}: {fault}. Choose another place.")
 
 
 def _load(arguments: argparse.Namespace, role: str) -> "Model":

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tensorwood.base.errors import DataError, TensorwoodError
-from tensorwood.base.files import refuse_overwrite
 from tensorwood.cli import console, explain_responses, options
 
 if TYPE_CHECKING:
@@ -110,22 +109,11 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check(arguments: argparse.Namespace) -> None:
-    from tensorwood.data.export import check_table_name
-
-    for flag, given in (("--row", arguments.row), ("-o", arguments.output)):
-        if given is not None and not arguments.data:
-            raise TensorwoodError(f"{flag} needs a table. Give one with --data.")
+    if arguments.row is not None and not arguments.data:
+        raise TensorwoodError("--row needs a table. Give one with --data.")
     if arguments.set and arguments.row is None:
         raise TensorwoodError("--set edits one row. Say which with --row.")
-    outputs = list(filter(None, (arguments.output, arguments.report)))
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise TensorwoodError("-o and --report name the same file. Give each its own.")
-    for path in outputs:
-        refuse_overwrite(path, [arguments.model, arguments.preprocess, arguments.data])
-        if path.is_dir() or not path.parent.is_dir():
-            raise TensorwoodError(f"Cannot save {path}. Give a file name in a folder that exists.")
-    if arguments.output:
-        check_table_name(arguments.output)
+    options.check_outputs(arguments, [arguments.model, arguments.preprocess])
 
 
 def _picked(arguments: argparse.Namespace, model: "Model", rows: "Rows") -> "PickedRow":

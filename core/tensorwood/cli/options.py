@@ -6,6 +6,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from tensorwood.base.errors import TensorwoodError
+from tensorwood.base.files import refuse_overwrite
 from tensorwood.cli import console
 from tensorwood.data.options import TableOptions
 from tensorwood.formats.options import ModelOptions, offset_names
@@ -103,6 +105,23 @@ def load_data(arguments: argparse.Namespace, model: "Model", aside: Sequence[str
     from tensorwood.data.match import load_rows
 
     return load_rows(arguments.data, model, console.progress, aside=aside, options=table_options(arguments))
+
+
+def check_outputs(arguments: argparse.Namespace, sources: Sequence[Path | None]) -> None:
+    """-o and --report are refused now, not after the work or with one of the two files written."""
+    from tensorwood.data.export import check_table_name
+
+    if arguments.output:
+        if not arguments.data:
+            raise TensorwoodError("-o needs a table. Give one with --data.")
+        check_table_name(arguments.output)
+    outputs = list(filter(None, (arguments.output, arguments.report)))
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise TensorwoodError("-o and --report name the same file. Give each its own.")
+    for path in outputs:
+        refuse_overwrite(path, [*sources, arguments.data])
+        if path.is_dir() or not path.parent.is_dir():
+            raise TensorwoodError(f"Cannot save {path}. Give a file name in a folder that exists.")
 
 
 def add_device(parser: argparse.ArgumentParser, default: str = "auto") -> None:

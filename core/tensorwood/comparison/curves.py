@@ -44,7 +44,7 @@ class PairedCurves:
             if not math.isnan(own) and (by_name or self.column.categories):
                 own = self.column.text(self.row)
         named = [(f"{role.capitalize()} model", curve) for role, curve in self.curves.items()]
-        return Chart(named, score, self.spread, own)
+        return Chart(named, score, self.spread, own, series=ROLES.index(next(iter(self.curves))))
 
 
 class PairedResponder:

@@ -11,6 +11,7 @@ from tensorwood.comparison.reasons import PairedExplainer, PairedReasons
 from tensorwood.comparison.scored import ScoredTable
 from tensorwood.data.export import check_table_name, save_table
 from tensorwood.model.arrays import Array, Ints
+from tensorwood.model.phrases import unused_name
 
 _BLOCK_CELLS = 1 << 20
 
@@ -40,10 +41,8 @@ def _columns(table: ScoredTable, rows: Ints, reasons: PairedReasons) -> dict[str
 
     def renamed(columns: Iterable[tuple[str, Array]]) -> Iterator[tuple[str, Array]]:
         for name, cells in columns:
-            while name in taken:
-                name += " (data)"
-            taken.add(name)
-            yield name, cells
+            taken.add(free := unused_name(name, taken))
+            yield free, cells
 
     unread = dict(renamed((name, cells[rows]) for name, cells in table.named_rows.extra.items()))
     values = dict(renamed((column.name, column.cells(rows)) for column in table.columns))

@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Container
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -133,3 +133,10 @@ def listed(
     shown = joint.join(map(word, islice(items, most)))
     gap = joint if joint.isspace() else " "
     return f"{shown}{gap}and {len(items) - most:,} more" if len(items) > most else shown
+
+
+def unused_name(name: str, *taken: Container[str]) -> str:
+    """For a column of the user's that is written beside ours."""
+    while any(name in names for names in taken):
+        name += " (data)"
+    return name

@@ -17,7 +17,7 @@ from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.arrays import Array
 from tensorwood.model.columns import Feeds
 from tensorwood.model.model import Model
-from tensorwood.model.phrases import counted
+from tensorwood.model.phrases import counted, unused_name
 from tensorwood.runtime.predict import Placed, Score, as_columns, check_engine
 from tensorwood.runtime.rounding import Rounding
 from tensorwood.serving.scoring import scoring
@@ -95,7 +95,5 @@ def _rows_stand_alone(model: Model) -> bool:
 def _beside(chunk: Chunk, results: dict[str, Array]) -> Columns:
     columns = {}
     for name, cells in chunk.extra.items():
-        while name in results or name in columns:
-            name += " (data)"
-        columns[name] = cells.carried()
+        columns[unused_name(name, results, columns)] = cells.carried()
     return {**columns, **results}

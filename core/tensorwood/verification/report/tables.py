@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tensorwood.model.arrays import Array
-from tensorwood.model.phrases import counted
+from tensorwood.model.phrases import counted, unused_name
 from tensorwood.verification.probes.coverage import share
 from tensorwood.verification.report.checks import Check
 
@@ -89,8 +89,5 @@ def worst_columns(check: Check) -> dict[str, Array]:
         "explanation": [each.text for each in causes],
     }
     for name in rows[0].extra if rows else ():
-        free = name
-        while free in columns:
-            free += " (data)"
-        columns[free] = [row.extra.get(name, "") for row in rows]
+        columns[unused_name(name, columns)] = [row.extra.get(name, "") for row in rows]
     return {name: np.array(cells, object) for name, cells in columns.items()}
