@@ -19,6 +19,7 @@ import onnx
 import tensorwood
 from tensorwood.base.errors import Cancelled, TensorwoodError
 from tensorwood.conversion.options import STRATEGIES
+from tensorwood.model.columns import some_rows
 from tensorwood.model.forest import Rule
 from tensorwood.model.head import Head, Labels, Link
 from tensorwood.runtime import backends
@@ -31,7 +32,7 @@ from tests.support.forests import model_of, random_forest
 OPERATOR, NOT_REACHED, PASSED = "Tree operator", "not reached", "passed"
 SPARE_SECONDS = 30
 """For starting, and for a step that cannot be stopped half-way."""
-TIMED_SECONDS = 0.5
+TIMED_SECONDS = 0.2
 PAST_FLOAT32 = grown.Shape(171, 3), 14_117
 """Its tests times these rows are a little over 2²⁴, where CUDA's Gather counts too few blocks."""
 
@@ -39,9 +40,8 @@ PAST_FLOAT32 = grown.Shape(171, 3), 14_117
 class Trial:
     def __init__(self, device, rows, seconds, folder):
         self.device, self.rows, self.folder = device, rows, folder
-        self.target = "gpu" if device.is_gpu or device.software else "cpu"
         self._end = time.monotonic() + seconds
-        self.batch = min(rows, PAST_FLOAT32[1])
+        self.batch = min(max(rows), PAST_FLOAT32[1])
         self._models, self._expected = {}, {}
 
     def progress(self, *_):
@@ -68,7 +68,7 @@ class Trial:
         return self._models[shape]
 
     def convert(self, model, **options):
-        return tensorwood.convert(model, target=self.target, progress=self.progress, **options)
+        return tensorwood.convert(model, target=self.device.target, progress=self.progress, **options)
 
     def verified(self, model, **options):
         conversion = self.convert(model, **options)
@@ -92,8 +92,8 @@ class Trial:
         return PASSED
 
     def timed(self, shape, rival):
-        """Microseconds for a row. A conversion must first agree with the tree operator on every row."""
-        model, feeds = self.grown(shape), {"features": grown.rows_for(shape, self.rows)}
+        """Microseconds for a row, at each size. A conversion must first agree with the tree operator."""
+        model, feeds = self.grown(shape), {"features": grown.rows_for(shape, max(self.rows))}
         try:
             graph = model.path if rival == OPERATOR else self.convert(model, strategy=rival).graph
         except TensorwoodError:
@@ -106,7 +106,11 @@ class Trial:
                 return "FAILED: it differs from the tree operator."
             if session.device.software:
                 return "right; not timed"
-            return f"{session.time(feeds, TIMED_SECONDS, 1, self.progress).median / self.rows * 1e6:,.3f}"
+            timings = (
+                session.time(some_rows(feeds, slice(count)), TIMED_SECONDS, 1, self.progress)
+                for count in self.rows
+            )
+            return "; ".join(f"{timing.median / timing.rows * 1e6:,.3f}" for timing in timings)
 
 
 def checks(trial):
@@ -141,7 +145,8 @@ def run(trial, names):
         f"{device.description}, with {library.__name__} {library.__version__} "
         f"on {platform.platform(terse=True)}.",
         table(["Check", "Result"], [["Self-test", "; ".join([PASSED, *device.oddities])], *results]),
-        f"{trial.rows:,} rows, copies included. The tree operator has all {os.cpu_count()} cores. "
+        f"Batches of {'; '.join(f'{count:,}' for count in trial.rows)} rows, copies included. "
+        f"The tree operator has all {os.cpu_count()} cores. "
         "The forests are grown at random, to the shapes of the trained ones.",
         table(["µs per row", *columns], [[name, *(times[name, each] for each in columns)] for name in names]),
     ]
@@ -154,7 +159,7 @@ def main(argv=None):
     parser.add_argument("--device", choices=DEVICE_NAMES[1:], default="cuda")
     parser.add_argument("--output", type=Path, default=Path("gpu-results.md"))
     parser.add_argument("--minutes", type=float, default=10)
-    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 10_000, 100_000, 1_000_000])
     parser.add_argument("--only", nargs="+", choices=grown.SHAPES, default=list(grown.SHAPES))
     arguments, started = parser.parse_args(argv), time.monotonic()
     try:

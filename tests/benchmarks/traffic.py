@@ -1,36 +1,47 @@
-"""Kernels launched and bytes moved per row, calculated from a graph's shapes. Nothing is run."""
+"""Kernels launched and bytes moved per row, calculated from the shapes in a graph. Nothing is timed."""
 
 import math
+import tempfile
+from pathlib import Path
 
-import onnx
+import numpy as np
 
-_ROWS = 1009
-"""A prime, so that it shows which tensors have a row axis."""
-_FREE = ("Identity", "Reshape")
+from tests.support.cuda import launches
+
+_ROWS = 1024
+_FREE = ("Identity", "Reshape", "Shape")
 _LOOK_UPS = ("Gather", "GatherElements", "GatherND")
+_TYPES = {"float": "float32", "double": "float64"}
 
 
 def kernels_and_bytes(converted):
-    """Each kernel reads its inputs and writes its output once. Tables are taken to stay in the cache."""
-    graph = onnx.ModelProto()
-    graph.CopyFrom(converted)
-    graph.graph.input[0].type.tensor_type.shape.dim[0].dim_value = _ROWS
-    for output in graph.graph.output:
-        output.type.Clear()
-    graph = onnx.shape_inference.infer_shapes(graph, data_prop=True).graph
-    size = {}
-    for value in [*graph.input, *graph.value_info, *graph.output]:
-        tensor = value.type.tensor_type
-        elements = math.prod(dim.dim_value for dim in tensor.shape.dim)
-        if tensor.elem_type and elements % _ROWS == 0:
-            size[value.name] = (
-                elements // _ROWS * onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type).itemsize
-            )
-    kernels = [node for node in graph.node if node.op_type not in _FREE and not node.domain]
-    moved = 0
-    for node in kernels:
-        written, read = size.get(node.output[0], 0), [size.get(name, 0) for name in node.input]
-        if node.op_type in _LOOK_UPS:
+    """Each kernel reads its inputs and writes its outputs once. Tables are taken to stay in the cache."""
+    moved = bytes_by_kernel(converted)
+    return len(moved), sum(moved.values())
+
+
+def bytes_by_kernel(converted):
+    """What grows from one batch to another of twice the size. The rest is tables, and sums on shapes."""
+    (given,) = converted.graph.input
+    width = given.type.tensor_type.shape.dim[1].dim_value
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = (
+            launches(converted, {given.name: np.zeros((rows, width), np.float32)}, Path(folder))
+            for rows in (_ROWS, 2 * _ROWS)
+        )
+    moved = {}
+    for before, after in zip(small, large, strict=True):
+        grown = [
+            (_size(*two) - _size(*one)) / _ROWS
+            for one, two in zip(before.tensors, after.tensors, strict=True)
+        ]
+        read, written = grown[: len(before.inputs)], sum(grown[len(before.inputs) :])
+        if before.op_type in (*_LOOK_UPS, "Slice"):
             read[0] = min(read[0], written)
-        moved += written + sum(read)
-    return len(kernels), moved
+        if written and before.op_type not in _FREE:
+            moved[before.name, before.op_type] = written + sum(read)
+    return moved
+
+
+def _size(element, shape):
+    return math.prod(shape) * np.dtype(_TYPES.get(element, element)).itemsize

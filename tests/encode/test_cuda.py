@@ -6,8 +6,9 @@ import pytest
 
 from tensorwood import convert
 from tensorwood.conversion.options import STRATEGIES
+from tensorwood.encode.builder import GATHER_MULTIPLE
 from tensorwood.graph.portable import make_portable
-from tensorwood.host.walk import OPSET, all_graphs, all_nodes
+from tensorwood.host.walk import all_graphs, all_nodes, opsets
 from tensorwood.model.forest import Aggregate, Rule
 from tensorwood.model.head import MIRROR, Decision, Head, Labels, Link
 from tests.support import wrappers
@@ -22,6 +23,8 @@ BROADCASTS = (
     "Sub",
     "Mul",
     "Div",
+    "BitwiseAnd",
+    "BitShift",
     "Max",
     "Min",
     "Equal",
@@ -63,7 +66,7 @@ def assert_cuda_runs(model):
     for node in all_nodes(graph.node):
         if node.op_type == "Constant":
             continue
-        schema = onnx.defs.get_schema(node.op_type, OPSET)
+        schema = onnx.defs.get_schema(node.op_type, opsets(model)[""])
         for formal, name in [*zip(schema.inputs, node.input), *zip(schema.outputs, node.output)]:  # noqa: B905
             if formal.type_str == data_constraint(schema):
                 assert onnx.TensorProto.DataType.Name(types[name]).lower() in KERNELS[node.op_type], node.name
@@ -80,7 +83,11 @@ def assert_tf32_is_harmless(model):
             maker = makers[node.input[1]]
             while maker.op_type in ("Reshape", "Abs", "Sub"):
                 maker = makers[maker.input[0]]
-            assert maker.op_type == "Cast" and makers[maker.input[0]].op_type in ("Greater", "Equal")
+            assert maker.op_type == "Cast" and makers[maker.input[0]].op_type in (
+                "Greater",
+                "GreaterOrEqual",
+                "Equal",
+            )
 
 
 @pytest.mark.parametrize("input_type", ["float32", "float64"])
@@ -131,6 +138,10 @@ def test_no_launch_skips_elements_at_any_batch_size_or_takes_a_slow_form(strateg
         for launch in run:
             if launch.op_type == "MatMul":
                 assert launch.inputs[0][:-2] == launch.inputs[1][:-2], launch
+            elif launch.op_type == "Gather" and launch.element == "uint8":
+                assert launch.output[-1] % GATHER_MULTIPLE == 0, launch  # The batch is padded to this.
+            elif "/planes/" in launch.name and launch.element == "uint8" and len(launch.output) == 3:
+                continue  # Planes from two digits of a rank. Expand would do the same sums on indices.
             elif launch.op_type in BROADCASTS and "/head/" not in launch.name:
                 left, right = launch.inputs
                 assert left in ([], right) or (left == launch.output and np.sum(np.array(right) > 1) <= 1), (

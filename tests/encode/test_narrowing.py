@@ -5,14 +5,13 @@ import pytest
 from onnxruntime.transformers.float16 import convert_float_to_float16
 
 from tensorwood import convert
-from tensorwood.conversion.options import STRATEGIES
 from tensorwood.model.forest import Rule
 from tensorwood.model.head import MIRROR, Decision, Head, Labels, Link
 from tensorwood.runtime.backends.openvino import library
 from tests.support.forests import edge_rows, model_of, random_forest
 from tests.support.onnx_exports import exported
 from tests.support.onnx_trees import opened
-from tests.support.running import run_on_cpu, run_on_openvino
+from tests.support.running import UNSLICED, run_on_cpu, run_on_openvino
 
 FORESTS = {
     "regressor": {},
@@ -60,7 +59,7 @@ def small(**options):
 
 
 @pytest.mark.parametrize("cut", CUTS)
-@pytest.mark.parametrize(("strategy", "kind"), list(zip(STRATEGIES, FORESTS, strict=True)))
+@pytest.mark.parametrize(("strategy", "kind"), list(zip(UNSLICED, FORESTS, strict=True)))
 def test_sixteen_bits(cut, strategy, kind, tmp_path):
     model, feeds = small(**FORESTS[kind])
     assert_no_answers(cut(convert(model, strategy=strategy, leaf_ids=True).graph, feeds, tmp_path))

@@ -7,6 +7,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from tensorwood import convert
+from tensorwood.base.errors import DeviceError
 from tensorwood.conversion.options import STRATEGIES
 from tensorwood.host import walk
 from tensorwood.model.evaluate import evaluate
@@ -15,9 +16,10 @@ from tensorwood.model.head import Head, Labels, Link
 from tensorwood.runtime.devices import choose
 from tensorwood.runtime.session import Session
 from tests.support.forests import edge_rows, model_of, random_forest
-from tests.support.running import assert_same_as_evaluator, run_on_cpu, run_on_openvino
+from tests.support.running import UNSLICED, assert_same_as_evaluator, run_on_cpu, run_on_openvino
 
-pytestmark = pytest.mark.parametrize("strategy", STRATEGIES)
+every = pytest.mark.parametrize("strategy", STRATEGIES)
+unsliced = pytest.mark.parametrize("strategy", UNSLICED)
 
 AS_OPENVINO = {"Greater": "LessOrEqual", "GreaterOrEqual": "Less"}
 AS_MNN = {"Less": "GreaterOrEqual", "LessOrEqual": "Greater"}
@@ -28,7 +30,7 @@ def with_quirks(graph, negations):
     """Besides, `x == x` is folded, and rounding makes 0 of NaN, as in onnxruntime 1.15."""
 
     def replace(node):
-        (out,), inputs, kind = node.output, node.input, node.op_type
+        out, inputs, kind = node.output[0], node.input, node.op_type
         make, first, second = helper.make_node, f"{out}.first", f"{out}.second"
         if kind in negations:
             return [make(negations[kind], inputs, [first]), make("Not", [first], [out])]
@@ -53,6 +55,7 @@ def every_kind_of_split(seed):
 
 @pytest.mark.parametrize("negations", [AS_OPENVINO, AS_MNN])
 @pytest.mark.parametrize("target", ["gpu", "cpu"])
+@every
 def test_leaves_do_not_depend_on_how_nan_compares_or_rounds(strategy, target, negations):
     forest = every_kind_of_split(int(target == "cpu"))
     rows = edge_rows(forest, 400)
@@ -60,6 +63,7 @@ def test_leaves_do_not_depend_on_how_nan_compares_or_rounds(strategy, target, ne
     assert_same_as_evaluator(forest, rows, run_on_cpu(with_quirks(graph, negations), {"features": rows}))
 
 
+@every
 def test_nor_do_linear_leaves(strategy):
     forest = random_forest(2, linear=True, rules=[Rule.LE])
     feeds = {"features": edge_rows(forest, 200, infinities=False)}
@@ -69,6 +73,7 @@ def test_nor_do_linear_leaves(strategy):
 
 
 @pytest.mark.parametrize("options", [{}, {"target": "cpu", "chunk_rows": 150}])
+@unsliced
 def test_openvino_on_missing_on_threshold_and_category_rows(strategy, options):
     forest = every_kind_of_split(0)
     rows = edge_rows(forest, 400, subnormals=False)
@@ -76,6 +81,7 @@ def test_openvino_on_missing_on_threshold_and_category_rows(strategy, options):
     assert_same_as_evaluator(forest, rows, run_on_openvino(graph, {"features": rows}))
 
 
+@unsliced
 def test_openvino_gives_a_classifiers_labels(strategy):
     place = STRATEGIES.index(strategy)
     head = Head((Link.SOFTMAX,), Labels((5, 6, 7)))
@@ -97,8 +103,20 @@ def older_cpu():
         yield session
 
 
+@unsliced
 def test_openvino_as_it_runs_on_other_cpus(strategy, older_cpu):
     forest = every_kind_of_split(1)
     feeds = {"features": edge_rows(forest, 400, subnormals=False)}
     older_cpu.load(convert(model_of(forest), strategy=strategy, leaf_ids=True).graph)
     assert_same_as_evaluator(forest, feeds["features"], older_cpu.run(feeds))
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda"])
+def test_openvino_gives_no_answer_from_a_sliced_graph(target, older_cpu):
+    """Stumps, since no wrong slot of theirs is out of range, which would stop the run first."""
+    forest = random_forest(0, trees=8, depth=1, rules=[Rule.LE], awkward=[])
+    graph = convert(model_of(forest), strategy="sliced", target=target).graph
+    with pytest.raises(DeviceError, match=r"cannot run a sliced graph.*--target gpu"):
+        older_cpu.load(graph)
+    rows = np.full((100, forest.n_features), np.nan, np.float32)
+    assert np.isnan(run_on_openvino(graph, {"features": rows})["prediction"]).all()

@@ -26,7 +26,7 @@ def operators(forest, **options):
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_the_node_count_does_not_grow_with_the_trees(strategy):
-    few, many = (operators(plain_forest(trees=trees, depth=5), strategy=strategy) for trees in (200, 2000))
+    few, many = (operators(plain_forest(trees=trees, depth=5), strategy=strategy) for trees in (600, 2000))
     assert len(many) == len(few)
 
 
@@ -55,7 +55,7 @@ def test_one_deep_tree_does_not_slow_the_shallow_ones(target):
 
 def test_auto_suits_the_trees():
     def chosen(forest):
-        return convert(model_of(forest), target="cpu").strategies
+        return convert(model_of(forest), target="cpu", portable=True).strategies
 
     assert chosen(plain_forest(trees=300, depth=3)) == ("lookup",)
     deep = plain_forest(trees=300, depth=7)

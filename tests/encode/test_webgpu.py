@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 from tensorwood import convert
-from tensorwood.conversion.options import STRATEGIES
 from tensorwood.model.evaluate import evaluate
 from tensorwood.model.forest import Aggregate, Rule
 from tensorwood.model.head import Head, Labels, Link
 from tensorwood.runtime.session import Session
 from tests.support.forests import edge_rows, model_of, random_forest
 from tests.support.gpu import webgpu
-from tests.support.running import assert_same_as_evaluator
+from tests.support.running import UNSLICED, assert_same_as_evaluator
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +25,7 @@ def run(session, forest, **options):
     return feeds, session.run(feeds)
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", UNSLICED)
 def test_every_mode_is_right_and_every_node_is_on_the_provider(session, strategy):
     forest = random_forest(1, trees=24, depth=5, stop=0.1)
     splits = ~forest.is_leaf
@@ -60,3 +59,10 @@ def test_a_chunked_classifier(session):
     expected = evaluate(forest, feeds["features"])
     assert outputs["label"].tolist() == expected.labels.tolist()
     np.testing.assert_allclose(outputs["probabilities"], expected.scores, atol=1e-5)
+
+
+def test_a_sliced_graph_is_right_though_its_bits_stay_on_the_cpu(session):
+    forest = random_forest(1, trees=8, depth=3)
+    feeds, outputs = run(session, forest, strategy="sliced", leaf_ids=True)
+    assert_same_as_evaluator(forest, feeds["features"], outputs)
+    assert "BitwiseAnd" in {node.op_type for node in session.placement(feeds).elsewhere}

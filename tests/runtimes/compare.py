@@ -16,14 +16,13 @@ from pathlib import Path
 import numpy as np
 
 import tensorwood
-from tensorwood.conversion.options import STRATEGIES
 from tensorwood.data.match import load_rows
 from tensorwood.model.forest import Rule
 from tensorwood_resources import examples
 from tests.benchmarks.racing import print_table
 from tests.runtimes.by_python import decoded, encoded
 from tests.support.forests import edge_rows, model_of, random_forest
-from tests.support.running import assert_same_as_evaluator
+from tests.support.running import UNSLICED, assert_same_as_evaluator
 
 HERE = Path(__file__).resolve().parent
 ROWS = 300
@@ -95,7 +94,7 @@ def write_cases(folder):
     cases = {}
     for kind, models in trials().items():
         for number, (model, feeds, check) in enumerate(models):
-            for strategy in STRATEGIES:
+            for strategy in UNSLICED:
                 for form, options in FORMS.items():
                     case = folder / f"{kind} {number} {strategy} {form}"
                     case.mkdir(parents=True)

@@ -11,22 +11,25 @@ import onnxruntime
 _FLOATS = {"float", "double"}
 _NUMBERS = _FLOATS | {"int32", "int64"}
 _ALL = _NUMBERS | {"bool"}
+_BYTES = {"uint8"}
+_ON_BYTES = ("Add", "Cast", "Concat", "Gather", "Mul", "Reshape", "Slice", "Split", "Sub")
 
 KERNELS = {
-    operator: types
+    operator: types | _BYTES if operator in _ON_BYTES else types
     for operators, types in [
         ("Abs Add CumSum Div Greater GreaterOrEqual Less LessOrEqual Max Min Mod Mul Neg Range", _NUMBERS),
         ("ReduceMax ReduceMin ReduceSum Sub TopK Where", _NUMBERS),
         ("ArgMax Ceil Exp Floor Log MatMul Reciprocal ReduceMean Sigmoid Softmax Sqrt", _FLOATS),
         ("Cast Concat Equal Expand Flatten Gather GatherElements Identity If Loop Reshape Shape", _ALL),
-        ("Slice Squeeze Transpose Unsqueeze", _ALL),
+        ("Slice Split Squeeze Transpose Unsqueeze", _ALL),
         ("And Not Or", {"bool"}),
         ("GatherND", _FLOATS | {"int64", "bool"}),
+        ("BitShift BitwiseAnd", _BYTES),
         ("Pad", _FLOATS | {"bool"}),
     ]
     for operator in operators.split()
 }
-"""In onnxruntime-gpu 1.32 at opset 17, of the types in use. tests/corpus checks it against the full list.
+"""In onnxruntime-gpu 1.32 at opsets 17 and 18, of the types in use. tests/corpus checks this list.
 
 The provider's own registry cannot be listed without CUDA's libraries."""
 
@@ -44,6 +47,8 @@ class Launch:
     inputs: list[list[int]]
     output: list[int]
     element: str
+    tensors: list[tuple[str, list[int]]]
+    """The type and shape of each input, and then of each output."""
 
     @property
     def size(self):
@@ -69,8 +74,12 @@ def launches(graph, feeds, folder):
     for event in json.loads(Path(session.end_profiling()).read_bytes()):
         if event["cat"] == "Node" and (outputs := event["args"].get("output_type_shape")):
             ((element, shape),) = outputs[0].items()
-            inputs = [next(iter(each.values())) for each in event["args"]["input_type_shape"]]
-            found.append(Launch(event["name"], event["args"]["op_name"], inputs, shape, element))
+            read = [next(iter(each.items())) for each in event["args"]["input_type_shape"]]
+            inputs, tensors = (
+                [dims for _, dims in read],
+                read + [next(iter(each.items())) for each in outputs],
+            )
+            found.append(Launch(event["name"], event["args"]["op_name"], inputs, shape, element, tensors))
     return found
 
 

@@ -3,8 +3,12 @@
 import numpy as np
 import onnxruntime
 
+from tensorwood.conversion.options import STRATEGIES
 from tensorwood.model.evaluate import evaluate, leaf_values, reach
 from tensorwood.runtime.backends.openvino import OpenVinoBackend
+
+UNSLICED = tuple(name for name in STRATEGIES if name != "sliced")
+"""Those that are meant for any runtime."""
 
 
 def run_on_cpu(graph, feeds):

@@ -32,7 +32,7 @@ def add(commands: options.Commands) -> None:
         type=str.lower,
         choices=TARGETS,
         default="gpu",
-        help="where it will run (default: gpu)",
+        help="where it will run: gpu is any GPU or runtime, cuda and cpu are onnxruntime's (default: gpu)",
     )
     parser.add_argument(
         "--portable", action="store_true", help="for strict runtimes: tensors and standard operators only"

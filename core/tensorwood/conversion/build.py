@@ -12,13 +12,13 @@ from tensorwood.base.files import StrPath, refuse_overwrite
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.base.version import VERSION
 from tensorwood.conversion.columns import column_features, column_warnings
-from tensorwood.conversion.estimate import is_folded, planner, refusal
+from tensorwood.conversion.estimate import is_folded, is_plain, planner, refusal
 from tensorwood.conversion.options import COLUMNS, ConversionOptions
 from tensorwood.data.sparse import absent_entry
 from tensorwood.encode.costs import Target
 from tensorwood.encode.encoder import encode
 from tensorwood.encode.fragment import Fragment, SpliceSite
-from tensorwood.encode.plan import Plan
+from tensorwood.encode.plan import SLICED_ROWS, Plan
 from tensorwood.encode.strategy import Strategy
 from tensorwood.graph import boundary_record, files, metadata
 from tensorwood.graph.column_front import put_columns_first
@@ -84,10 +84,10 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
     if by_column := options.inputs == COLUMNS:
         features = column_features(model)
 
-    plans = []
+    plans, plain = [], is_plain(model, options)
     for index, ensemble in enumerate(model.ensembles):
         progress(0.4 * index / len(model.ensembles), "Planning")
-        plans.append(planner(model, ensemble, options).plan(asked, device))
+        plans.append(planner(model, ensemble, options).plan(asked, device, plain))
     if reason := refusal(plans, options.strategy):
         raise TensorwoodError(reason)
 
@@ -101,9 +101,18 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
 
     folded = [index for index, each in enumerate(model.ensembles) if is_folded(model, each, options)]
     doubles = any(plan.numbering.tests.dtype is np.float64 for plan in plans)
-    graph = splice(model, encoder, input_type=options.input_type, folded=folded, compares_doubles=doubles)
+    graph = splice(
+        model,
+        encoder,
+        input_type=options.input_type,
+        folded=folded,
+        compares_doubles=doubles,
+        opset=max(plan.opset for plan in plans),
+    )
     progress(0.9, "Finishing the graph")
-    warnings = model.warnings + _substitutions(plans, asked) + _batch_warnings(model, graph)
+    warnings = (
+        model.warnings + _substitutions(plans, asked) + _needs(plans, options) + _batch_warnings(model, graph)
+    )
     columns = put_columns_first(graph, features, options.input_type) if by_column and features else []
     warnings += tuple(column_warnings(columns))
     not_lowered: tuple[str, ...] = ()
@@ -162,6 +171,8 @@ def _rows_for_cache(plan: Plan) -> int | None:
 
     Tables too large for the cache are fetched again for every chunk, so they call for larger chunks.
     """
+    if plan.planes:
+        return SLICED_ROWS
     rows = max(_CACHE_BYTES, plan.cost.table_bytes) // plan.row_bytes
     return max(rows, _FEWEST_CHUNK_ROWS) if rows <= _MOST_CHUNK_ROWS else None
 
@@ -173,6 +184,15 @@ def _substitutions(plans: list[Plan], asked: Strategy | None) -> tuple[str, ...]
     walked = sum(len(group.trees) for group in groups if group.strategy is not asked)
     note = f"{walked:,} trees are walked without ranks: too many nodes, features or thresholds for float32."
     return (note,) if walked else ()
+
+
+def _needs(plans: list[Plan], options: ConversionOptions) -> tuple[str, ...]:
+    note = (
+        "Slicing needs opset 18 and bit operators, which WebGPU leaves to the CPU and other runtimes may "
+        "lack. It is meant for onnxruntime on a CPU or on CUDA."
+    )
+    anywhere = options.portable or options.target == "gpu"
+    return (note,) if anywhere and any(plan.planes for plan in plans) else ()
 
 
 def _batch_warnings(model: Model, graph: onnx.ModelProto) -> tuple[str, ...]:

@@ -4,12 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tensorwood.base.errors import ModelError
 from tensorwood.conversion.options import AUTO, ConversionOptions
 from tensorwood.encode.costs import Target
-from tensorwood.encode.plan import MOST_TENSOR_BYTES, Plan, Planner
+from tensorwood.encode.plan import FEW_ROWS, MOST_TENSOR_BYTES, SLICED_ROWS, Plan, Planner
 from tensorwood.encode.strategy import DESCRIPTIONS, Strategy
+from tensorwood.graph.files import host_graph
 from tensorwood.graph.narrow import needs_doubles
 from tensorwood.graph.raw_columns import folds_exactly
+from tensorwood.host.normalise import lift
+from tensorwood.host.walk import SLICED_OPSET
 from tensorwood.model.model import Ensemble, Model
 
 MOST_TABLE_BYTES = 4 * 10**9
@@ -30,23 +34,23 @@ class Estimate:
 
 
 def estimate(model: Model, options: ConversionOptions) -> list[Estimate]:
-    device = Target(options.target)
+    device, plain = Target(options.target), is_plain(model, options)
     planners = [planner(model, ensemble, options) for ensemble in model.ensembles]
     if not planners:
         return []
-    best = [each.plan(None, device) for each in planners]
-    best_price = sum(device.price(plan.cost) for plan in best)
+    best = [each.plan(None, device, plain) for each in planners]
+    best_price = sum(plan.price for plan in best)
     favourite = max(best, key=lambda plan: plan.cost.nanoseconds).strategies[0]
     estimates = []
     for strategy in Strategy:
-        plans = [each.plan(strategy, device) for each in planners]
+        plans = [each.plan(strategy, device, plain) for each in planners]
         estimates.append(
             Estimate(
                 strategy=strategy.value,
                 description=DESCRIPTIONS[strategy],
                 file_bytes=file_bytes(plans) + len(model.host or b""),
                 row_bytes=max(plan.row_bytes for plan in plans),
-                relative_cost=sum(device.price(plan.cost) for plan in plans) / best_price,
+                relative_cost=sum(plan.price for plan in plans) / best_price,
                 chosen=strategy is favourite,
                 refusal=refusal(plans, strategy.value),
             )
@@ -56,7 +60,9 @@ def estimate(model: Model, options: ConversionOptions) -> list[Estimate]:
 
 def file_bytes(plans: list[Plan]) -> int:
     node_bytes = 190
-    return sum(plan.cost.table_bytes + node_bytes * plan.cost.kernels for plan in plans)
+    return sum(
+        form.cost.table_bytes + node_bytes * form.cost.kernels for plan in plans for form in plan.forms
+    )
 
 
 def refusal(plans: list[Plan], strategy: str) -> str | None:
@@ -69,6 +75,18 @@ def refusal(plans: list[Plan], strategy: str) -> str | None:
         f"with {largest / 1e9:,.1f} GB in its largest table. "
         f"The limits are {MOST_TABLE_BYTES / 1e9:.0f} GB in all and 2 GB in one table. {remedy}."
     )
+
+
+def is_plain(model: Model, options: ConversionOptions) -> bool:
+    """Whether `auto` must do without bit operators and thinned walks."""
+    if options.portable or options.target == "gpu" or (options.chunk_rows or SLICED_ROWS) < 4 * FEW_ROWS:
+        return True
+    try:
+        if model.host:
+            lift(host_graph(model), SLICED_OPSET)
+    except ModelError:
+        return True
+    return False
 
 
 def is_folded(model: Model, ensemble: Ensemble, options: ConversionOptions) -> bool:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 AUTO = "auto"
 STRATEGIES = tuple(strategy.value for strategy in Strategy)
-TARGETS = ("gpu", "cpu")
+TARGETS = ("gpu", "cuda", "cpu")
 INPUT_TYPES = (AUTO, "float32", "float64")
 COLUMNS = "columns"
 INPUTS = ("features", COLUMNS)

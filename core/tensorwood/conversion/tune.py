@@ -37,5 +37,5 @@ def tune(model: Model, options: ConversionOptions, progress: Progress = silent) 
         timed.append((strategy, seconds))
     assert fastest is not None
     note = "Tuned on the CPU, which says little about a GPU."
-    warnings = fastest.warnings + ((note,) if options.target == "gpu" and not chosen.is_gpu else ())
+    warnings = fastest.warnings + ((note,) if options.target != "cpu" and not chosen.is_gpu else ())
     return replace(fastest, tuning=tuple(sorted(timed, key=lambda entry: entry[1])), warnings=warnings)

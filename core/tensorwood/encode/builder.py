@@ -7,7 +7,7 @@
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -32,6 +32,7 @@ class Builder:
         self.nodes: list[onnx.NodeProto] = []
         self.initializers: list[onnx.TensorProto] = []
         self._uses: Counter[str] = Counter()
+        self._flat: dict[str, str] = {}
         self._small: dict[tuple[str, tuple[int, ...], bytes], str] = {}
 
     def name(self, word: str) -> str:
@@ -46,6 +47,19 @@ class Builder:
         outputs = [self.name(op_type.lower()) for _ in range(count)]
         self.nodes.append(helper.make_node(op_type, inputs, outputs, name=outputs[0], **attributes))
         return outputs
+
+    def either(
+        self, condition: str, dtype: DTypeLike, then: Callable[[], str], otherwise: Callable[[], str]
+    ) -> str:
+        """An If between two ways to one matrix. Each is called to write its own nodes."""
+        stage, outer, branches = self.stage, self.nodes, {}
+        for word, write in {"then_branch": then, "else_branch": otherwise}.items():
+            self.nodes = []
+            result = helper.make_tensor_value_info(write(), element_type(dtype), [None, None])
+            self.stage = stage
+            branches[word] = helper.make_graph(self.nodes, self.name(word), [], [result])
+        self.nodes = outer
+        return self.op("If", condition, **branches)
 
     def copy(self, tensor: str, name: str, word: str = "identity") -> None:
         """Give a tensor a name that is fixed from outside. `word` names the node."""
@@ -96,8 +110,19 @@ class Builder:
     def reshape(self, tensor: str, *shape: int) -> str:
         return self.op("Reshape", tensor, self.ints(*shape))
 
+    def flattened(self, tensor: str) -> str:
+        """Made once, as a runtime stores another copy of a table for each time that it is reshaped."""
+        if tensor not in self._flat:
+            self._flat[tensor] = self.reshape(tensor, -1)
+        return self._flat[tensor]
+
     def concat(self, tensors: Sequence[str], axis: int = 0) -> str:
         return tensors[0] if len(tensors) == 1 else self.op("Concat", *tensors, axis=axis)
+
+    def split(self, tensor: str, sizes: Sequence[int], axis: int = 0) -> list[str]:
+        if len(sizes) == 1:
+            return [tensor]
+        return self.multiple("Split", [tensor, self.ints(*sizes)], len(sizes), axis=axis)
 
     def slice(self, tensor: str, start: int, end: int, axis: int) -> str:
         return self.op("Slice", tensor, self.ints(start), self.ints(end), self.ints(axis))

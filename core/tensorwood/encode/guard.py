@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
+from tensorwood.encode.bits.words import Words
 from tensorwood.encode.builder import Builder
 from tensorwood.model.arrays import Array, FloatType
 
@@ -27,6 +28,16 @@ def emit_narrowed(b: Builder, values: str, value_type: DTypeLike, needed: FloatT
         one, *above = (b.constant(1 + steps * np.finfo(dtype).eps, dtype) for steps in range(3))
         answers.append(b.op("Equal", b.op("Where", either, *above), one))
     return answers[0] if len(answers) == 1 else b.op("Or", *answers)
+
+
+def emit_or_short_words(b: Builder, flags: str, words: Words) -> str:
+    """`flags`, or true if whole numbers have fewer bits than they should, or do not wrap round below 0.
+
+    In OpenVINO both are so, and sliced trees would reach wrong leaves.
+    """
+    small = b.cast(b.cast(b.op("Where", flags, b.constant(2), b.constant(1)), np.int32), words.dtype)
+    wrapped = b.cast(b.op("Sub", b.constant(0, words.dtype), small), np.float32)
+    return b.op("Or", flags, b.op("Less", wrapped, b.constant(2.0 ** (words.bits - 1))))
 
 
 def emit_or_gap(b: Builder, flags: str, values: str, dtype: FloatType) -> str:

@@ -36,6 +36,8 @@ class LeafMap:
     leaf_id: Ints  # [slots]
     folded: bool
     """The rows are those of `Ensemble.forest`, not of `Ensemble.stored`. Never so in format 1."""
+    stride: int
+    """As in `Slots`. Always 0 in format 1."""
 
     def to_text(self) -> str:
         arrays = {"line": _pack(self.line), "leaf_id": _pack(self.leaf_id)}
@@ -56,6 +58,7 @@ class LeafMap:
                 _unpack(record["line"]),
                 _unpack(record["leaf_id"]),
                 record["tensorwood_taps"] > 1 and bool(record["folded"]),
+                int(record.get("stride", 0)),
             )
         except (ValueError, KeyError, TypeError, zlib.error) as error:
             raise ModelError(
@@ -65,8 +68,13 @@ class LeafMap:
 
 def emit_leaf_ids(b: Builder, leaf_map: LeafMap, narrowed: str | None = None) -> str:
     """[rows, trees] int32; −1 in the rows that are `narrowed`."""
-    slots = b.select_ints(leaf_map.tensors["slots"], "tree_line", leaf_map.line)
-    by_tree = b.pick_flat(b.table("leaf_id", leaf_map.leaf_id), slots, len(leaf_map.line), -1)
+    slots, line = leaf_map.tensors["slots"], leaf_map.line
+    if leaf_map.stride:
+        by_line = b.pick(b.table("leaf_id", leaf_map.leaf_id.reshape(-1, leaf_map.stride)), slots, 1)
+        by_tree = b.select(by_line, "tree_line", line)
+    else:
+        slots = b.select_ints(slots, "tree_line", line)
+        by_tree = b.pick_flat(b.table("leaf_id", leaf_map.leaf_id), slots, len(line), -1)
     leaf_ids = b.op("Transpose", by_tree, perm=[1, 0])
     return b.cast(b.op("Where", narrowed, b.constant(-1), leaf_ids) if narrowed else leaf_ids, np.int32)
 

@@ -29,6 +29,16 @@ class Slots:
     n_lines: int
     line: Ints  # [trees]
     node: Ints  # [slots, less the two for fillers]
+    stride: int = 0
+    """Where each line has so many slots, and none is a filler, `tensor` counts within its line."""
+
+    def look_up(self, b: Builder, word: str, table: Array) -> str:
+        """[slots, width] -> [lines, rows], or [lines, rows, width] when the width is not 1."""
+        if self.stride:
+            return b.pick(b.table(word, table[:-2].reshape(-1, self.stride), table.dtype), self.tensor, 1)
+        if table.shape[1] == 1:
+            return b.pick_flat(b.table(word, table[:, 0], table.dtype), self.tensor, self.n_lines, -1)
+        return b.pick_lines(b.table(word, table, table.dtype), self.tensor, self.n_lines, table.shape[1])
 
 
 @dataclass(frozen=True)
@@ -59,12 +69,25 @@ def emit_slots(b: Builder, forest: Forest, groups: list[Routed]) -> Slots:
     source = np.full(len(first), NONE)
     first[line[trees]], source[line[trees]] = start[:-1], np.arange(len(trees))
     tensor = b.concat([group.slot for group in groups])
+    node = np.concatenate([group.node for group in groups])
     if not np.array_equal(source, np.arange(len(trees))):
         tensor = b.select_ints(tensor, "line_tree", np.maximum(source, 0))
     if (source == NONE).any():
         tensor = b.op("Mul", tensor, b.table("is_tree", (source != NONE)[:, None], np.int32))
+    elif forest.width == 1 and not np.diff(start, 2).any():
+        return Slots(tensor, len(first), line, node.reshape(len(trees), -1)[source].ravel(), int(start[1]))
     tensor = b.op("Add", tensor, b.table("first_slot", first[:, None], np.int32))
-    return Slots(tensor, len(first), line, np.concatenate([group.node for group in groups]))
+    return Slots(tensor, len(first), line, node)
+
+
+def emit_renumbered(b: Builder, slots: Slots, like: Slots) -> str:
+    """For each of `slots`, one of `like` that means the same leaf."""
+    slot_of = np.zeros(max(slots.node.max(), like.node.max()) + 1, np.int32)
+    slot_of[like.node] = np.arange(len(like.node))
+    same = np.append(slot_of[slots.node], len(like.node) + np.arange(2))
+    return slots.look_up(
+        b, "same_slot", (same % like.stride if like.stride else same).astype(np.int32)[:, None]
+    )
 
 
 def emit_margins(b: Builder, forest: Forest, slots: Slots, features: str, dtype: FloatType) -> Margins:
@@ -101,13 +124,9 @@ def _finite(values: Array, dtype: FloatType) -> Array:
 
 
 def _look_up(b: Builder, slots: Slots, word: str, by_node: Array, dtype: FloatType, filler: float = 0) -> str:
-    """[nodes, width] -> [lines, rows], or [lines, rows, width] when the width is not 1."""
-    width = by_node.shape[1]
-    table = np.empty((len(slots.node) + 2, width), dtype)
+    table = np.empty((len(slots.node) + 2, by_node.shape[1]), dtype)
     table[:-2], table[-2], table[-1] = _finite(by_node, dtype).astype(dtype)[slots.node], 0, filler
-    if width == 1:
-        return b.pick_flat(b.table(word, table[:, 0], dtype), slots.tensor, slots.n_lines, -1)
-    return b.pick_lines(b.table(word, table, dtype), slots.tensor, slots.n_lines, width)
+    return slots.look_up(b, word, table)
 
 
 def _reduce(b: Builder, forest: Forest, slots: Slots, values: str, how: Aggregate = Aggregate.SUM) -> str:

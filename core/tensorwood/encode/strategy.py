@@ -8,6 +8,7 @@ class Strategy(enum.Enum):
     TRAVERSAL = "traversal"
     LOOKUP = "lookup"
     RANKED = "ranked"
+    SLICED = "sliced"
 
 
 DESCRIPTIONS = {
@@ -15,4 +16,5 @@ DESCRIPTIONS = {
     Strategy.TRAVERSAL: "Walks down level by level. Fits any tree.",
     Strategy.LOOKUP: "Asks a tree's tests all at once and reads a table; walks whatever lies deeper.",
     Strategy.RANKED: "Ranks each value once, then walks with half the look-ups. Suits boosters.",
+    Strategy.SLICED: "Takes many rows down a tree at once, a bit each. For large batches on a CPU or CUDA.",
 }

@@ -14,6 +14,7 @@ from tensorwood.graph.narrow import narrow
 from tensorwood.graph.raw_columns import emit_raw_rows
 from tensorwood.graph.voiding import void_if_narrowed
 from tensorwood.host import walk
+from tensorwood.host.normalise import lift
 from tensorwood.host.stubs import Stub
 from tensorwood.host.walk import IR_VERSION, OPSET
 from tensorwood.model.arrays import FloatType
@@ -33,13 +34,14 @@ def splice(
     input_type: str = "float32",
     folded: Container[int] = (),
     compares_doubles: bool = False,
+    opset: int = OPSET,
 ) -> ModelProto:
     """The model as a graph with no tree operator, calling `encoder` once for each ensemble.
 
     The `folded` ensembles read the graph's inputs, and the nodes that fed them are left in place, unread.
     """
     if model.host is None:
-        return _standalone(model, encoder, _FLOATS[input_type])
+        return _standalone(model, encoder, _FLOATS[input_type], opset)
     reads_singles = any(each.stored.precision is np.float32 for each in model.ensembles)
     if model.drop_in and input_type == "float64" and reads_singles:
         raise TensorwoodError(
@@ -53,6 +55,7 @@ def splice(
         del host.graph.value_info[:]
     if model.combining.operators:
         void_if_narrowed(host, np.float64 if compares_doubles else np.float32)
+    lift(host, opset)
     splicer = _Splicer(model, encoder, host, folded)
     for graph in list(walk.all_graphs(host.graph)):
         walk.rewrite(graph, partial(splicer.replace, graph))
@@ -60,7 +63,7 @@ def splice(
     return host
 
 
-def _standalone(model: Model, encoder: Encoder, dtype: FloatType) -> ModelProto:
+def _standalone(model: Model, encoder: Encoder, dtype: FloatType, opset: int) -> ModelProto:
     forest = model.ensembles[0].forest
     fragment = encoder(SpliceSite(0, f"{_STEM}0/", FEATURES, dtype, dtype))
     labels, width = forest.head.labels, forest.head.width(forest.n_outputs)
@@ -71,7 +74,7 @@ def _standalone(model: Model, encoder: Encoder, dtype: FloatType) -> ModelProto:
     if fragment.leaf_ids:
         outputs.append((fragment.leaf_ids, LEAF_IDS, TensorProto.INT32, [forest.n_trees]))
     # Built in place, because the helpers would copy the tables at each step.
-    converted = ModelProto(ir_version=IR_VERSION, opset_import=[helper.make_opsetid("", OPSET)])
+    converted = ModelProto(ir_version=IR_VERSION, opset_import=[helper.make_opsetid("", opset)])
     graph = converted.graph
     graph.name = _STEM
     graph.input.append(

@@ -158,7 +158,7 @@ def _sort_nodes(graph: GraphProto, outer: frozenset[str] = frozenset()) -> None:
             _sort_nodes(body, known)
 
 
-def lift(model: ModelProto) -> None:
+def lift(model: ModelProto, opset: int = OPSET) -> None:
     """Raise the default opset and the IR version to those that encoders write, if they are lower."""
     if model.ir_version < 4:
         # These versions list constants as inputs too; in later ones that would make them replaceable.
@@ -168,19 +168,19 @@ def lift(model: ModelProto) -> None:
                 del graph.input[at]
     model.ir_version = max(model.ir_version, IR_VERSION)
     versions = walk.opsets(model)
-    old = versions.get("", OPSET)
-    if old < OPSET and any(not node.domain for node in walk.all_nodes(model.graph.node)):
+    old = versions.get("", opset)
+    if old < opset and any(not node.domain for node in walk.all_nodes(model.graph.node)):
         try:
-            lifted = onnx.version_converter.convert_version(model, OPSET).graph
+            lifted = onnx.version_converter.convert_version(model, opset).graph
         except _FAULTS as error:
             raise ModelError(
-                f"The graph around the trees cannot be raised from opset {old} to {OPSET} ({_brief(error)}). "
-                f"Export the model again with opset {OPSET}."
+                f"The graph around the trees cannot be raised from opset {old} to {opset} ({_brief(error)}). "
+                f"Export the model again with opset {opset}."
             ) from error
         for field in ("node", "initializer"):
             del getattr(model.graph, field)[:]
             getattr(model.graph, field).extend(getattr(lifted, field))
-    walk.set_opsets(model, versions | {"": max(old, OPSET)})
+    walk.set_opsets(model, versions | {"": max(old, opset)})
 
 
 def check_nodes(model: ModelProto) -> None:

@@ -7,6 +7,8 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, helper
 
 OPSET, IR_VERSION = 17, 8
 """What encoders write, and the least that a host graph is raised to."""
+SLICED_OPSET = 18
+"""The first with BitwiseAnd."""
 ML = "ai.onnx.ml"
 CLASSIFIER = "TreeEnsembleClassifier"
 REGRESSOR = "TreeEnsembleRegressor"

@@ -66,6 +66,11 @@ class Device:
         )
 
     @property
+    def target(self) -> str:
+        """What to convert for."""
+        return self.name if self.name in ("cpu", "cuda") else "gpu"
+
+    @property
     def is_gpu(self) -> bool:
         return self.available and self.provider in _GPU_PROVIDERS and not self.software
 

@@ -12,7 +12,8 @@ from google.protobuf.message import EncodeError
 from tensorwood.base.child import Child
 from tensorwood.base.errors import DeviceError, ModelError, TensorwoodError
 from tensorwood.base.progress import Progress, silent
-from tensorwood.graph import files
+from tensorwood.encode.strategy import Strategy
+from tensorwood.graph import files, metadata
 from tensorwood.model.arrays import Array
 from tensorwood.model.model import Feeds
 from tensorwood.runtime.devices import USE_THE_CPU, Device
@@ -48,6 +49,11 @@ class Session(Proxy):
 
     def load(self, graph: onnx.ModelProto | bytes | Path, progress: Progress = silent) -> None:
         """Replace the graph. On a GPU this is much quicker than a new session."""
+        if self.device.name == "openvino" and isinstance(graph, onnx.ModelProto) and _is_sliced(graph):
+            raise DeviceError(
+                "OpenVINO cannot run a sliced graph: it does not compute on whole numbers bit for bit. "
+                "Convert again with --target gpu, and the strategy auto."
+            )
         source = loadable(graph, self._held) if isinstance(graph, onnx.ModelProto) else graph
         self._keep(Scorer, source, self.device, self._threads, step="Loading the graph", progress=progress)
 
@@ -87,6 +93,11 @@ def refuse_timing(device: Device) -> None:
             f"No timings are taken from {device.description}: they would say nothing about a GPU. "
             f"{device.advice} {USE_THE_CPU}"
         )
+
+
+def _is_sliced(graph: onnx.ModelProto) -> bool:
+    record = metadata.read(graph)
+    return record is not None and any(Strategy.SLICED.value in each for each in record.strategies)
 
 
 def loadable(graph: onnx.ModelProto, held: ExitStack) -> bytes | Path:

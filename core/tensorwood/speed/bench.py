@@ -103,8 +103,9 @@ class _Race:
     def encoding(self, strategy: str, progress: Progress) -> Series:
         series = Series(strategy, False, self.device.description, chosen=strategy == AUTO)
         try:
-            target = "gpu" if self.device.is_gpu else "cpu"
-            conversion = build(self.model, ConversionOptions(strategy, target), span(progress, 0, 0.1))
+            conversion = build(
+                self.model, ConversionOptions(strategy, self.device.target), span(progress, 0, 0.1)
+            )
             series = _described(series, conversion)
             opening = span(progress, 0.1, 0.1)
             with Session(

@@ -24,7 +24,7 @@ from tensorwood_gui.views.controls import combo, offer
 
 _CHOICES = (AUTO, *STRATEGIES)
 _HEADERS = ("Strategy", "File size", "Memory per row", "Relative time", "How it works")
-_TARGETS = {"gpu": "Run on a GPU", "cpu": "Run on a CPU"}
+_TARGETS = {"gpu": "Run on any GPU", "cuda": "Run on CUDA", "cpu": "Run on a CPU"}
 _INPUTS = {"features": "One matrix", "columns": "Raw columns"}
 _INPUT_TYPES = {AUTO: "Usual input type", "float32": "float32 input", "float64": "float64 input"}
 
@@ -32,7 +32,7 @@ _INPUT_TYPES = {AUTO: "Usual input type", "float32": "float32 input", "float64":
 def options_text(options: ConversionOptions, loading: LoadOptions) -> str:
     """The target, and whatever else is not the default."""
     words = {
-        f"for a {options.target.upper()}": True,
+        f"for {'' if options.target == 'cuda' else 'a '}{options.target.upper()}": True,
         f"tuned for {options.batch:,} rows": options.tune,
         "portable": options.portable,
         "raw columns": options.inputs != ConversionOptions.inputs,

@@ -135,6 +135,9 @@ def test_another_encoding_is_named_and_its_tables_offered(loaded, export):
         pane.tables.repaint()
     pane.tables.names.setCurrentText("score.V")
     assert {"-1", "4", "0.25"} < set(texts(pane.tables.cells, 1))
+    assert (
+        pane.tables.note.text().startswith("Score: ") and "leaf value at each slot" in pane.tables.note.text()
+    )
     assert "0.25" in export(pane.exports[0]).read_text()
     with np.load(export(pane.exports[1])) as saved:
         assert 0.25 in saved["score.V"]

@@ -4,9 +4,18 @@ from tensorwood.encode.routes.gemm import Gemm
 from tensorwood.encode.routes.lookup import LookupRoute
 from tensorwood.encode.routes.ranked import RankedWalk
 from tensorwood.encode.routes.route import GroupShape, Route, RouteOptions
+from tensorwood.encode.routes.sliced import SlicedLeaves, SlicedLevels, SlicedTests
 from tensorwood.encode.routes.walk import Walk
 
-ROUTES: tuple[type[Route], ...] = (Gemm, LookupRoute, RankedWalk, Walk)
+ROUTES: tuple[type[Route], ...] = (
+    Gemm,
+    LookupRoute,
+    RankedWalk,
+    Walk,
+    SlicedTests,
+    SlicedLevels,
+    SlicedLeaves,
+)
 """Of two that cost the same, the earlier is taken."""
 
 

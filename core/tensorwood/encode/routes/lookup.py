@@ -15,9 +15,9 @@ from tensorwood.encode.cut_tests import CutTests
 from tensorwood.encode.routes.route import GroupShape, Route, Routed, RouteInput, RouteOptions
 from tensorwood.encode.strategy import Strategy
 from tensorwood.model.arrays import Ints, offsets, runs
-from tensorwood.model.forest import Forest
+from tensorwood.model.forest import NONE, Forest
 
-_TOO_MANY = 99
+TOO_MANY = 99
 """In place of a count of tests, for a tree whose table would be too large."""
 _MOST_TESTS = 16
 _SMALL_TABLE = 256
@@ -28,8 +28,8 @@ def tests_in_table(forest: Forest, tests: CutTests) -> Ints:
     shallow = np.flatnonzero(forest.tree_depth <= _MOST_TESTS)
     counts = _distinct_tests(forest, tests, shallow, _MOST_TESTS)[3]
     entries = np.clip(2 * forest.tree_leaves[shallow], _SMALL_TABLE, 2**_MOST_TESTS)
-    in_table = np.full(forest.n_trees, _TOO_MANY)
-    in_table[shallow] = np.where(counts <= np.log2(entries), counts, _TOO_MANY)
+    in_table = np.full(forest.n_trees, TOO_MANY)
+    in_table[shallow] = np.where(counts <= np.log2(entries), counts, TOO_MANY)
     return in_table
 
 
@@ -55,12 +55,27 @@ def _distinct_tests(
     return nodes, place, pair - offsets(counts)[place], counts
 
 
+def answer_table(forest: Forest, tests: CutTests, trees: Ints, levels: int) -> tuple[Ints, Ints]:
+    """[tests, trees] a node that asks each test, or NONE; and [trees, answers] where the answers lead."""
+    nodes, place, number, counts = _distinct_tests(forest, tests, trees, levels)
+    asking = np.full((max(1, int(counts.max())), len(trees)), NONE)
+    asking[number, place] = nodes
+    bit = np.zeros(forest.n_nodes, np.int32)
+    bit[nodes] = number
+    answers = np.arange(2 ** len(asking), dtype=np.int32)
+    at = np.repeat(forest.roots[trees, None], len(answers), axis=1)
+    for _ in range(levels):
+        goes_right = (answers >> bit[at] & 1) != tests.holds_left[at]
+        at = np.where(forest.is_leaf[at], at, forest.left[at] + goes_right)
+    return asking, at
+
+
 class LookupRoute(Route):
     strategy = Strategy.LOOKUP
 
     @classmethod
     def fitting(cls, shape: GroupShape, options: RouteOptions) -> Iterator[Self]:
-        if shape.tests != _TOO_MANY:
+        if shape.tests != TOO_MANY:
             yield cls(shape.depth)
 
     def cost(self, shape: GroupShape, options: RouteOptions) -> Cost:
@@ -68,24 +83,13 @@ class LookupRoute(Route):
 
     def emit(self, b: Builder, given: RouteInput, trees: Ints) -> Routed:
         """In a tree deeper than `top_levels`, the slots mean the splits where a walk goes on."""
-        forest, tests, levels = given.numbering.forest, given.columns.tests, self.top_levels
-        nodes, place, number, counts = _distinct_tests(forest, tests, trees, levels)
-        n_tests = max(1, int(counts.max()))
-        column, cut = np.zeros((len(trees), n_tests), np.int32), np.full((len(trees), n_tests), np.inf)
-        column[place, number], cut[place, number] = tests.column[nodes], tests.cut[nodes]
-
-        bit = np.zeros(forest.n_nodes, np.int32)
-        bit[nodes] = number
-        answers = np.arange(2**n_tests, dtype=np.int32)
-        at = np.repeat(forest.roots[trees, None], len(answers), axis=1)  # [trees, answers]
-        for _ in range(levels):
-            goes_right = (answers >> bit[at] & 1) != tests.holds_left[at]
-            at = np.where(forest.is_leaf[at], at, forest.left[at] + goes_right)
-
-        index = given.columns.passes(b, column.T, cut.T)  # [tests × trees, rows]
+        tests = given.columns.tests
+        asking, node = answer_table(given.numbering.forest, tests, trees, self.top_levels)
+        n_tests, cut = len(asking), np.where(asking == NONE, np.inf, tests.cut[asking])
+        index = given.columns.passes(b, tests.column[asking], cut)  # [tests × trees, rows]
         if n_tests > 1:
             # Powers of two, 0 and 1 pass through TF32 unchanged.
             bits = b.constant(np.exp2(np.arange(n_tests))[None])
             index = b.op("MatMul", bits, b.reshape(index, n_tests, -1))
         slot = b.cast(b.reshape(index, len(trees), -1), np.int32)
-        return Routed(trees, slot, np.full(len(trees), len(answers)), at.ravel())
+        return Routed(trees, slot, np.full(len(trees), node.shape[1]), node.ravel())

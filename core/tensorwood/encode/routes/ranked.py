@@ -16,11 +16,10 @@ import numpy as np
 
 from tensorwood.encode import costs
 from tensorwood.encode.builder import Builder
-from tensorwood.encode.costs import Cost
 from tensorwood.encode.numbering import SlotNumbering
 from tensorwood.encode.routes.route import RouteInput, RouteOptions
 from tensorwood.encode.routes.walk import Step, Walk
-from tensorwood.encode.search import count_below
+from tensorwood.encode.routes.walkers import Walkers
 from tensorwood.encode.strategy import Strategy
 from tensorwood.model.arrays import Ints
 
@@ -30,6 +29,8 @@ _EXACT = 2**24
 class RankedWalk(Walk):
     strategy = Strategy.RANKED
     node_bytes = 4
+    thinned_to = 0.25
+    reads_ranks = True
 
     @classmethod
     def most_slots(cls, numbering: SlotNumbering) -> int:
@@ -37,21 +38,14 @@ class RankedWalk(Walk):
         room = _EXACT // (numbering.n_columns << numbering.tests.rank_bits)
         return (1 << room.bit_length()) >> 1
 
-    @classmethod
-    def shared_cost(cls, numbering: SlotNumbering) -> Cost:
-        columns, bits = numbering.tests.n_numeric, numbering.tests.rank_bits
-        search = costs.SEARCH_STEP.over(columns, bits, 4 * columns << bits)
-        return search + costs.INVERSION.over(numbering.n_columns)
-
     def _work(self, options: RouteOptions) -> costs.Work:
         return costs.RANKED_STEP
 
     def _emit_values(self, b: Builder, given: RouteInput) -> str:
         b.stage = "rank"
         numbering, columns, tests = given.numbering, given.columns, given.columns.tests
-        n_ranks, (_, column, cut) = 1 << tests.rank_bits, tests.distinct
-        by_column = np.split(cut, np.searchsorted(column, np.arange(tests.n_numeric), "right"))[:-1]
-        parts = [count_below(b, columns.numeric, [cuts[cuts < np.inf] for cuts in by_column], tests.dtype)]
+        assert given.ranks
+        n_ranks, parts = 1 << tests.rank_bits, [given.ranks]
         parts += [b.cast(part, np.float32) for part in columns.floors]
         if numbering.branching:
             parts += [b.op("Mul", part, b.constant(n_ranks)) for part in columns.codes]
@@ -68,9 +62,9 @@ class RankedWalk(Walk):
         digits = child * n_ranks + np.where(numbering.branches[nodes], 0, carry[test[nodes]])
         table = b.table("node", numbering.column[nodes] + digits / (n_ranks * n_slots))
 
-        def step(slot: str) -> str:
-            node = b.pick(table, slot, 1)
-            total = b.op("Add", node, b.pick(values, b.cast(node, np.int32), 0))
+        def step(walkers: Walkers, slot: str) -> str:
+            (node,) = walkers.entries(slot, table)
+            total = b.op("Add", node, walkers.value(values, b.cast(node, np.int32)))
             return b.cast(b.op("Mul", total, b.constant(n_slots)), np.int32)
 
         return step

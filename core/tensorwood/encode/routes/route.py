@@ -5,16 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
+import numpy as np
+
 from tensorwood.encode import costs
+from tensorwood.encode.bits.planes import Planes
+from tensorwood.encode.bits.words import Words
 from tensorwood.encode.builder import Builder
 from tensorwood.encode.costs import Cost
 from tensorwood.encode.decide import ColumnTensors
 from tensorwood.encode.numbering import SlotNumbering
 from tensorwood.encode.strategy import Strategy
-from tensorwood.model.arrays import Ints
+from tensorwood.model.arrays import Floats, Ints
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class GroupShape:
     """Of like trees that take one route: how many trees and slots, and the largest of each measure."""
 
@@ -24,6 +28,8 @@ class GroupShape:
     leaves: int = 0
     depth: int = 0
     tests: int = 0
+    walking: Floats = field(default_factory=lambda: np.zeros(1))
+    """[levels] in how many of the trees a row meets a split there, on average."""
 
     def __or__(self, other: "GroupShape") -> "GroupShape":
         return GroupShape(
@@ -33,6 +39,7 @@ class GroupShape:
             max(self.leaves, other.leaves),
             max(self.depth, other.depth),
             max(self.tests, other.tests),
+            self.walking + other.walking,
         )
 
 
@@ -47,6 +54,10 @@ class RouteOptions:
     """What the score stage stores for each slot."""
     branching_share: float
     """The share of splits that branch by category in a walk, and need a flag anywhere else."""
+    words: Words | None
+    """None where nothing may be sliced."""
+    thins: bool
+    """Whether a walk may drop the rows that have finished."""
 
     def asking(self, count: int) -> Cost:
         """The cost of `ColumnTensors.passes` for so many tests."""
@@ -58,6 +69,8 @@ class RouteOptions:
 class RouteInput:
     numbering: SlotNumbering
     columns: ColumnTensors
+    ranks: str | None  # [numeric columns, rows] float32, for routes that read them
+    planes: Planes | None
     shared: dict[Strategy, str] = field(default_factory=dict)
     """What the first group of a strategy made for the later ones too."""
 
@@ -77,6 +90,7 @@ class Route(ABC):
     """One way to take a group of trees, padded to one shape, from columns to slots."""
 
     strategy: ClassVar[Strategy]
+    reads_ranks: ClassVar[bool] = False
     top_levels: int
     """Levels whose tests are all asked at once; the rest are walked."""
 
@@ -90,15 +104,15 @@ class Route(ABC):
         """The largest tree that it takes."""
         return 2**31
 
-    @classmethod
-    def shared_cost(cls, numbering: SlotNumbering) -> Cost:
-        """Paid once, however many groups take this route."""
-        return Cost()
-
     @property
     def counts_as(self) -> Strategy:
         """The name that the file and the user are given for this form."""
         return self.strategy
+
+    @property
+    def slices(self) -> bool:
+        """Its top levels read planes."""
+        return self.counts_as is Strategy.SLICED
 
     @abstractmethod
     def cost(self, shape: GroupShape, options: RouteOptions) -> Cost: ...

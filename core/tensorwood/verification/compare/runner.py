@@ -41,6 +41,7 @@ class RowSet(enum.Enum):
     DATA = "Your data"
     PROBES = "Rows made from the model"
     TREES_ALONE = "Rows made for the trees alone, past the preprocessing"
+    SMALL_BATCHES = "Those rows again, in small batches"
     SAMPLES = "Sample rows through the whole graph"
     FULL_CHUNK = "Rows repeated to fill one full-size chunk"
 
@@ -168,12 +169,16 @@ class CheckRunner:
             if tracer is None:
                 return
             comparer = sides.alone(index, tracer, first)
-        for batch in itertools.chain([first], batches):
+        row_sets = [RowSet.PROBES if fed else RowSet.TREES_ALONE]
+        row_sets += [RowSet.SMALL_BATCHES] if sides.pace.matters else []
+        every = itertools.chain([first], batches)
+        for batch, row_set in ((batch, row_set) for batch in every for row_set in row_sets):
             try:
-                compared = self._compare(comparer, batch)
+                with sides.pace.of(few=row_set is RowSet.SMALL_BATCHES):
+                    compared = self._compare(comparer, batch)
             except ModelError as error:
                 raise (_NotFed if fed and model.host else error) from None
-            yield ComparedRows(RowSet.PROBES if fed else RowSet.TREES_ALONE, compared, comparer.pairing)
+            yield ComparedRows(row_set, compared, comparer.pairing)
             if tracer and not self._failed and compared.faulty.any():
                 self._failed = index, first, fed
         coverage = prober.coverage(index)

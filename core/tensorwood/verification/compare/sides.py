@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from tensorwood.base.errors import ModelError
 from tensorwood.base.progress import Progress
 from tensorwood.data.match import Rows
 from tensorwood.host.rowwise import rows_are_independent
-from tensorwood.model.columns import Feeds, row_count, some_rows
+from tensorwood.model.columns import Feeds
 from tensorwood.model.model import LEAF_IDS, Model
 from tensorwood.runtime.batches import chunk_rows
 from tensorwood.runtime.devices import Device
@@ -24,6 +25,7 @@ from tensorwood.verification.compare.comparer import Comparer, FollowedEnsemble
 from tensorwood.verification.compare.converted import ConvertedFile
 from tensorwood.verification.compare.exchange import Exchange
 from tensorwood.verification.compare.host_bound import HostBound
+from tensorwood.verification.compare.pace import Pace, in_steps
 from tensorwood.verification.compare.pairing import Outputs, Pairing
 from tensorwood.verification.compare.reference import ModelReference
 from tensorwood.verification.compare.trace import Tracer
@@ -52,12 +54,16 @@ class Sides:
         self.device = self._whole.device
         self.elsewhere = isinstance(where, Exchange)
         """Only the converted graph's outputs can be seen."""
-        self.opener = TracerOpener(model, file, None if self.elsewhere else self.device, held, beat)
+        self.pace = Pace(file.graph.graph)
+        self.opener = TracerOpener(
+            model, file, None if self.elsewhere else self.device, self.pace, held, beat
+        )
         self._host = HostBound(model, held, beat) if model.host else None
         fixed = max((given.shape or (None,))[0] or 0 for given in model.inputs)
         self.multiple = fixed or 1
         """A graph with a fixed batch may be unable to take a part of one."""
-        self.lockstep = fixed > 0 and not rows_are_independent(file.graph.graph)
+        self.independent = rows_are_independent(file.graph.graph)
+        self.lockstep = fixed > 0 and not self.independent
         """A row's result depends on its batch, so both sides must be given the model's own batches."""
         self.reference = ModelReference(model, held, beat)
         self.trial = Batch({})
@@ -110,25 +116,20 @@ class Sides:
             return 0
         width = sum(values[:1].size for values in self.trial.feeds.values())
         rows = min(chunk_rows(self.file.record, self.device), _MOST_CHUNK_VALUES // max(1, width))
-        return rows if rows_are_independent(self.file.graph.graph) else 0
+        return rows if self.independent else 0
 
     def _converted(self, batch: Batch) -> Outputs:
         return self.run(self.file.feeds(batch))
 
     def run(self, feeds: Feeds) -> Outputs:
         """The whole converted graph, on feeds of its own."""
-        count = row_count(feeds)
-        step = self.multiple if self.lockstep else count
+        call = partial(self._whole.run, progress=self.beat)
         try:
-            parts = [
-                self._whole.run(some_rows(feeds, slice(start, start + step)), progress=self.beat)
-                for start in range(0, count, step)
-            ]
+            if self.lockstep:
+                return in_steps(call, feeds, self.multiple)
+            return self.pace.run(call, feeds) if self.independent else call(feeds)
         except ModelError as error:
             raise Mismatch(f"The converted graph fails on rows that the model takes. {error}") from error
-        if len(parts) == 1:
-            return parts[0]
-        return {name: np.concatenate([np.atleast_1d(part[name]) for part in parts]) for name in parts[0]}
 
     def through_whole(self, index: int | None, tracer: Tracer | None) -> Comparer:
         """All of both graphs, following the ensemble of that index."""

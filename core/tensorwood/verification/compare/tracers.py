@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from tensorwood.runtime.session import Session
 from tensorwood.verification.compare.batch import Batch
 from tensorwood.verification.compare.causes import Problem
 from tensorwood.verification.compare.converted import ConvertedFile
+from tensorwood.verification.compare.pace import Pace
 from tensorwood.verification.compare.trace import Trace, Tracer
 
 _TRIAL_ROWS = 32
@@ -28,11 +30,17 @@ _SAME_TREES = 0.75
 
 class TracerOpener:
     def __init__(
-        self, model: Model, file: ConvertedFile, device: Device | None, held: ExitStack, progress: Progress
+        self,
+        model: Model,
+        file: ConvertedFile,
+        device: Device | None,
+        pace: Pace,
+        held: ExitStack,
+        progress: Progress,
     ) -> None:
         """With no device, the graph runs out of our reach, and nothing can be opened."""
         self._model, self._file, self._device = model, file, device
-        self._held, self._progress = held, progress
+        self._pace, self._held, self._progress = pace, held, progress
         self._sessions: dict[bool, Session] = {}
         self.problems: list[Problem] = []
 
@@ -56,7 +64,7 @@ class TracerOpener:
 
         def run(batch: Batch) -> Trace:
             feeds = file.feeds(batch) if fed else {ROWS: batch.stored(as_encoded)}
-            found = by_role(self._sessions[fed].run(feeds, progress=self._progress))
+            found = by_role(self._pace.run(partial(self._sessions[fed].run, progress=self._progress), feeds))
             if folded and found[SEEN].shape[1] == len(ensemble.features):
                 found[SEEN] = replace(batch, rows=found[SEEN]).stored(ensemble)
             found["values"] = found.pop("leaf_values")

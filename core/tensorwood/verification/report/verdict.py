@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from tensorwood.model.phrases import counted, listed
 from tensorwood.verification.compare.causes import Cause, Problem
+from tensorwood.verification.compare.runner import RowSet
 from tensorwood.verification.probes.coverage import Coverage, share
 from tensorwood.verification.report.checks import Check, Diagnosis, Finding
 from tensorwood.verification.report.diagnose import WHY
@@ -24,6 +25,7 @@ _REMEDIES = {
     Cause.INPUT_ROUNDING: ", so convert with --input-type float64",
     Cause.SUBNORMAL: ", so use --device cpu, or set values below 1.2e-38 to 0",
 }
+_AGAIN = RowSet.SMALL_BATCHES.value
 _OF_ANOTHER_MODEL = (Cause.UNKNOWN, Cause.THRESHOLD, Cause.CATEGORY, Cause.LEAF_VALUE, Cause.AGGREGATION)
 
 
@@ -182,7 +184,8 @@ def _groups(checks: tuple[Check, ...]) -> list[tuple[tuple[Check, ...], str]]:
     groups = []
     for is_data, words in ((True, "your {}"), (False, "{}")):
         if group := tuple(check for check in checks if check.is_data == is_data):
-            rows = counted(sum(check.rows for check in group), "row" if is_data else "generated row")
+            count = sum(check.rows for check in group if check.faulty_rows or check.title != _AGAIN)
+            rows = counted(count, "row" if is_data else "generated row")
             groups.append((group, words.format(rows)))
     return groups
 

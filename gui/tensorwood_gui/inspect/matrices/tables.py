@@ -12,6 +12,7 @@ from tensorwood.model.phrases import number
 from tensorwood_gui.inspect.exporting import Exporter, as_csv, as_npz
 from tensorwood_gui.inspect.listing.columns import LazyColumns, ListColumn
 from tensorwood_gui.inspect.listing.table import Listing
+from tensorwood_gui.inspect.matrices.table_notes import table_note
 from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.inspect.widgets import Line
 from tensorwood_gui.jobs import Jobs
@@ -29,6 +30,8 @@ class TablesView(QWidget):
         self.names.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.names.currentTextChanged.connect(self._show)
         self._about = Line(muted=True)
+        self.note = Line(muted=True)
+        self.note.setContentsMargins(8, 0, 8, 2)
         self.cells = Listing("Cells of the table", jobs)
         top = QHBoxLayout()
         top.setContentsMargins(8, 2, 8, 2)
@@ -39,6 +42,7 @@ class TablesView(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
         layout.addLayout(top)
+        layout.addWidget(self.note)
         layout.addWidget(self.cells)
 
     def load(self) -> None:
@@ -78,6 +82,7 @@ class TablesView(QWidget):
         self.names.addItems(sorted(tables, key=lambda name: -tables[name].size))
 
     def _show(self, name: str) -> None:
+        self.note.setText(table_note(name))
         if name not in self._tables:
             self.cells.clear()
             return

@@ -1,0 +1,1 @@
+"""Bit slicing. A *plane* holds one bit for each row, packed into words. Planes are stacked as lines."""
