@@ -12,8 +12,9 @@ from tensorwood.base.files import StrPath, refuse_overwrite
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.base.version import VERSION
 from tensorwood.conversion.columns import column_features, column_warnings
-from tensorwood.conversion.estimate import is_folded, is_plain, planner, refusal
+from tensorwood.conversion.estimate import is_plain, refusal
 from tensorwood.conversion.options import COLUMNS, ConversionOptions
+from tensorwood.conversion.sharing import joint_forests
 from tensorwood.data.sparse import absent_entry
 from tensorwood.encode.costs import Target
 from tensorwood.encode.encoder import encode
@@ -22,6 +23,7 @@ from tensorwood.encode.plan import SLICED_ROWS, Plan
 from tensorwood.encode.strategy import Strategy
 from tensorwood.graph import boundary_record, files, metadata
 from tensorwood.graph.column_front import put_columns_first
+from tensorwood.graph.portable import drop_dead_nodes, make_portable
 from tensorwood.graph.splice import splice
 from tensorwood.host.rowwise import rows_are_independent
 from tensorwood.model.boundaries import Boundaries, boundaries
@@ -33,6 +35,8 @@ _CACHE_BYTES = 4 << 20
 _FEWEST_CHUNK_ROWS = 288
 """Below some 256 rows, onnxruntime sums over trees by a path that is six times slower."""
 _MOST_CHUNK_ROWS = 8192
+_MOST_IN_A_LOOP = 16
+"""Ensembles. Putting the chunks of more together costs more than a cache saves."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,22 +88,30 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
     if by_column := options.inputs == COLUMNS:
         features = column_features(model)
 
-    plans, plain = [], is_plain(model, options)
-    for index, ensemble in enumerate(model.ensembles):
-        progress(0.4 * index / len(model.ensembles), "Planning")
-        plans.append(planner(model, ensemble, options).plan(asked, device, plain))
+    plans, plain, joints = [], is_plain(model, options), joint_forests(model, options)
+    for number, joint in enumerate(joints):
+        progress(0.4 * number / len(joints), "Planning")
+        plans.append(joint.planner().plan(asked, device, plain))
     if reason := refusal(plans, options.strategy):
         raise TensorwoodError(reason)
 
-    def encoder(site: SpliceSite) -> Fragment:
-        plan = plans[site.index]
-        # Strict runtimes lack Loop, so a portable graph has one only when asked.
-        for_cache = device is Target.CPU and not options.portable
-        chunk = options.chunk_rows or (_rows_for_cache(plan) if for_cache else None)
-        start, share = 0.4 + 0.5 * site.index / len(plans), 0.5 / len(plans)
-        return encode(plan, site, chunk, options.leaf_ids, span(progress, start, start + share))
+    joint_of = {index: number for number, joint in enumerate(joints) for index in joint.forests}
+    fragments: dict[int, Fragment] = {}
 
-    folded = [index for index, each in enumerate(model.ensembles) if is_folded(model, each, options)]
+    def encoder(site: SpliceSite) -> Fragment:
+        if site.index not in fragments:
+            number = joint_of[site.index]
+            # Strict runtimes lack Loop, so a portable graph has one only when asked.
+            for_cache = device is Target.CPU and not options.portable
+            for_cache &= len(joints[number].forests) <= _MOST_IN_A_LOOP
+            chunk = options.chunk_rows or (_rows_for_cache(plans[number]) if for_cache else None)
+            part = span(progress, 0.4 + 0.5 * number / len(plans), 0.4 + 0.5 * (number + 1) / len(plans))
+            fragments.update(
+                encode(plans[number], site, joints[number].forests, chunk, options.leaf_ids, part)
+            )
+        return fragments.pop(site.index)
+
+    folded = {index for joint in joints if joint.folded for index in joint.forests}
     doubles = any(plan.numbering.tests.dtype is np.float64 for plan in plans)
     graph = splice(
         model,
@@ -110,6 +122,8 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
         opset=max(plan.opset for plan in plans),
     )
     progress(0.9, "Finishing the graph")
+    if len(joints) < len(model.ensembles) or folded:
+        drop_dead_nodes(graph.graph)
     warnings = (
         model.warnings + _substitutions(plans, asked) + _needs(plans, options) + _batch_warnings(model, graph)
     )
@@ -117,10 +131,10 @@ def build(model: Model, options: ConversionOptions, progress: Progress = silent)
     warnings += tuple(column_warnings(columns))
     not_lowered: tuple[str, ...] = ()
     if options.portable:
-        from tensorwood.graph.portable import make_portable
-
         not_lowered = make_portable(graph)
-    strategies = tuple("+".join(each.value for each in plan.strategies) for plan in plans)
+    strategies = tuple(
+        "+".join(each.value for each in plans[joint_of[at]].strategies) for at in range(len(model.ensembles))
+    )
     output_names, classes = _outputs(model)
     metadata.write(
         graph,

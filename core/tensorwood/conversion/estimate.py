@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from tensorwood.base.errors import ModelError
 from tensorwood.conversion.options import AUTO, ConversionOptions
+from tensorwood.conversion.sharing import joint_forests
 from tensorwood.encode.costs import Target
-from tensorwood.encode.plan import FEW_ROWS, MOST_TENSOR_BYTES, SLICED_ROWS, Plan, Planner
+from tensorwood.encode.plan import FEW_ROWS, MOST_TENSOR_BYTES, SLICED_ROWS, Plan
 from tensorwood.encode.strategy import DESCRIPTIONS, Strategy
 from tensorwood.graph.files import host_graph
-from tensorwood.graph.narrow import needs_doubles
-from tensorwood.graph.raw_columns import folds_exactly
 from tensorwood.host.normalise import lift
 from tensorwood.host.walk import SLICED_OPSET
-from tensorwood.model.model import Ensemble, Model
+from tensorwood.model.model import Model
 
 MOST_TABLE_BYTES = 4 * 10**9
 
@@ -35,7 +32,7 @@ class Estimate:
 
 def estimate(model: Model, options: ConversionOptions) -> list[Estimate]:
     device, plain = Target(options.target), is_plain(model, options)
-    planners = [planner(model, ensemble, options) for ensemble in model.ensembles]
+    planners = [each.planner() for each in joint_forests(model, options)]
     if not planners:
         return []
     best = [each.plan(None, device, plain) for each in planners]
@@ -87,18 +84,3 @@ def is_plain(model: Model, options: ConversionOptions) -> bool:
     except ModelError:
         return True
     return False
-
-
-def is_folded(model: Model, ensemble: Ensemble, options: ConversionOptions) -> bool:
-    """Whether the folded forest takes the place of a source's preprocessing."""
-    return options.portable and folds_exactly(model, ensemble)
-
-
-def planner(model: Model, ensemble: Ensemble, options: ConversionOptions) -> Planner:
-    """For the forest that is encoded, and the float type in which its rows will arrive."""
-    if model.drop_in:
-        forest = ensemble.forest if is_folded(model, ensemble, options) else ensemble.stored
-        return Planner(forest, forest.precision)
-    if options.float_type(model) == "float64" or needs_doubles(ensemble):
-        return Planner(ensemble.stored, np.float64)
-    return Planner(model.float32_forest(ensemble) if model.reads_decimals else ensemble.stored, np.float32)

@@ -6,7 +6,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from tensorwood.encode.builder import Builder
-from tensorwood.encode.leaf_map import MARK, LeafMap, emit_leaf_ids
+from tensorwood.encode.leaf_map import MARK, MEMBER, LeafMap, emit_leaf_ids
 from tensorwood.graph import metadata
 from tensorwood.host import walk
 from tensorwood.model.arrays import Array
@@ -90,10 +90,15 @@ def tables(graph: onnx.ModelProto, index: int) -> dict[str, Array]:
     if (found := _find(graph, index)) is None:
         return {}
     home, leaf_map = found
+    own = f"{leaf_map.prefix}{MEMBER}{index}/"
+    others = f"{leaf_map.prefix}constant/", f"{leaf_map.prefix}{MEMBER}"
     return {
-        table.name.removeprefix(leaf_map.prefix).replace("/", "."): numpy_helper.to_array(table)
+        table.name.removeprefix(own).removeprefix(leaf_map.prefix).replace("/", "."): numpy_helper.to_array(
+            table
+        )
         for table in home.initializer
-        if table.name.startswith(leaf_map.prefix) and not table.name.startswith(f"{leaf_map.prefix}constant/")
+        if table.name.startswith(own)
+        or (table.name.startswith(leaf_map.prefix) and not table.name.startswith(others))
     }
 
 

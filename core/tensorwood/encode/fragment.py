@@ -22,6 +22,8 @@ class SpliceSite:
     """Of the sums and the scores."""
     folded: bool = False
     """`rows` holds the columns of `Ensemble.forest`, where a lineage would lead one to expect `stored`."""
+    unread_labels: frozenset[int] = frozenset()
+    """The ensembles whose labels nothing in the graph reads."""
 
 
 @dataclass(frozen=True, eq=False)

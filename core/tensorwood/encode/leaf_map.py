@@ -18,6 +18,8 @@ from tensorwood.model.arrays import Ints
 
 FORMAT = 2
 MARK = '{"tensorwood_taps": '
+MEMBER = "member"
+"""Where ensembles share their routes, what one has to itself is named `<prefix>member<index>/…`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -184,8 +184,8 @@ class Planner:
         if len(sets):
             steps = steps_for(int(sets.n_codes.max()))
             cost += costs.SEARCH_STEP.over(len(sets.members), steps + 2, 8 * len(sets.members) << steps)
-            words = int(np.diff(sets.first_word)[set_tests].sum())
-            flags = costs.SET_FLAG.over(len(set_tests), 1, 4 * words + 8 * len(set_tests))
+            stored = int(np.diff(sets.first_word)[set_tests].sum())
+            flags = costs.SET_FLAG.over(len(set_tests), 1, 4 * stored + 8 * len(set_tests))
             # With branching, each group has already been charged for the work on its own flags.
             cost += replace(flags, nanoseconds=0, traffic=0) if numbering.branching else flags
         ranked = planes.ranked_columns if planes else np.arange(0)
@@ -213,11 +213,11 @@ def _buckets(numbering: SlotNumbering, tests: Ints, walking: Floats, most_slots:
     depth_class = np.where(depth <= _EXACT_DEPTHS, depth, _EXACT_DEPTHS + 4 * np.log2(depth + 1) // 1)
     keys = np.stack([tests, np.searchsorted(most_slots, slots), depth_class, np.ceil(np.log2(slots))], axis=1)
     bucket = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
-    buckets = []
+    buckets, measures = [], {"slots": slots, "leaves": leaves, "depth": depth, "tests": tests}
     for trees in np.split(np.argsort(bucket, kind="stable"), np.cumsum(np.bincount(bucket))[:-1]):
-        largest = (int(measure[trees].max()) for measure in (slots, leaves, depth, tests))
-        shape = GroupShape(len(trees), int(slots[trees].sum()), *largest)
-        buckets.append((trees, replace(shape, walking=walking[trees].sum(axis=0))))
+        largest = {name: int(measure[trees].max()) for name, measure in measures.items()}
+        totals = len(trees), int(slots[trees].sum())
+        buckets.append((trees, GroupShape(*totals, **largest, walking=walking[trees].sum(axis=0))))
     return buckets
 
 

@@ -56,9 +56,8 @@ def count_lines(forest: Forest) -> int:
     return lines + -lines % step if forest.width > 1 and 2 * lines >= step else lines
 
 
-def emit_slots(b: Builder, forest: Forest, groups: list[Routed]) -> Slots:
-    trees = np.concatenate([group.trees for group in groups])
-    start = offsets(np.concatenate([group.n_slots for group in groups]))
+def emit_slots(b: Builder, forest: Forest, routed: Routed) -> Slots:
+    trees, tensor, node, start = routed.trees, routed.slot, routed.node, offsets(routed.n_slots)
     counts = np.bincount(forest.tree_output, minlength=forest.n_outputs // forest.width)
     by_output = np.argsort(forest.tree_output, kind="stable")
     output = forest.tree_output[by_output]
@@ -68,8 +67,6 @@ def emit_slots(b: Builder, forest: Forest, groups: list[Routed]) -> Slots:
     first = np.resize(start[-1] + (counts > 0), count_lines(forest))
     source = np.full(len(first), NONE)
     first[line[trees]], source[line[trees]] = start[:-1], np.arange(len(trees))
-    tensor = b.concat([group.slot for group in groups])
-    node = np.concatenate([group.node for group in groups])
     if not np.array_equal(source, np.arange(len(trees))):
         tensor = b.select_ints(tensor, "line_tree", np.maximum(source, 0))
     if (source == NONE).any():
@@ -78,16 +75,6 @@ def emit_slots(b: Builder, forest: Forest, groups: list[Routed]) -> Slots:
         return Slots(tensor, len(first), line, node.reshape(len(trees), -1)[source].ravel(), int(start[1]))
     tensor = b.op("Add", tensor, b.table("first_slot", first[:, None], np.int32))
     return Slots(tensor, len(first), line, node)
-
-
-def emit_renumbered(b: Builder, slots: Slots, like: Slots) -> str:
-    """For each of `slots`, one of `like` that means the same leaf."""
-    slot_of = np.zeros(max(slots.node.max(), like.node.max()) + 1, np.int32)
-    slot_of[like.node] = np.arange(len(like.node))
-    same = np.append(slot_of[slots.node], len(like.node) + np.arange(2))
-    return slots.look_up(
-        b, "same_slot", (same % like.stride if like.stride else same).astype(np.int32)[:, None]
-    )
 
 
 def emit_margins(b: Builder, forest: Forest, slots: Slots, features: str, dtype: FloatType) -> Margins:

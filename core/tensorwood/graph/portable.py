@@ -21,7 +21,7 @@ from tensorwood.host.shapes import Dims, GraphTypes, Scope, Tensor, declare
 def make_portable(graph: ModelProto) -> tuple[str, ...]:
     """Change the graph in place. Returns a line for each kind of thing that had to stay."""
     name_free_axes(graph)
-    _drop_dead_nodes(graph.graph)
+    drop_dead_nodes(graph.graph)
     lowering = _Lowering(graph)
     for scope in GraphTypes(graph).scopes:
         walk.rewrite(scope.graph, partial(lowering.replace, scope))
@@ -29,7 +29,7 @@ def make_portable(graph: ModelProto) -> tuple[str, ...]:
         lowering.retype(graph)
     if any(map(can_refuse, graph.graph.node)):
         lowering.replace_refusing(graph)
-    _drop_dead_nodes(graph.graph)
+    drop_dead_nodes(graph.graph)
     walk.drop_unused_opsets(graph)
     for role, values in [("input", graph.graph.input), ("output", graph.graph.output)]:
         lowering.left.update(
@@ -40,7 +40,7 @@ def make_portable(graph: ModelProto) -> tuple[str, ...]:
     return tuple(line if count == 1 else f"{line} ({count:,} nodes)" for line, count in lowering.left.items())
 
 
-def _drop_dead_nodes(graph: GraphProto) -> None:
+def drop_dead_nodes(graph: GraphProto) -> None:
     """What can stop the run is not dead, though nothing reads it; nor is what verification looks at."""
     live = [value.name for value in [*graph.input, *graph.output]]
     live += [node.output[0] for node in graph.node if any(map(can_refuse, walk.all_nodes([node])))]

@@ -93,6 +93,9 @@ class _Splicer:
         self._model, self._encoder, self._top, self._folded = model, encoder, host.graph, folded
         self._stem = walk.unused_stem(host.graph, _STEM)
         self._leaf_ids = walk.unused_stem(host.graph, LEAF_IDS)
+        read = {value.name for value in host.graph.output}.union(*map(walk.reads, host.graph.node))
+        stubs = (node for node in host.graph.node if walk.is_tree(node) and node.output[0] not in read)
+        self._unread_labels = frozenset(Stub.read(node).ensemble for node in stubs)
 
     def replace(self, graph: GraphProto, node: NodeProto) -> list[NodeProto] | None:
         if not walk.is_tree(node):
@@ -110,7 +113,8 @@ class _Splicer:
             rows = b.op("Flatten", rows, axis=-1)  # A vector is one row, and a matrix passes unchanged.
         if folded:
             rows, row_type = emit_raw_rows(b, self._model, ensemble, rows), ensemble.forest.precision
-        fragment = self._encoder(SpliceSite(stub.ensemble, f"{own}/", rows, row_type, precision, folded))
+        site = SpliceSite(stub.ensemble, f"{own}/", rows, row_type, precision, folded, self._unread_labels)
+        fragment = self._encoder(site)
         b.nodes += fragment.nodes
         graph.initializer.extend([*b.initializers, *fragment.initializers])
         # Copies, never renamings: verification finds a fragment's values by the names that the encoder gave.

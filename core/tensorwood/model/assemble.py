@@ -1,5 +1,6 @@
 """From a reader's raw node arrays to a validated `Forest`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -237,3 +238,32 @@ def _check_outputs(forest: Forest) -> None:
         needed = outputs if labels.decision is Decision.LARGEST else 2
         if len(labels.classes) != needed or labels.column >= outputs:
             _damaged(f"it names {len(labels.classes)} classes where {needed} are needed")
+
+
+def end_to_end(forests: Sequence[Forest], value: Floats) -> tuple[Nodes, Ints]:
+    """The nodes and roots of all their trees, in order, with other leaf values."""
+    first_node = offsets(np.array([forest.n_nodes for forest in forests]))
+    first_set = offsets(np.array([len(forest.sets) for forest in forests]))
+
+    def column(field: str, starts: Ints | None = None) -> Array:
+        parts = [getattr(forest, field) for forest in forests]
+        if starts is not None:
+            parts = [np.where(part == NONE, NONE, part + at) for part, at in zip(parts, starts, strict=False)]
+        return np.concatenate(parts)
+
+    sizes = np.concatenate([np.diff(forest.sets.start) for forest in forests])
+    nodes = Nodes(
+        left=column("left", first_node),
+        right=column("right", first_node),
+        feature=column("feature"),
+        threshold=column("threshold"),
+        value=value,
+        rule=column("rule"),
+        missing_left=column("missing_left"),
+        zero_missing=column("zero_missing"),
+        set_id=column("set_id", first_set),
+        sets=Sets(offsets(sizes), np.concatenate([forest.sets.members for forest in forests])),
+        source_id=column("source_id"),
+        weight=None if any(forest.weight is None for forest in forests) else column("weight"),
+    )
+    return nodes, column("roots", first_node)

@@ -90,7 +90,9 @@ def _rows() -> Array:
 def _encoded(forest: Forest, strategy: Strategy) -> bytes:
     plan = Planner(forest, np.float32).plan(strategy, Target.GPU)
     model = Model(Format.XGBOOST, *single_forest(forest, ()))
-    content: bytes = splice(model, lambda site: encode(plan, site, leaf_ids=True)).SerializeToString()
+    content: bytes = splice(
+        model, lambda site: encode(plan, site, {0: forest}, leaf_ids=True)[0]
+    ).SerializeToString()
     return content
 
 

@@ -42,7 +42,6 @@ class RankedWalk(Walk):
         return costs.RANKED_STEP
 
     def _emit_values(self, b: Builder, given: RouteInput) -> str:
-        b.stage = "rank"
         numbering, columns, tests = given.numbering, given.columns, given.columns.tests
         assert given.ranks
         n_ranks, parts = 1 << tests.rank_bits, [given.ranks]

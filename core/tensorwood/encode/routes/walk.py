@@ -80,8 +80,7 @@ class Walk(Route):
         numbering, forest = given.numbering, given.numbering.forest
         steps = int(forest.tree_depth[trees].max()) - self.top_levels
         if steps > 0 and self.strategy not in given.shared:
-            stage = b.stage
-            given.shared[self.strategy], b.stage = self._emit_values(b, given), stage
+            given.shared[self.strategy] = self._emit_values(b, given)
         top = (SlicedLevels if self.sliced_top else LookupRoute)(self.top_levels).emit(b, given, trees)
         if steps <= 0:
             return top
@@ -105,7 +104,8 @@ class Walk(Route):
                     walkers = Stragglers(b, walkers, before, slot, within.shape[1])
                     slot = walkers.slot
         while isinstance(walkers, Stragglers):
-            walkers, slot = walkers.among, walkers.rejoined(slot)
+            slot = walkers.rejoined(slot)
+            walkers = walkers.among
         return Routed(trees, slot, sizes, node)
 
     def _work(self, options: RouteOptions) -> costs.Work:
@@ -113,7 +113,7 @@ class Walk(Route):
 
     def _emit_values(self, b: Builder, given: RouteInput) -> str:
         """[columns, rows], which every step picks from."""
-        b.stage, columns = "decide", given.columns
+        columns = given.columns
         if not given.numbering.branching:
             return columns.tested
         others = [b.cast(part, columns.tests.dtype) for part in columns.floors + columns.codes]

@@ -8,9 +8,9 @@ import numpy as np
 
 from tensorwood.base import limits
 from tensorwood.formats.sklearn.wrappers.members import Member, PendingForest
-from tensorwood.model.arrays import Array, Floats, offsets
-from tensorwood.model.assemble import Nodes, assemble
-from tensorwood.model.forest import NONE, Aggregate, Forest, Sets
+from tensorwood.model.arrays import Floats
+from tensorwood.model.assemble import assemble, end_to_end
+from tensorwood.model.forest import NONE, Aggregate, Forest
 from tensorwood.model.head import Decision, Head
 from tensorwood.model.steps import Step
 
@@ -30,19 +30,15 @@ def joined(
     A mix is [a member's outputs, outputs]. The trees keep their order and their source's node ids.
     """
     forests, n_outputs = [member.forest for member in members], mixes[0].shape[1]
-    n_trees, first = (
-        sum(forest.n_trees for forest in forests),
-        offsets(np.array([f.n_nodes for f in forests])),
-    )
+    n_trees, n_nodes = sum(forest.n_trees for forest in forests), sum(forest.n_nodes for forest in forests)
     # Votes often tie, and only whole votes that are divided at the end tie exactly.
     averaged = all(forest.aggregate is Aggregate.AVERAGE or forest.n_trees == 1 for forest in forests)
     averaged &= n_trees > 1 and (head.labels is not None or divisor != 1)
     scalar = all(map(_feeds_one_output, forests, mixes))
-    limits.NODES.check(int(first[-1]))
-    limits.LEAF_VALUES.check(int(first[-1]) * (1 if scalar else n_outputs))
+    limits.NODES.check(n_nodes)
+    limits.LEAF_VALUES.check(n_nodes * (1 if scalar else n_outputs))
     sources = {_identity(step): step for member in members for step in member.sources}
     feature_of = {key: at for at, key in enumerate(sources)}
-    first_set = offsets(np.array([len(forest.sets) for forest in forests]))
     features, values, outputs = [], [], []
     for member, forest, mix in zip(members, forests, mixes, strict=True):
         own = forest.n_trees if forest.aggregate is Aggregate.AVERAGE else 1
@@ -54,30 +50,10 @@ def joined(
         fed = np.abs(mix if forest.width == 1 else mix.sum(axis=0, keepdims=True)).argmax(axis=1)
         outputs.append(fed[forest.tree_output] if scalar else np.zeros_like(forest.tree_output))
 
-    def column(field: str, starts: Array | None = None) -> Array:
-        parts = [getattr(forest, field) for forest in forests]
-        if starts is not None:
-            parts = [np.where(part == NONE, NONE, part + at) for part, at in zip(parts, starts, strict=False)]
-        return np.concatenate(parts)
-
-    sizes = np.concatenate([np.diff(forest.sets.start) for forest in forests])
-    nodes = Nodes(
-        left=column("left", first),
-        right=column("right", first),
-        feature=np.concatenate(features),
-        threshold=column("threshold"),
-        value=np.concatenate(values),
-        rule=column("rule"),
-        missing_left=column("missing_left"),
-        zero_missing=column("zero_missing"),
-        set_id=column("set_id", first_set),
-        sets=Sets(offsets(sizes), np.concatenate([forest.sets.members for forest in forests])),
-        source_id=column("source_id"),
-        weight=None if any(forest.weight is None for forest in forests) else column("weight"),
-    )
+    nodes, roots = end_to_end(forests, np.concatenate(values))
     forest = assemble(
-        nodes,
-        column("roots", first),
+        replace(nodes, feature=np.concatenate(features)),
+        roots,
         n_features=len(sources),
         base=np.sum([f.base @ mix for f, mix in zip(forests, mixes, strict=True)], axis=0) / divisor,
         precision=forests[0].precision,
