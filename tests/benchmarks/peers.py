@@ -1,8 +1,15 @@
 """What we are measured against, other than the tree operator and the libraries themselves."""
 
+import io
+import os
 import subprocess
+import sys
+import tarfile
+import timeit
 import venv
+from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from onnx import TensorProto, helper
@@ -14,6 +21,10 @@ from tensorwood.model.matrices import matrices
 HUMMINGBIRD = ["hummingbird-ml==0.4.12", "torch==2.13.0", "xgboost-cpu<3.1", "lightgbm", "onnxruntime"]
 NO_HUMMINGBIRD = ("catboost_depth6", "lgbm_nan_categories")
 """It reads neither CatBoost models nor categorical splits."""
+FIRST_RELEASE = "48995c0"
+TL2CGEN = ["tl2cgen==1.0.0", "treelite==4.1.2"]
+_MOST_COMPILED_NODES = 60_000
+"""Larger forests take the C compiler many minutes."""
 _COMPARISONS = {Rule.LE: "LessOrEqual", Rule.LT: "Less", Rule.GT: "Greater"}
 _MOST_LEAVES = 1024
 _DEEPEST_PERFECT = 16
@@ -72,3 +83,57 @@ def make_hummingbird_files(folder, name, rows, forest):
     strategies += ["perf_tree_trav"] if forest.tree_depth.max() <= _DEEPEST_PERFECT else []
     arguments = [library_file(folder, name), target / "rows.npy", target, *strategies]
     subprocess.run([python, "-W", "ignore", script, *arguments], check=True)
+
+
+def released_file(folder, name):
+    return folder / FIRST_RELEASE / f"{name}.onnx"
+
+
+def make_released_file(folder, name):
+    """Convert for the CPU with the first release's own code, unless that has been done."""
+    target = released_file(folder, name)
+    if target.exists():
+        return
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=Path(__file__).parents[2])
+    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        tar.extractall(target.parent, filter="data")
+    script = "import sys, tensorwood as t; t.convert(t.load(sys.argv[1]), target='cpu').save(sys.argv[2])"
+    environment = os.environ | {"PYTHONPATH": str(target.parent.absolute() / "core")}
+    subprocess.run(
+        [sys.executable, "-c", script, folder / f"{name}.onnx", target], env=environment, check=True
+    )
+
+
+def compiled_file(folder, name):
+    return folder.absolute() / "tl2cgen" / f"{name}.so"
+
+
+def make_compiled_file(folder, name, forest):
+    """Compile with TL2cgen, unless that has been done. It reads XGBoost's and LightGBM's own files."""
+    target, source = compiled_file(folder, name), library_file(folder, name)
+    if target.exists() or forest.n_nodes > _MOST_COMPILED_NODES or not name.startswith(("xgb", "lgbm")):
+        return
+    if not target.parent.exists():
+        install = ["install", "-q", "--no-deps", "--target", target.parent, *TL2CGEN]
+        subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    sys.path.append(str(target.parent))
+    import tl2cgen
+    import treelite
+
+    load = (
+        treelite.frontend.load_xgboost_model
+        if source.suffix == ".json"
+        else treelite.frontend.load_lightgbm_model
+    )
+    tl2cgen.export_lib(load(str(source)), "gcc", target, {"quantize": 1, "parallel_comp": 16})
+
+
+@contextmanager
+def compiled(path, threads, rows):
+    """A rival, as `racing.on_device`."""
+    sys.path.append(str(path.parent))
+    import tl2cgen
+
+    predictor = tl2cgen.Predictor(path, nthread=threads)
+    matrix = tl2cgen.DMatrix(rows, dtype=predictor.threshold_type)
+    yield lambda: median(timeit.repeat(lambda: predictor.predict(matrix), repeat=7, number=1))

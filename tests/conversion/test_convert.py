@@ -94,7 +94,7 @@ def test_the_saved_gemm_holds_the_matrices_that_the_window_shows():
     saved, shown = tables(convert(model_of(forest), strategy="gemm").graph, 0), matrices(forest, 0)
     np.testing.assert_array_equal(saved["group0_gemm.C"][0].T, shown.C)
     np.testing.assert_array_equal(saved["group0_gemm.D"].ravel(), shown.D)
-    np.testing.assert_array_equal(saved["score.V"][: len(shown.V)], shown.V.ravel())
+    np.testing.assert_array_equal(saved["score.V"].ravel()[: len(shown.V)], shown.V.ravel())
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

@@ -49,7 +49,9 @@ def hard_feeds(model):
     }
 
 
-@pytest.mark.parametrize(("name", "strategy"), list(zip(PIPELINES, STRATEGIES, strict=False)))
+@pytest.mark.parametrize(
+    ("name", "strategy"), list(zip([*list(PIPELINES)[:4], "numbers"], STRATEGIES, strict=True))
+)
 def test_the_same_scores_on_hard_rows(name, strategy):
     source, model, conversion = both(PIPELINES[name], strategy=strategy)
     onnx.checker.check_model(conversion.graph, full_check=True)

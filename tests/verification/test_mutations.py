@@ -208,7 +208,7 @@ def test_the_verdict_says_whether_valid_inputs_are_affected():
     [
         (
             "score/V",
-            lambda values: changed(values, values.argmax(), values.max() * 1.0001),
+            lambda values: changed(values.ravel(), values.argmax(), values.max() * 1.0001),
             (Cause.LEAF_VALUE,),
         ),
         ("score/base", lambda values: values + 1e-5, (Cause.BASE_SCORE,)),
