@@ -350,7 +350,9 @@ def test_the_commands_take_such_a_file(command, tmp_path):  # noqa: F811
         )[0]
         == 0
     )
-    assert "each column by itself" in command("inspect", file)[1]
+    assert "district: str [any, 1]" in command("inspect", file)[1]
+    declared = [each.name for each in onnx.load(file).graph.input]
+    assert [each.name for each in tensorwood.inspect(file).inputs] == declared
     found, expected = (tensorwood.predict(each, RENTS.data)["prediction"] for each in (file, RENTS.model))
     np.testing.assert_allclose(found, expected, rtol=1e-12)
     report = assert_verifies(RENTS.model, file, data=RENTS.data, write_test_data=tmp_path / "sets")

@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
         console.say()
         if automatic.is_gpu:
             console.say(f"--device auto uses {automatic.description}.")
-        else:
+        elif found[-1].available:
             console.say("No GPU is in use: --device auto uses the CPU, where everything works.")
         for device in found:
             if device.oddities:

@@ -166,6 +166,8 @@ class Model:
     """Its exp gives a hazard or a time, and no rate that an exposure would scale."""
     absent: Absent = Absent.UNKNOWN
     """As a converted file records it of its source."""
+    column_inputs: tuple[Input, ...] = ()
+    """What a converted file declares, if it takes each column by itself. `inputs` is then their matrix."""
     path: Path | None = None
     sha256: str = ""
 

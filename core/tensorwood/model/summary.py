@@ -90,7 +90,7 @@ def summarise(model: Model) -> Summary:
         library=model.format.value,
         library_version=model.library_version,
         facts=model.facts | _preprocessing(model),
-        inputs=tuple(map(_input, model.inputs)),
+        inputs=tuple(map(_input, model.column_inputs or model.inputs)),
         ensembles=tuple(map(_ensemble, model.ensembles)),
         warnings=model.warnings,
     )

@@ -84,7 +84,10 @@ def devices(quick: bool = False) -> list[Device]:
     With `quick`, those that "auto" never picks are only looked for; `choose` tests them.
     """
     found = (_cuda(), _webgpu(), _openvino())
-    return [*(each if quick and not each.is_gpu else _tried(each) for each in found), CPU]
+    cpu = CPU
+    if not importlib.util.find_spec("onnxruntime"):
+        cpu = replace(CPU, available=False, advice=onnxruntime.ABSENT)
+    return [*(each if quick and not each.is_gpu else _tried(each) for each in found), cpu]
 
 
 def choose(name: str) -> Device:

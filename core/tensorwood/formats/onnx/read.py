@@ -15,6 +15,7 @@ from tensorwood.formats.onnx.attributes import Attributes
 from tensorwood.formats.onnx.ensemble import read_forest
 from tensorwood.formats.onnx.inputs import declared_inputs, describe_inputs, store_widths
 from tensorwood.graph import boundary_record, files, metadata
+from tensorwood.graph.column_inputs import ColumnFeeder
 from tensorwood.host import normalise, walk
 from tensorwood.host.declarations import free_inputs
 from tensorwood.host.lineage import ColumnTrace, direct_inputs
@@ -25,7 +26,6 @@ from tensorwood.model.columns import TEXT, Input
 from tensorwood.model.forest import Forest
 from tensorwood.model.lineage import Lineage
 from tensorwood.model.model import PREDICTION, PROBABILITIES, Combining, Ensemble, Format, Model
-from tensorwood.model.phrases import listed
 
 _TABLES = "tables"
 """The attribute by which a tree node finds its tables again after the graph has been rewritten."""
@@ -69,6 +69,8 @@ def _without_trees(model: Model, graph: ModelProto, inputs: tuple[Input, ...]) -
     model = replace(model, inputs=inputs, combining=Combining((), columns))
     if ours:
         model = replace(model, missing=ours.missing, absent=ours.absent)
+    if feeder := ours and ColumnFeeder.of(graph, ours):
+        model = replace(model, column_inputs=tuple(each.input for each in feeder.columns))
     model = replace(model, boundaries=boundary_record.read(graph, len(model.columns)))
     if any(given.dtype == TEXT for given in inputs):
         # A graph that we cannot follow may still run.
@@ -89,7 +91,6 @@ def _facts(graph: ModelProto) -> dict[str, str]:
         facts["Converted"] = (
             f"from {ours.source_format} by Tensorwood {ours.product_version}, as {strategies}"
         )
-        facts["Takes"] = f"each column by itself: {listed(ours.column_inputs)}" if ours.column_inputs else ""
     return {name: text for name, text in facts.items() if text}
 
 

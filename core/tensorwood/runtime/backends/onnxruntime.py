@@ -13,6 +13,10 @@ from tensorwood.runtime.backends import CPU_PROVIDER, CUDA_PROVIDER, WEBGPU_PROV
 if TYPE_CHECKING:
     from tensorwood.model.model import Feeds
 
+ABSENT = (
+    'onnxruntime is not installed. Install tensorwood-core with its extra "cpu" or "gpu", or any build of '
+    "onnxruntime."
+)
 _FATAL_ONLY = 4
 _COPIES = ("MemcpyFromHost", "MemcpyToHost")
 
@@ -23,10 +27,7 @@ def library() -> Any:
     except ModuleNotFoundError as error:
         if error.name != "onnxruntime":
             raise
-        raise TensorwoodError(
-            'onnxruntime is not installed, and this needs it. Install tensorwood-core with its extra "cpu" '
-            'or "gpu", or any build of onnxruntime.'
-        ) from None
+        raise TensorwoodError(ABSENT) from None
 
     # On Windows the environment variable is not read, and each file's name and metadata would go to ETW.
     onnxruntime.disable_telemetry_events()
