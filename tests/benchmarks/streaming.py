@@ -13,7 +13,8 @@ from pathlib import Path
 
 ROWS, COLUMNS, WORDS, WIDE = 1_000_000, 30, 4, 10_000
 KINDS = ("csv", "csv.gz", "jsonl", "parquet", "feather", "folder")
-MODELS = ("xgboost.ubj", "lightgbm.txt", "catboost.cbm", "pipeline.joblib")
+MODELS = ("xgboost.ubj", "lightgbm.txt", "catboost.cbm", "pipeline.joblib", "numbers.ubj", "numbers.cbm")
+"""The last two leave the words out, which is where their libraries are quickest."""
 PREDICT = [sys.executable, "-c", "import sys; from tensorwood.cli import main; sys.exit(main())", "predict"]
 
 
@@ -64,6 +65,10 @@ def make_models(folder):
     lightgbm.LGBMClassifier(verbose=-1).fit(coded, target).booster_.save_model(folder / MODELS[1])
     cat = catboost.CatBoostClassifier(300, verbose=0, allow_writing_files=False, cat_features=words)
     cat.fit(frame, target).save_model(str(folder / MODELS[2]))
+    numbers = frame.drop(columns=words)
+    xgboost.XGBClassifier().fit(numbers, target).save_model(folder / MODELS[4])
+    cat = catboost.CatBoostClassifier(verbose=0, allow_writing_files=False)
+    cat.fit(numbers, target).save_model(str(folder / MODELS[5]))
     front = compose.make_column_transformer(
         (preprocessing.OneHotEncoder(sparse_output=False), words), remainder=preprocessing.StandardScaler()
     )
@@ -75,6 +80,7 @@ def make_tables(folder):
     import pyarrow
     import pyarrow.csv
 
+    frame_of(100)[0].to_parquet(folder / "few.parquet")
     for rows in (ROWS // 10, ROWS):
         frame = frame_of(rows)[0]
         plain = pyarrow.csv.WriteOptions(quoting_style="none")
@@ -98,7 +104,7 @@ def make_wide(folder):
 
 
 def by_pandas(model, table, output):
-    """What a user would write: read, score with the model's library, and write the id and the results."""
+    """What a user would write: read, score with the model's library, and write the other columns and the results."""
     import pandas as pd
 
     words = {f"word{at}": "category" if model.suffix != ".joblib" else "str" for at in range(WORDS)}
@@ -108,7 +114,7 @@ def by_pandas(model, table, output):
         frame = pd.read_json(table, lines=True).astype(words)
     else:
         frame = (pd.read_feather if table.suffix == ".feather" else pd.read_parquet)(table).astype(words)
-    ids = frame.pop("id")
+    others = {name: frame.pop(name) for name in ("id", *(words if model.stem == "numbers" else ()))}
     if model.suffix == ".ubj":
         import xgboost
 
@@ -126,7 +132,7 @@ def by_pandas(model, table, output):
 
         yes = joblib.load(model).predict_proba(frame)[:, 1]
     result = pd.DataFrame(
-        {"id": ids, "label": (yes > 0.5) * 1, "probabilities_0": 1 - yes, "probabilities_1": yes}
+        others | {"label": (yes > 0.5) * 1, "probabilities_0": 1 - yes, "probabilities_1": yes}
     )
     (result.to_csv if output.suffix == ".csv" else result.to_parquet)(output, index=False)
 
@@ -135,7 +141,9 @@ def agree(ours, theirs):
     import pandas as pd
 
     read = pd.read_csv if ours.suffix == ".csv" else pd.read_parquet
-    pd.testing.assert_frame_equal(read(ours), read(theirs), check_dtype=False, rtol=0, atol=1e-5)
+    pd.testing.assert_frame_equal(
+        read(ours), read(theirs), check_dtype=False, check_categorical=False, rtol=0, atol=1e-5
+    )
 
 
 def predict(folder, model, table):
@@ -182,8 +190,14 @@ def main():
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     with tempfile.TemporaryDirectory() as name:
         (folder := arguments.keep or Path(name)).mkdir(exist_ok=True)
+        # As when installed, neither side compiles its modules anew.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "compiled")
         for step in () if any(folder.iterdir()) else ("make_models", "make_tables", "make_wide"):
             measured(myself(step, folder))
+        for model in MODELS:
+            measured(myself("by_pandas", folder / model, folder / "few.parquet", folder / "theirs.csv"))
+        predict(folder, MODELS[2], f"{ROWS // 10}.parquet")
         for part in arguments.parts:
             parts[part](folder)
 

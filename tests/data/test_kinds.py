@@ -82,6 +82,7 @@ WRITERS = {
     "xz": lambda path: FRAME.to_csv(path, index=False, compression="xz"),
     "json": lambda path: FRAME.to_json(path, orient="records", lines=True),
     "json gzip": lambda path: FRAME.to_json(path, orient="records", lines=True, compression="gzip"),
+    "json utf-16": lambda path: path.write_text(FRAME.to_json(orient="records", lines=True), "utf-16"),
     "sparse json": sparse_json,
     "feather": lambda path: FRAME.astype({"town": "category", "year": "category"}).to_feather(path),
     "polars ipc": lambda path: pl.from_pandas(FRAME).write_ipc(path, compression="zstd"),

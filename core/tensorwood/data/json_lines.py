@@ -14,7 +14,7 @@ from tensorwood.data import arrow
 from tensorwood.data.columnar import Stored, columnar_sheets
 from tensorwood.data.options import TableOptions
 from tensorwood.data.sheet import Sheet
-from tensorwood.data.text_files import next_line, opened_text
+from tensorwood.data.text_files import next_line, opened_text, unpacked
 
 if TYPE_CHECKING:
     from arro3.core import RecordBatch
@@ -38,7 +38,8 @@ _KINDS: dict[str, set[type]] = {"bool": {bool}, "int64": {int, _Long}, "float64"
 
 def read_json_lines(paths: Sequence[Path], options: TableOptions, progress: Progress) -> list[Sheet]:
     """A sheet for each file, all with the same columns. A key that a line lacks is missing there."""
-    encoding = options.encoding or "utf-8"
+    with unpacked(paths[0]) as (stream, _):
+        encoding = options.encoding or json.detect_encoding(stream.read(4))
     types: dict[str, set[type]] = {}
     orders: set[tuple[str, ...]] = set()
     counts = [

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tensorwood.data.cells import Cells, array_numbers, array_texts
+from tensorwood.data.cells import Cells, StoredCells, array_numbers, array_texts
 from tensorwood.model.arrays import Array, Bools, Ints
 
 HEAD_ROWS = 200
@@ -30,7 +30,8 @@ class Block:
     def blank(self) -> Bools:
         """[rows] which rows hold nothing."""
         rows = np.arange(len(self.lines))
-        for cells in self.columns:
+        # Numbers first, which leaves few rows whose text need be looked at.
+        for cells in sorted(self.columns, key=lambda cells: isinstance(cells, StoredCells)):
             if not len(rows):
                 break
             rows = rows[cells.blank(rows)]

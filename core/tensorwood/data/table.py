@@ -1,5 +1,6 @@
 """Opening a data file, or a folder or pattern of them. A kind is recognised by content, never by name."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -34,7 +35,7 @@ _MAGIC = {
     b"PK\x03\x04": WORKBOOK,
     b"\xd0\xcf\x11\xe0": WORKBOOK,
 }
-_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\[\s*)?\{\s*[\"}]")
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
 
@@ -159,12 +160,12 @@ def _kind(path: Path) -> str:
         raise DataError(f"{path.name} is compressed. Unpack it first.")
     if start.startswith(b"FEA1\0"):
         raise DataError(f"{path.name} is in Feather's first version. Save it again with a current pandas.")
-    if (json := _JSON_START.match(start)) and json[1]:
+    if (opening := _JSON_START.match(start.decode(json.detect_encoding(start), "replace"))) and opening[1]:
         raise DataError(
             f"{path.name} is one JSON array. Save it as JSON Lines, with an object on each line, as "
             "to_json(orient='records', lines=True) does."
         )
-    return kind or (JSON_LINES if json else TEXT)
+    return kind or (JSON_LINES if opening else TEXT)
 
 
 def _openers(
