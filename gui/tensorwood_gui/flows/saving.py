@@ -1,14 +1,13 @@
 """Saving, and asking before unsaved work is lost."""
 
-import io
 import itertools
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from tensorwood.base.files import refuse_overwrite, replacing
+from tensorwood.base.files import refuse_overwrite
 from tensorwood.base.progress import Progress
-from tensorwood.data.export import write_csv
+from tensorwood.data.export import save_table
 from tensorwood.model.arrays import Array
 from tensorwood.verification.report.record import Report
 from tensorwood_gui.flows.asking import Field, Form
@@ -97,14 +96,8 @@ class Saving:
         self._state.ask.form(Form("Save the report", "All of this is optional.", fields, "Save…"), noted)
 
     def table(self, name: str, columns: Mapping[str, Array]) -> None:
-        def write(path: Path) -> None:
-            content = io.StringIO()
-            write_csv(content, columns)
-            with replacing(path) as stream:
-                # The mark is what makes Excel read names as UTF-8.
-                stream.write(content.getvalue().encode("utf-8-sig", errors="replace"))
-
-        self._save_as("Export the table", "CSV (*.csv)", name, write)
+        write = partial(save_table, table=columns, for_excel=True)
+        self._save_as("Export the table", "Tables (*.csv *.parquet)", name, write)
 
     def long(self, title: str, kinds: str, name: str, write: Callable[[Path, Progress], object]) -> None:
         """For a file that takes work to make. Unlike a plain save, it shows progress and can be cancelled."""

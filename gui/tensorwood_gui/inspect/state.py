@@ -23,7 +23,7 @@ from tensorwood.model.arrays import Array
 from tensorwood.model.columns import raw_texts
 from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE
-from tensorwood.model.model import Ensemble, Model
+from tensorwood.model.model import Ensemble, Format, Model
 from tensorwood.runtime.typed_rows import TypedRow, first_row, with_derived
 from tensorwood_gui.inspect.picked import Edits, PickedRow, differences, row_of, with_edits
 from tensorwood_gui.inspect.selection import Change, Divergence, Selection
@@ -40,6 +40,7 @@ _PREPARE, _ROWS, _TRAFFIC, _EDIT = "inspect-prepare", "inspect-rows", "inspect-t
 # Work this small takes a few milliseconds, and doing it at once spares the views a flicker.
 _NODES_AT_ONCE = 30_000
 _STEPS_AT_ONCE = 100_000
+_STATE_THEIR_BASE = (Format.XGBOOST, Format.CATBOOST)
 _HEAD_START = 0.1
 """Seconds for the new tree to be painted, before its traffic competes for the interpreter."""
 
@@ -253,7 +254,7 @@ class Inspection(QObject):
                 output,
                 worked=worked,
                 path=path,
-                held_base=held_base(forest),
+                held_base={} if model.format in _STATE_THEIR_BASE else held_base(forest),
                 **_picked(row, texts),
             )
             self.changed.emit(Change.BELOW_MODEL)

@@ -88,6 +88,7 @@ def test_the_export_has_the_rows_on_show_with_their_edits_and_scores(credit, exp
     np.testing.assert_allclose(saved[["P(bad)", "P(repaid)"]], np.c_[frame.risk, 1 - frame.risk], rtol=1e-12)
     np.testing.assert_array_equal(saved[["income", "debt"]], frame[["income", "debt"]])
     assert saved["Above 0.2"].tolist() == np.where(frame.risk > 0.2, "yes", "no").tolist()
+    assert saved.income.dtype == np.int64
     assert saved.Edits.dropna().tolist() == [f"income was {FRAME.income[3]:,.0f}"]
 
 

@@ -161,10 +161,16 @@ class ScoredTable:
         self, columns: Sequence[TableColumn], items: Ints, progress: Progress
     ) -> Iterator[dict[str, Array]]:
         step = max(_BATCH_CELLS // len(columns), 1)
+        numbers = (each for each in columns if each.holds is Holds.FEATURE and not self.holds_text(each))
+        whole = {each for each in numbers if _are_whole(self.values(each, items, progress))}
         for start in range(0, max(len(items), 1), step):
             part = span(progress, start / (len(items) or 1), min((start + step) / (len(items) or 1), 1))
             part(0, "")
-            yield {each.title: self.values(each, items[start : start + step], part) for each in columns}
+            batch = {each: self.values(each, items[start : start + step], part) for each in columns}
+            yield {
+                each.title: cells.astype(np.int64) if each in whole else cells
+                for each, cells in batch.items()
+            }
 
     @property
     def exported(self) -> list[TableColumn]:
@@ -231,10 +237,16 @@ class FilteredCells:
             raise DataError(f"{quoted(wanted.title)} holds words. Use =, != or contains.") from None
 
 
+def _are_whole(numbers: Floats) -> bool:
+    """So that an age of 37 is not written as 37.0."""
+    return bool(((numbers == np.round(numbers)) & (np.abs(numbers) < 2**53)).all())
+
+
 def _title(score: Score, column: int) -> str:
     if len(score.labels) == 1:
         return "Score"
-    return f"P({score.name(column)})" if score.is_probability else f"Score({score.name(column)})"
+    name = score.name(column)
+    return f"P({name})" if score.is_probability else f"Score: {name}"
 
 
 def _distinct(columns: list[TableColumn]) -> list[TableColumn]:
