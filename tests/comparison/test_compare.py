@@ -62,6 +62,12 @@ def test_what_changed_in_the_inputs_is_told_with_or_without_data(found, files):
     assert "east 0 → 4" in told["region", "codes"]
 
 
+def test_a_folder_of_files_is_one_table(found, files, tmp_path):
+    for start in (0, 1000):
+        FRAME[start : start + 1000].to_csv(tmp_path / f"part-{start}.csv", index=False)
+    np.testing.assert_array_equal(tensorwood.compare(*files[:2], tmp_path, 0.3).crossed, found.crossed)
+
+
 def test_the_planted_segment_leads(found):
     first = found.segments[0]
     assert set(first.columns) == {"age", "region"}
@@ -183,8 +189,9 @@ def test_a_table_that_could_suit_only_one_of_the_two_is_refused(files, tmp_path)
         tensorwood.DataError, match=r"The new model, retrained.txt, cannot read.*“utilisation”"
     ):
         tensorwood.compare(*files[:2], FRAME[OLD_COLUMNS])
-    with pytest.raises(tensorwood.DataError, match="different orders: column 1"):
-        tensorwood.compare(forest(), forest(NUMBERS[::-1]), FRAME[NUMBERS].to_numpy())
+    for columns in (NUMBERS[::-1], ["utilisation", *NUMBERS[1:]]):
+        with pytest.raises(tensorwood.DataError, match="column 1 of the table would be “age” to the old"):
+            tensorwood.compare(forest(), forest(columns), FRAME[NUMBERS].to_numpy())
     # Only the new model reads a column that proves the decimal comma.
     (tmp_path / "rows.csv").write_text('age,late_payments,debt_ratio\n30.000,1,"0,5"\n41.000,0,"0,25"\n')
     with pytest.raises(tensorwood.DataError, match="old model would read 30 and the new one 30000"):

@@ -118,8 +118,9 @@ def table_columns(old: Model, old_rows: Rows, new: Model, new_rows: Rows) -> lis
     columns = []
     for source in sorted({*old_rows.sources, *new_rows.sources}):
         places = [each.places.get(source) for each in readers]
-        name = _name(old_rows.header[source] if source < len(old_rows.header) else "", *names, *places)
-        _check_order(source, names, places)
+        header = old_rows.header[source] if source < len(old_rows.header) else ""
+        name = _name(header, *names, *places)
+        _check_order(source, bool(header), names, places)
         read = [each.read(at) for each, at in zip(readers, places, strict=True) if at is not None]
         if len(read) == 2 and places[0] is not None and places[1] is not None:
             _check_codes(name, read, (readers[0].known(places[0]), readers[1].known(places[1])))
@@ -169,16 +170,20 @@ class _Reader:
         return np.where(codes < 0, np.nan, codes), tuple(map(str, seen))[1:]
 
 
-def _check_order(source: int, names: tuple[list[str | None], ...], places: list[int | None]) -> None:
-    """A table without their names is in the order of one model at most, once the order has changed."""
+def _check_order(
+    source: int, headed: bool, names: tuple[list[str | None], ...], places: list[int | None]
+) -> None:
+    """A table that is matched by position suits one model at most, once the columns have changed."""
     if places[0] is None or places[1] is None:
         return
     one, other = names[0][places[0]], names[1][places[1]]
-    if one and other and one != other and (one in names[1] or other in names[0]):
+    if not one or not other or one == other:
+        return
+    if one in names[1] or other in names[0] or (not headed and find_column([one], other) is None):
         raise DataError(
-            f"The two models take their columns in different orders: column {source + 1} of the table would "
-            f"be {quoted(one)} to the old one and {quoted(other)} to the new one. Give the table a header "
-            "with the columns' names."
+            f"The two models differ in their columns: column {source + 1} of the table would be "
+            f"{quoted(one)} to the old one and {quoted(other)} to the new one. Give the table a header with "
+            "the columns' names."
         )
 
 

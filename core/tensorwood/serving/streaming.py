@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -93,7 +94,7 @@ def _rows_stand_alone(model: Model) -> bool:
 
 
 def _beside(chunk: Chunk, results: dict[str, Array]) -> Columns:
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, cells in chunk.extra.items():
         columns[unused_name(name, results, columns)] = cells.carried()
     return {**columns, **results}
