@@ -151,7 +151,7 @@ class Comparing(QObject):
     def export(self) -> None:
         if self.found is not None and (table := self.found.table) is not None:
             kinds, write = (
-                "CSV (*.csv);;Parquet (*.parquet)",
+                "Tables (*.csv *.parquet)",
                 partial(export_rows, table, table.changed, for_excel=True),
             )
             self._saving.long("Export the changed rows", kinds, f"{self._stem}.changed.csv", write)
