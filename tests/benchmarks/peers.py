@@ -22,7 +22,7 @@ HUMMINGBIRD = ["hummingbird-ml==0.4.12", "torch==2.13.0", "xgboost-cpu<3.1", "li
 NO_HUMMINGBIRD = ("catboost_depth6", "lgbm_nan_categories")
 """It reads neither CatBoost models nor categorical splits."""
 FIRST_RELEASE = "48995c0"
-TL2CGEN = ["tl2cgen==1.0.0", "treelite==4.1.2"]
+TL2CGEN = ["tl2cgen==1.0.0", "treelite"]
 _MOST_COMPILED_NODES = 60_000
 """Larger forests take the C compiler many minutes."""
 _COMPARISONS = {Rule.LE: "LessOrEqual", Rule.LT: "Less", Rule.GT: "Greater"}

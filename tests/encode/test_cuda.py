@@ -140,8 +140,6 @@ def test_no_launch_skips_elements_at_any_batch_size_or_takes_a_slow_form(strateg
                 assert launch.inputs[0][:-2] == launch.inputs[1][:-2], launch
             elif launch.op_type == "Gather" and launch.element == "uint8":
                 assert launch.output[-1] % GATHER_MULTIPLE == 0, launch  # The batch is padded to this.
-            elif "/planes/" in launch.name and launch.element == "uint8" and len(launch.output) == 3:
-                continue  # Planes from two digits of a rank. Expand would do the same sums on indices.
             elif launch.op_type in BROADCASTS and "/head/" not in launch.name:
                 left, right = launch.inputs
                 assert left in ([], right) or (left == launch.output and np.sum(np.array(right) > 1) <= 1), (

@@ -63,7 +63,7 @@ LINEAR_TERM = Work(3.0, 70, 12, 28)
 
 # Each element of these is a plane, of which a row has one bit.
 PACKING = Work(0.15, 4.5, 10, 5)
-RANK_PLANE = Work(0.025, 0.5, 0, 1)
+RANK_PLANE = Work(0.028, 0.65, 0, 1)
 SET_PLANE = Work(0.02, 0.5, 0, 1)
 TEST_PLANE = Work(0.01, 0.25, 0, 1)
 EVEN_SPLIT = Work(0.042, 1.12, 0, 1)

@@ -125,10 +125,12 @@ class _Scorer:
         return b.reshape(b.pick_labels(*self._classes[index], b.reshape(places, -1)), -1, forest.n_outputs)
 
     def _guard(self, forest: Forest, margins: str) -> str:
-        """[rows, 1] bool. It asks about the runtime, so the first ensemble's answer serves them all."""
+        """[rows or 1, 1] bool. It asks about the runtime, so the first ensemble's answer serves them all."""
         if self._narrowed is None:
             b, plan = self._b, self._plan
             first = b.slice(margins, 0, 1, 1) if forest.n_outputs > 1 else margins
+            if plan.planes:  # One row is enough to ask, but only onnxruntime is sure to broadcast the answer.
+                first = b.slice(first, 0, 1, 0)
             self._narrowed = emit_narrowed(b, first, self._site.dtype, plan.numbering.tests.dtype)
             if plan.planes:
                 self._narrowed = emit_or_short_words(b, self._narrowed, plan.planes.words)

@@ -58,13 +58,13 @@ def _emit_plan(b: Builder, plan: Plan, features: str, progress: Progress, form: 
     columns = emit_columns(b, plan.numbering.tests, plan.set_tests, features)
     b.stage = f"{form}rank"
     ranks = plan.ranking.emit(b, columns.numeric) if plan.ranking else None
-
-    def ranks_of(some: Ints) -> str:
-        assert ranks and plan.ranking
-        ranked = plan.ranking.columns
-        return ranks if len(some) == len(ranked) else b.select(ranks, "column", np.searchsorted(ranked, some))
-
-    planes = plan.planes.emit(b, columns, ranks_of) if plan.planes else None
+    planes = None
+    if maker := plan.planes:
+        own, columns_ranked = maker.ranked_columns, plan.ranking.columns if plan.ranking else []
+        some = ranks if len(own) else None
+        if some and len(own) < len(columns_ranked):
+            some = b.select(some, "column", np.searchsorted(columns_ranked, own))
+        planes = maker.emit(b, columns, some)
     given, groups = RouteInput(plan.numbering, columns, ranks, planes), []
     for number, group in enumerate(plan.groups):
         progress(number / len(plan.groups), "Encoding the trees")

@@ -1,6 +1,5 @@
 """A plane for every test that the sliced trees ask, set for the rows that pass it. There are three ways."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
@@ -18,8 +17,7 @@ from tensorwood.model.arrays import Ints
 
 _MOST_DIRECT_CUTS = 8
 _PLANES_TO_A_TEST = 32
-_PLANES_TO_A_CLASS = 5000
-"""So many planes from ranks take as long as one direct test, and as the kernels of one more class."""
+"""So many planes from ranks take as long as one direct test."""
 _MOST_RANK_BITS = 16
 _MOST_CODES = 256
 _CODES_AT_A_TIME = 7
@@ -79,16 +77,14 @@ class PlaneMaker:
         return direct, self._asked[is_ranked], sets[~by_codes], sets[by_codes]
 
     @cached_property
-    def _rank_classes(self) -> list[Ints]:
-        """Columns that get equally many bits. Narrow ones go with wider ones, unless they are many."""
-        bits, classes = self._bits[self.ranked_columns], []
-        while len(left := np.flatnonzero(bits)):
-            left = left[np.argsort(-bits[left], kind="stable")]
-            saved = (len(left) - np.arange(len(left))) * (2 ** bits[left[0]] - 2 ** bits[left])
-            end = int(saved.argmax()) if saved.max() > _PLANES_TO_A_CLASS else len(left)
-            classes.append(np.sort(self.ranked_columns[left[:end]]))
-            bits[left[:end]] = 0
-        return classes
+    def _rank_digits(self) -> tuple[int, int, Ints, Ints]:
+        """The bits of a rank, and of its low digit. Then the pairs of a high digit and a ranked column that
+        are asked, each as one number; and the line of each ranked test among [low digit, pair]."""
+        asked, columns = self._ways[1], self.ranked_columns
+        column, bits = self._column[asked], int(self._bits[columns].max())
+        high, low = np.divmod(asked - np.searchsorted(self._column, column), 1 << bits // 2)
+        pairs, pair = np.unique(high * len(columns) + np.searchsorted(columns, column), return_inverse=True)
+        return bits, bits // 2, pairs, low * len(pairs) + pair
 
     def _source(self, sets: Ints) -> Ints:
         return self._tests.sets.source[self._column[sets] - self._tests.n_ordered]
@@ -98,25 +94,24 @@ class PlaneMaker:
 
     @property
     def cost(self) -> Cost:
-        direct, _, flagged, coded = self._ways
+        direct, ranked, flagged, coded = self._ways
         codes = _CODES_AT_A_TIME * int(self._digits(np.unique(self._source(coded))).sum())
         packed = len(direct) + len(flagged) + codes
         cost = costs.TEST.over(len(direct) + codes, bool(packed), 8 * len(direct)) + Cost(kernels=12)
         cost += costs.SET_FLAG.over(len(flagged), bool(len(flagged)), 12 * len(flagged))
         cost += costs.PACKING.over(packed, bool(packed))
-        for columns in self._rank_classes:
-            bits = int(self._bits[columns].max())
-            cost += costs.UNPACKING.over(len(columns), -(-bits // 8)) + costs.RANK_PLANE.over(
-                len(columns) << bits
-            )
+        if len(ranked):
+            bits, low_bits, pairs, _ = self._rank_digits
+            cost += costs.UNPACKING.over(len(self.ranked_columns), -(-bits // 8))
+            cost += costs.RANK_PLANE.over((len(pairs) + 3 * len(self.ranked_columns)) << low_bits)
         if codes:
             terms = self._digits(self._source(coded))
             cost += costs.RANK_PLANE.over((codes << _CODES_AT_A_TIME) // _CODES_AT_A_TIME)
             cost += costs.planes_fetched(int(terms.sum()), costs.SET_PLANE, 2 * int(np.unique(terms).sum()))
         return cost
 
-    def emit(self, b: Builder, columns: ColumnTensors, ranks: Callable[[Ints], str]) -> Planes:
-        """`ranks` gives those of some of the `ranked_columns`."""
+    def emit(self, b: Builder, columns: ColumnTensors, ranks: str | None) -> Planes:
+        """`ranks` is [ranked columns, rows], where there are any."""
         b.stage = "planes"
         tests, (direct, ranked, flagged, coded) = self._tests, self._ways
         padding = Padding(b, columns.numeric, self.words.row_multiple)
@@ -127,11 +122,8 @@ class PlaneMaker:
             codes = padding.added(columns.codes[0], len(tests.sets.members), np.float32)
 
         parts = []
-        for each in self._rank_classes:
-            asked = ranked[np.isin(self._column[ranked], each)]
-            parts.append(
-                (asked, self._by_rank(b, padding.added(ranks(each), len(each), np.float32), each, asked))
-            )
+        if ranks:
+            parts.append((ranked, self._by_rank(b, ranks, padding)))
         if len(direct):
             passed = columns.passes(b, self._column[direct], self._cut[direct])
             parts.append((direct, self._packed(b, passed, len(direct))))
@@ -150,22 +142,26 @@ class PlaneMaker:
     def _packed(self, b: Builder, flags: str, count: int) -> Part:
         return [self.words.pack(b, flags, count)], np.arange(count), count
 
-    def _by_rank(self, b: Builder, ranks: str, columns: Ints, asked: Ints) -> Part:
+    def _by_rank(self, b: Builder, ranks: str, padding: Padding) -> Part:
         """A rank exceeds j if its high digit exceeds that of j, or equals it and the low one exceeds."""
-        words, count, n_bits = self.words, len(columns), int(self._bits[columns].max())
-        bits = words.pack_bytes(b, b.cast(ranks, np.int32), count)
-        if n_bits > 8:
-            bits += words.pack_bytes(b, b.cast(b.op("Mul", ranks, b.constant(2.0**-8)), np.int32), count)
+        words, count, (n_bits, low_bits, pairs, line) = self.words, len(self.ranked_columns), self._rank_digits
+        parts = [ranks]
+        if n_bits > 8:  # Only from a whole number does a cast keep the lowest bits.
+            parts = [b.cast(each, np.int32) for each in (ranks, b.op("Mul", ranks, b.constant(2.0**-8)))]
+        parts = [padding.added(b.cast(part, np.uint8), count, np.uint8) for part in parts]
+        bits = [bit for part in parts for bit in words.pack_bytes(b, part, count)]
         bits = [b.reshape(bit, 1, -1) for bit in bits[:n_bits]]  # each [1, columns × words]
-        n_high = 2 ** (n_bits - n_bits // 2)
-        low, high = _exceeding(b, bits[: n_bits // 2]), _exceeding(b, bits[n_bits // 2 :])
+        n_low, n_high = 1 << low_bits, 1 << n_bits - low_bits
+        low, high = _exceeding(b, bits[:low_bits]), _exceeding(b, bits[low_bits:])
         *before, nothing = b.split(high, [n_high - 1, 1])
         equal = b.op("Sub", b.concat([b.op("Sub", words.every_row(b), nothing), *before]), high)
-        equal, high = (b.reshape(each, n_high, 1, -1) for each in (equal, high))
-        planes = b.op("Add", b.op("BitwiseAnd", equal, low), high)
-        column = self._column[asked]
-        line = (asked - np.searchsorted(self._column, column)) * count + np.searchsorted(columns, column)
-        return [b.reshape(planes, count << n_bits, -1)], line, count << n_bits
+
+        pair = b.table("high_digit", pairs, np.int32)
+        equal, high = (b.op("Gather", b.reshape(each, n_high * count, -1), pair) for each in (equal, high))
+        low = b.op("Gather", b.reshape(low, n_low, count, -1), b.table("column", pairs % count, np.int32), axis=1)
+        passed = b.op("BitwiseAnd", b.reshape(low, n_low, -1), b.reshape(equal, -1))
+        planes = b.op("Add", passed, b.reshape(high, -1))  # [low digits, pairs × words]
+        return [b.reshape(planes, n_low * len(pairs), -1)], line, n_low * len(pairs)
 
     def _by_codes(self, b: Builder, codes: str, asked: Ints) -> Part:
         """A few codes make a digit, all of whose subsets get a plane. A set adds up one from each digit."""

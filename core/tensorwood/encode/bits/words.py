@@ -36,20 +36,19 @@ class Words:
         # CUDA multiplies stacks of equal length fastest.
         scale = b.constant(powers) if parts > 1 else b.table("powers", np.tile(powers, (lines, 1, 1)))
         packed = b.op("MatMul", scale, b.reshape(flags, lines * parts, bits, -1))
-        return self._joined(b, b.cast(packed, np.int32), lines, bits)
+        return self._joined(b, b.cast(b.cast(packed, np.int32), self.dtype), lines, bits)
 
     def pack_bytes(self, b: Builder, numbers: str, lines: int) -> list[str]:
-        """The lowest 8 bits of [lines, padded rows] int32, lowest first, each [lines, 1, words]."""
-        words = self._joined(b, b.cast(numbers, np.uint8), lines, 8)
+        """The bits of [lines, padded rows] uint8, lowest first, each [lines, 1, words]."""
+        words = self._joined(b, numbers if self.bits == 8 else b.cast(numbers, self.dtype), lines, 8)
         for step in (1, 2, 4):
             low, high = b.split(b.reshape(words, lines * 4 // step, 2, -1), [1, 1], axis=1)
             words = b.concat(self._exchanged(b, low, high, step), axis=1)
         return b.split(b.reshape(words, lines, 8, -1), [1] * 8, axis=1)
 
-    def _joined(self, b: Builder, parts: str, lines: int, bits: int) -> str:
-        """Numbers of so many bits, [lines, parts of a word, any] -> [lines, any] words."""
-        words, count = b.cast(parts, self.dtype), self.bits // bits
-        if count > 1:
+    def _joined(self, b: Builder, words: str, lines: int, bits: int) -> str:
+        """[lines, parts of a word, any], each of so many bits -> [lines, any]."""
+        if (count := self.bits // bits) > 1:
             *lower, words = b.split(b.reshape(words, lines, count, -1), [1] * count, axis=1)
             for part in reversed(lower):
                 words = b.op("Add", self._shifted(b, words, bits), part)
@@ -74,7 +73,9 @@ class Words:
     def _exchanged(self, b: Builder, low: str, high: str | None, step: int) -> list[str]:
         """In each run of 2·step bits, the upper half of `low` and the lower of `high` change places."""
         mask = b.constant(sum(1 << at for at in range(self.bits) if not at & step), self.dtype)
-        leaving = b.op("BitwiseAnd", _shifted_down(b, low, step, self.dtype), mask)
+        leaving = _shifted_down(b, low, step, self.dtype)
+        if 2 * step < self.bits:
+            leaving = b.op("BitwiseAnd", leaving, mask)
         if high is None:
             return [b.op("BitwiseAnd", low, mask), leaving]
         change = b.op("Sub", b.op("BitwiseAnd", high, mask), leaving)  # It may wrap round.
@@ -100,7 +101,7 @@ class Padding:
             "Sub", b.op("Mul", b.op("Max", blocks, b.ints(1)), b.ints(multiple)), self._count
         )
 
-    def added(self, tensor: str, lines: int, dtype: type[np.floating]) -> str:
+    def added(self, tensor: str, lines: int, dtype: type[np.number]) -> str:
         b = self._b
         zeros = b.op("Expand", b.constant(0, dtype), b.concat([b.ints(lines), self._lacking]))
         return b.concat([tensor, zeros], axis=1)
