@@ -6,7 +6,7 @@ from tensorwood.base.errors import ModelError
 from tensorwood.conversion.options import AUTO, ConversionOptions
 from tensorwood.conversion.sharing import joint_forests
 from tensorwood.encode.costs import Target
-from tensorwood.encode.plan import FEW_ROWS, MOST_TENSOR_BYTES, SLICED_ROWS, Plan
+from tensorwood.encode.plan import MANY_ROWS, MOST_TENSOR_BYTES, Plan
 from tensorwood.encode.strategy import DESCRIPTIONS, Strategy
 from tensorwood.graph.files import host_graph
 from tensorwood.host.normalise import lift
@@ -76,7 +76,7 @@ def refusal(plans: list[Plan], strategy: str) -> str | None:
 
 def is_plain(model: Model, options: ConversionOptions) -> bool:
     """Whether `auto` must do without bit operators and thinned walks."""
-    if options.portable or options.target == "gpu" or (options.chunk_rows or SLICED_ROWS) < 4 * FEW_ROWS:
+    if options.portable or options.target == "gpu" or (options.chunk_rows or MANY_ROWS) < MANY_ROWS:
         return True
     try:
         if model.host:

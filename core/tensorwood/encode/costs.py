@@ -32,11 +32,11 @@ class Work:
     nanoseconds: float
     traffic: float
     kernels: int
-    live_bytes: int
+    live_bytes: float
 
     def over(self, elements: int, times: int = 1, table_bytes: int = 0) -> Cost:
         count = elements * times
-        live = elements * self.live_bytes if times else 0
+        live = round(elements * self.live_bytes) if times else 0
         return Cost(count * self.nanoseconds, count * self.traffic, times * self.kernels, table_bytes, live)
 
 
@@ -61,13 +61,13 @@ REORDER = Work(0.4, 32, 4, 8)
 LEAF_VALUE = Work(1.0, 24, 6, 16)
 LINEAR_TERM = Work(3.0, 70, 12, 28)
 
-# Each element of these is a plane, of which a row has one bit.
+# Each element of these is a plane, of which a row has one bit; of UNPACKING, it is eight.
 PACKING = Work(0.15, 4.5, 10, 5)
-RANK_PLANE = Work(0.028, 0.65, 0, 1)
-SET_PLANE = Work(0.02, 0.5, 0, 1)
-TEST_PLANE = Work(0.01, 0.25, 0, 1)
-EVEN_SPLIT = Work(0.042, 1.12, 0, 1)
-UNEVEN_SPLIT = Work(0.038, 1.0, 0, 1)
+RANK_PLANE = Work(0.028, 0.65, 0, 0.5)
+SET_PLANE = Work(0.02, 0.5, 0, 0.25)
+TEST_PLANE = Work(0.01, 0.25, 0, 0.25)
+EVEN_SPLIT = Work(0.042, 1.12, 0, 0.25)
+UNEVEN_SPLIT = Work(0.038, 1.0, 0, 0.125)
 UNPACKING = Work(1.0, 26, 85, 4)
 
 

@@ -35,9 +35,11 @@ _MOST_SLOTS = 2**24
 _ROWS = {Target.CPU: 500, Target.GPU: 16_000, Target.CUDA: 250_000}
 SLICED_ROWS = 2048
 """The batches that plans are priced for. A CPU takes them a cache's worth at a time, or more if it slices."""
-FEW_ROWS = 128
+FEW_ROWS = 192
 """Fetching a plane takes a CPU as long for one row as for thousands, so slicing pays only beyond this.
 Verification counts on it in saved files too."""
+MANY_ROWS = 4 * FEW_ROWS
+"""Blocks of up to so many can always be made equal without becoming few."""
 _WORTH_SLICING = 0.85
 """It asks more of a runtime, so it is chosen only at this share of the price or less."""
 _LEAST_SLICED = Cost(kernels=150)
@@ -138,8 +140,8 @@ class Planner:
         slot_bytes = 4 * self._words * (self._values + 2 * self._terms) + 2
         for numbering in self._numberings:
             share = float(numbering.branches.sum() / max(1, (~self._forest.is_leaf).sum()))
-            every = {kind: kind.most_slots(numbering) for kind in ROUTES if strategy in (None, kind.strategy)}
-            optional = [kind for kind in every if strategy is None and kind.reads_ranks]
+            every = {kind: kind.most_slots(numbering) for kind in ROUTES if kind.serves(strategy)}
+            optional = [kind for kind in every if kind.reads_ranks and strategy is not kind.strategy]
             for most_slots in [*(every | {kind: 0} for kind in optional if every[kind]), every]:
                 options = RouteOptions(strategy, most_slots, slot_bytes, share, words, thins)
                 buckets = _buckets(

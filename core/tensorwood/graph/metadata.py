@@ -12,6 +12,7 @@ from typing import Any
 import onnx
 
 from tensorwood.base.errors import ModelError
+from tensorwood.encode.strategy import Strategy
 from tensorwood.host.walk import metadata_entry, set_metadata_entry
 from tensorwood.model.features import Category, CategoryList, CutName, Doubt, Feature, Unseen
 from tensorwood.model.lineup import open_lists
@@ -175,3 +176,7 @@ def _migrate_from_1(record: _Json) -> None:
         feature["unseen"] = "missing" if feature["unseen_is_missing"] else "refused"
         if record["source_format"] == "scikit-learn" and feature["categories"]:
             feature["dates"] = all(_NUMPY_DATE.fullmatch(str(name)) for name in feature["categories"])
+
+
+def is_sliced(record: Metadata | None) -> bool:
+    return record is not None and any(Strategy.SLICED.value in each for each in record.strategies)

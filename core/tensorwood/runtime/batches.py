@@ -8,6 +8,7 @@ import onnx
 
 from tensorwood.base.errors import DataError
 from tensorwood.base.progress import Progress, silent
+from tensorwood.encode.plan import MANY_ROWS
 from tensorwood.graph import metadata
 from tensorwood.graph.column_inputs import ColumnFeeder
 from tensorwood.host import walk
@@ -205,7 +206,8 @@ def chunk_rows(facts: metadata.Metadata | None, device: Device) -> int:
     """The most rows that the device is given at a time."""
     if facts is None:
         return _MOST_ROWS
-    fitting = max(1, device.working_bytes // max(1, facts.row_bytes))
+    fewest = MANY_ROWS if metadata.is_sliced(facts) and facts.target == "cpu" else 1
+    fitting = max(fewest, device.working_bytes // max(1, facts.row_bytes))
     if facts.chunk_rows and facts.chunk_rows <= fitting:
         return max(_MOST_ROWS, 2 * facts.chunk_rows)  # The graph does its own chunking.
     return min(fitting, _MOST_ROWS)

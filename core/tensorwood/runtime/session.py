@@ -12,7 +12,6 @@ from google.protobuf.message import EncodeError
 from tensorwood.base.child import Child
 from tensorwood.base.errors import DeviceError, ModelError, TensorwoodError
 from tensorwood.base.progress import Progress, silent
-from tensorwood.encode.strategy import Strategy
 from tensorwood.graph import files, metadata
 from tensorwood.model.arrays import Array
 from tensorwood.model.model import Feeds
@@ -49,7 +48,8 @@ class Session(Proxy):
 
     def load(self, graph: onnx.ModelProto | bytes | Path, progress: Progress = silent) -> None:
         """Replace the graph. On a GPU this is much quicker than a new session."""
-        if self.device.name == "openvino" and isinstance(graph, onnx.ModelProto) and _is_sliced(graph):
+        is_openvino = self.device.name == "openvino"
+        if is_openvino and isinstance(graph, onnx.ModelProto) and metadata.is_sliced(metadata.read(graph)):
             raise DeviceError(
                 "OpenVINO cannot run a sliced graph: it does not compute on whole numbers bit for bit. "
                 "Convert again with --target gpu, and the strategy auto."
@@ -93,11 +93,6 @@ def refuse_timing(device: Device) -> None:
             f"No timings are taken from {device.description}: they would say nothing about a GPU. "
             f"{device.advice} {USE_THE_CPU}"
         )
-
-
-def _is_sliced(graph: onnx.ModelProto) -> bool:
-    record = metadata.read(graph)
-    return record is not None and any(Strategy.SLICED.value in each for each in record.strategies)
 
 
 def loadable(graph: onnx.ModelProto, held: ExitStack) -> bytes | Path:

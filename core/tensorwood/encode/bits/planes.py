@@ -144,7 +144,11 @@ class PlaneMaker:
 
     def _by_rank(self, b: Builder, ranks: str, padding: Padding) -> Part:
         """A rank exceeds j if its high digit exceeds that of j, or equals it and the low one exceeds."""
-        words, count, (n_bits, low_bits, pairs, line) = self.words, len(self.ranked_columns), self._rank_digits
+        words, count, (n_bits, low_bits, pairs, line) = (
+            self.words,
+            len(self.ranked_columns),
+            self._rank_digits,
+        )
         parts = [ranks]
         if n_bits > 8:  # Only from a whole number does a cast keep the lowest bits.
             parts = [b.cast(each, np.int32) for each in (ranks, b.op("Mul", ranks, b.constant(2.0**-8)))]
@@ -158,7 +162,9 @@ class PlaneMaker:
 
         pair = b.table("high_digit", pairs, np.int32)
         equal, high = (b.op("Gather", b.reshape(each, n_high * count, -1), pair) for each in (equal, high))
-        low = b.op("Gather", b.reshape(low, n_low, count, -1), b.table("column", pairs % count, np.int32), axis=1)
+        low = b.op(
+            "Gather", b.reshape(low, n_low, count, -1), b.table("column", pairs % count, np.int32), axis=1
+        )
         passed = b.op("BitwiseAnd", b.reshape(low, n_low, -1), b.reshape(equal, -1))
         planes = b.op("Add", passed, b.reshape(high, -1))  # [low digits, pairs × words]
         return [b.reshape(planes, n_low * len(pairs), -1)], line, n_low * len(pairs)

@@ -100,6 +100,10 @@ class Route(ABC):
         yield cls(shape.depth)
 
     @classmethod
+    def serves(cls, asked: Strategy | None) -> bool:
+        return asked in (None, cls.strategy)
+
+    @classmethod
     def most_slots(cls, numbering: SlotNumbering) -> int:
         """The largest tree that it takes."""
         return 2**31

@@ -53,6 +53,10 @@ class Walk(Route):
             ):
                 yield cls(levels, sliced, tuple(found))
 
+    @classmethod
+    def serves(cls, asked: Strategy | None) -> bool:
+        return asked is Strategy.SLICED or super().serves(asked)
+
     @property
     def counts_as(self) -> Strategy:
         if self.sliced_top:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import onnx
 
-from tensorwood.encode.plan import FEW_ROWS
+from tensorwood.encode.plan import FEW_ROWS, MANY_ROWS
 from tensorwood.host import walk
 from tensorwood.model.columns import Feeds, row_count, some_rows
 from tensorwood.verification.compare.pairing import Outputs
@@ -30,12 +31,16 @@ class Pace:
 
     def run(self, call: Callable[[Feeds], Outputs], feeds: Feeds) -> Outputs:
         """For a graph whose rows are independent."""
-        count = row_count(feeds)
+        if self._few is None:
+            return call(feeds)
         if self._few:
             return in_steps(call, feeds, FEW_ROWS)
-        if self._few is None or not 0 < count <= FEW_ROWS:
-            return call(feeds)
-        return some_rows(call(some_rows(feeds, np.arange(FEW_ROWS + 1) % count)), slice(count))
+        return in_steps(partial(_as_many, call), feeds, MANY_ROWS)  # Nothing cuts so many up further.
+
+
+def _as_many(call: Callable[[Feeds], Outputs], feeds: Feeds) -> Outputs:
+    count = row_count(feeds)
+    return some_rows(call(some_rows(feeds, np.arange(max(count, FEW_ROWS + 1)) % count)), slice(count))
 
 
 def in_steps(call: Callable[[Feeds], Outputs], feeds: Feeds, step: int) -> Outputs:
