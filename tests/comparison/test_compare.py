@@ -243,6 +243,8 @@ def test_reasons_in_other_units_are_kept_apart_and_no_change_gives_a_header(file
         written.filter(regex="old_(base|reason)").sum(axis=1), written.old_score, atol=1e-9
     )
     assert "old_reason_region" not in written
+    planted = written.query("region == 'south' and age < 35 and crosses == 'up'")
+    assert planted.main_reason.isin(["region", "age"]).mean() > 0.5
     tensorwood.compare(files[1], files[1], FRAME).export(tmp_path / "none.csv")
     assert pd.read_csv(tmp_path / "none.csv").empty
 

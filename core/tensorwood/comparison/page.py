@@ -60,7 +60,7 @@ def _parts(table: ScoredTable, progress: Progress) -> dict[str, Any]:
             _Row(wording.row_cells(table, row), main[at] or "", _reason_lines(table, reasons, at, row))
             for at, row in enumerate(rows.tolist())
         ],
-        "notes": [*wording.reasons_note(reasons), *explainer.notes],
+        "notes": [*(wording.reasons_note(reasons) if reasons.same_unit else ()), *explainer.notes],
     }
 
 

@@ -37,6 +37,7 @@ class PairedReasons:
     has: Bools  # [2, names] whether each model has a reason of that name
     values: Floats  # [2, rows, names] the old model's, then the new one's; NaN where it has no such column
     change: Floats  # [rows] of the score
+    scales: Floats  # [2] ones or, if the units differ, each model's mean total of absolute reasons
 
     @property
     def same_unit(self) -> bool:
@@ -45,10 +46,9 @@ class PairedReasons:
 
     @cached_property
     def levelled(self) -> Floats:
-        """[2, rows, names] on one scale: as they are or, if the units differ, as shares of a row's total."""
-        values = np.nan_to_num(self.values)
-        totals = np.abs(values).sum(axis=2, keepdims=True)
-        return values if self.same_unit else values / np.where(totals > 0, totals, 1)
+        """[2, rows, names] on one scale."""
+        levelled: Floats = np.nan_to_num(self.values) / self.scales[:, None, None]
+        return levelled
 
     @property
     def shift(self) -> Floats:
@@ -87,7 +87,7 @@ class PairedExplainer:
         """What a reader must know of these reasons."""
         for at, scored in enumerate(table.sides):
             try:
-                side = _Side(scored, named(span(progress, at / 2, at / 2 + 0.5), _STEP))
+                side = _Side(scored, named(span(progress, at * 0.3, at * 0.3 + 0.3), _STEP))
             except ModelError as error:
                 self._sides.append(None)
                 self.notes.append(f"{scored.role.capitalize()} model: {error}")
@@ -105,11 +105,15 @@ class PairedExplainer:
         self._has = np.array(
             [np.isin(range(len(self.names)), side.places if side else []) for side in self._sides]
         )
+        self._scales = np.ones(2)
         if old and new and old.unit != new.unit:
+            sample = self.reasons(some_of(len(table), SAMPLED_ROWS), span(progress, 0.6, 1)).values
+            totals = np.nansum(np.abs(sample), axis=2).mean(axis=1)
+            self._scales = np.where(totals > 0, totals, 1)
             self.notes.insert(
                 0,
                 f"The old model's reasons add up to its {old.title}, and the new one's to its {new.title}. "
-                "They cannot be subtracted, so they are compared as shares of each row's total.",
+                "They cannot be subtracted, so each is ranked against the usual size of its own model's.",
             )
 
     def reasons(self, rows: Ints, progress: Progress = silent) -> PairedReasons:
@@ -119,7 +123,9 @@ class PairedExplainer:
                 values[at][:, side.places] = side.values(
                     rows, named(span(progress, at / 2, at / 2 + 0.5), _STEP)
                 )
-        return PairedReasons(self.names, self.accounts, self._has, values, self._table.change[rows])
+        return PairedReasons(
+            self.names, self.accounts, self._has, values, self._table.change[rows], self._scales
+        )
 
     def weights(self, progress: Progress = silent) -> ColumnWeights:
         """From a sample of the table."""
