@@ -104,7 +104,7 @@ def make_wide(folder):
 
 
 def by_pandas(model, table, output):
-    """What a user would write: read, score with the model's library, and write the other columns and the results."""
+    """What a user would write: read, score with the model's library, and write the same table."""
     import pandas as pd
 
     words = {f"word{at}": "category" if model.suffix != ".joblib" else "str" for at in range(WORDS)}
@@ -147,7 +147,7 @@ def agree(ours, theirs):
 
 
 def predict(folder, model, table):
-    output = folder / ("ours.csv" if ".csv" in table or ".jsonl" in table else "ours.parquet")
+    output = folder / f"ours{os.getpid()}.{'csv' if '.csv' in table or '.jsonl' in table else 'parquet'}"
     return output, *measured([*PREDICT, folder / model, "--data", folder / table, "-o", output])
 
 

@@ -25,12 +25,14 @@ def core() -> Any:
     return arro3.core
 
 
+@functools.cache
 def kind_named(name: str) -> Kind:
     """Such as `float64` or `string`."""
     kind: Kind = getattr(core().DataType, name)()
     return kind
 
 
+@functools.lru_cache(1024)
 def _is(kind: Kind, *families: str) -> bool:
     return any(getattr(type(kind), f"is_{family}")(kind) for family in families)
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 PARQUET, FEATHER, ARROW_STREAM = "Parquet", "Feather", "Arrow stream"
 _STEP = "Checking the data"
+_CHECKED_CELLS = 1 << 20
 
 
 def batches(path: Path, kind: str, rows: int = 1024) -> "RecordBatchReader":
@@ -45,5 +46,6 @@ def _counts(paths: Sequence[Path], kind: str) -> list[int]:
     counts = []
     for at, path in enumerate(paths):
         report(at / len(paths), _STEP)
-        counts.append(sum(batch.num_rows for batch in batches(path, kind)))
+        rows = max(1, _CHECKED_CELLS // max(1, len(batches(path, kind).schema)))
+        counts.append(sum(batch.num_rows for batch in batches(path, kind, rows)))
     return counts

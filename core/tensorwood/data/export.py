@@ -104,7 +104,14 @@ def _write_parquet(stream: IO[bytes], batches: Iterator[Columns]) -> None:
 
     sink = _Sink(stream, failures)
     reader = RecordBatchReader.from_batches(schema, itertools.takewhile(lambda _: not failures, records()))
-    write_parquet(reader, sink, compression="snappy", max_row_group_size=_GROUP_ROWS)  # type: ignore[arg-type]
+    repeating = {field.name: field.type == arrow.kind_named("string") for field in map(schema.field, first)}
+    write_parquet(
+        reader,
+        sink,  # type: ignore[arg-type]
+        compression="snappy",
+        max_row_group_size=_GROUP_ROWS,
+        column_dictionary_enabled={(name,): each for name, each in repeating.items()},
+    )
     if failures:
         raise failures[0]
 

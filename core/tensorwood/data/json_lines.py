@@ -1,5 +1,6 @@
 """JSON Lines: an object for each row. Any line may bring a new key or type, so all are looked at first."""
 
+import contextlib
 import functools
 import itertools
 import json
@@ -103,15 +104,26 @@ def _survey(
 def _batches(
     path: Path, encoding: str, kinds: dict[str, str], mixed: set[str], rows: int
 ) -> Iterator["RecordBatch"]:
+    from arro3.core import Field, RecordBatch, Schema
+    from arro3.io import read_json
+
+    schema = Schema([Field(name, arrow.kind_named(kind)) for name, kind in kinds.items()])
     with opened_text(path, encoding) as (stream, _):
         lines = itertools.filterfalse(str.isspace, stream)
         while some := list(itertools.islice(lines, min(rows, _LINES_AT_A_TIME))):
-            records = json.loads(f"[{','.join(some)}]")
-            columns = [
-                _column([record.get(name) for record in records], kind, name in mixed)
-                for name, kind in kinds.items()
-            ]
-            yield arrow.core().RecordBatch.from_arrays(columns, names=[*map(str, range(len(columns)))])
+            batch = None
+            # Arrow is quicker, but takes neither NaN nor Infinity, and has no type of its own for that error.
+            with contextlib.suppress(Exception):
+                if not mixed:
+                    batch = read_json("".join(some).encode(), schema, batch_size=len(some)).read_next_batch()
+            if batch is None:
+                records = json.loads(f"[{','.join(some)}]")
+                columns = [
+                    _column([record.get(name) for record in records], kind, name in mixed)
+                    for name, kind in kinds.items()
+                ]
+                batch = RecordBatch(columns, schema=schema)
+            yield batch
 
 
 def _column(cells: list[Any], kind: str, mixed: bool) -> arrow.Column:

@@ -57,7 +57,10 @@ class TableLayout:
 
 def names_found(sheet: Sheet, slots: Sequence[Slot]) -> tuple[int, int]:
     """The most feature names that any one row holds, and the first such row."""
-    keys = {_loose(slot.feature.name) for slot in slots if slot.feature.name}
+    names = {slot.feature.name for slot in slots if slot.feature.name}
+    if names and names <= set(sheet.head[0] if sheet.free_form else sheet.names or ()):
+        return len(names), 0
+    keys = set(map(_loose, names))
     words = {key for key in keys if not is_number(key)}
     best = (0, 0)
     for index, row in enumerate(sheet.head if sheet.free_form and keys else [sheet.names or []]):
@@ -66,7 +69,7 @@ def names_found(sheet: Sheet, slots: Sequence[Slot]) -> tuple[int, int]:
         count = len(found) if found & words or (found == keys and not index) else 0
         best = max(best, (count, -index))
         if count == len(keys):
-            break
+            return len(names), index
     return best[0], -best[1]
 
 
@@ -189,6 +192,8 @@ def _by_name(layout: TableLayout, sheet: Sheet, slots: Sequence[Slot], aside: Se
     free = dict(enumerate(layout.header or ()))
     columns: dict[int, int] = {}
     for key in _KEYS:
+        if len(columns) == len(names):
+            break
         offered: dict[str, list[int]] = {}
         for column, name in free.items():
             offered.setdefault(key(name), []).append(column)

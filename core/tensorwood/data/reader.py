@@ -268,7 +268,7 @@ class TableReader:
                 values = np.stack([texts[at] for at in range(start, end)], axis=1)
             else:
                 dtype = np.float64 if np.dtype(given.dtype).kind == "f" else given.dtype
-                values = np.ascontiguousarray(part.numbers[start:end].T, dtype)
+                values = part.numbers[start:end].T.astype(dtype, copy=False)
             feeds[given.name], start = given.shaped(values), end
         self._sample.add(feeds)
         return feeds
