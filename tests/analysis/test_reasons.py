@@ -114,6 +114,18 @@ def test_weights_last_through_an_export_to_xgboost(tmp_path):
     np.testing.assert_allclose(theirs, booster.predict(rows, pred_contrib=True), atol=1e-5)
 
 
+def test_an_offset_is_a_reason_of_its_own():
+    frame, signal = credit()
+    frame, exposure = frame[["age", "debt"]], np.linspace(-1, 1, len(frame), dtype=np.float32)
+    matrix = xgboost.DMatrix(frame, boosters.target(signal, "positive"), base_margin=exposure)
+    booster = xgboost.train({"objective": "count:poisson", "nthread": 1}, matrix, 4)
+    reasons = explain(tensorwood.load(booster, offset="exposure"), frame.assign(exposure=exposure))
+    theirs = booster.predict(matrix, pred_contribs=True)
+    # XGBoost counts the offset into each row's base.
+    np.testing.assert_allclose(reasons.values[:, :, 0] + [0, 0, reasons.base[0]], theirs, atol=1e-5)
+    np.testing.assert_array_equal(reasons.values[:, 2, 0], exposure)
+
+
 def test_linear_leaves_keep_their_slopes_apart(tmp_path):
     booster, rows = boosters.train_lightgbm(linear_tree=True), boosters.training_data()[0]
     reasons = explain(loaded(boosters.saved(booster), tmp_path), rows)

@@ -57,7 +57,7 @@ def against_shap(name, trained, rows):
 
 
 def repaints(trained, rows):
-    from PySide6.QtCore import QEventLoop
+    from PySide6.QtCore import QEvent, QEventLoop, QObject
     from PySide6.QtWidgets import QApplication
 
     from tensorwood_gui.state.navigation import Page
@@ -66,7 +66,15 @@ def repaints(trained, rows):
     from tensorwood_gui.views.window import Windows
     from tests.support.window import User, leave
 
-    application = QApplication([])
+    class Watcher(QObject):
+        painted = None
+
+        def eventFilter(self, watched, event):
+            if event.type() == QEvent.Type.Paint:
+                self.painted = view.waterfall
+            return False
+
+    application, watcher = QApplication([]), Watcher()
     theme.apply("light")
     with tempfile.TemporaryDirectory() as name:
         trained.save_model(model := Path(name, "model.ubj"))
@@ -75,16 +83,15 @@ def repaints(trained, rows):
         user.window.resize(1366, 700)
         user.drop(model, data)
         user.tab("Explain")
-        user.wait()
+        user.type("Cut-off", "1")  # So that the search for what would change the score competes.
         document, view = user.document, user.window.pages.page(Page.EXPLAIN).reasons.waterfall
+        view.viewport().installEventFilter(watcher)
         times = []
         for place in range(1, PICKS + 1):
             start, used = time.perf_counter(), time.process_time()
             document.inspection.pick(place)
-            while not document.explaining.row.current:
+            while not (document.explaining.row.current and watcher.painted is document.explaining.waterfall):
                 application.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
-            assert view.waterfall is document.explaining.waterfall
-            application.processEvents()
             times.append((time.process_time() - used, time.perf_counter() - start))
             user.wait()
         leave(windows)

@@ -38,7 +38,7 @@ class Aspect:
         if self.link is Link.SOFTMAX:
             return f"Reasons add up to the {self.title}. The other classes' margins count too."
         if not self.decides:
-            return f"Reasons add up to the {self.title}, which is only part of what decides the score."
+            return f"Reasons add up to the {self.title}, not to the score itself."
         if self.link is None:
             return f"Reasons add up to the {self.title}."
         return f"Reasons add up in the {self.title}, which rises and falls with the score."
@@ -104,7 +104,7 @@ def aspects(explainer: Explainer, score: Score) -> tuple[Aspect, ...]:
     if explainer.alike and source is None and len(own) == len(shown):
         outputs = tuple(each.outputs[0] for each in found)
         found.insert(
-            0, replace(own[0], outputs=outputs, title=f"mean {own[0].title} in {len(own)} ensembles")
+            0, replace(own[0], outputs=outputs, title=f"mean {own[0].title}")
         )
     return tuple(found)
 

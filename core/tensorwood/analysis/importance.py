@@ -76,4 +76,4 @@ def _quick_rows(model: Model) -> int:
     for forest in (each.forest for each in model.ensembles):
         depth = np.minimum(forest.depth[forest.is_leaf], forest.n_features)
         steps += float((depth * np.where(depth > 8, depth / 2, 1)).sum()) * forest.width**0.5
-    return int(np.clip(_QUICK_STEPS / steps, _FEWEST_ROWS, _MOST_ROWS))
+    return int(float(f"{np.clip(_QUICK_STEPS / steps, _FEWEST_ROWS, _MOST_ROWS):.1g}"))

@@ -219,8 +219,8 @@ class Explainer:
             if self.combining is None or (np.count_nonzero(self.combining.matrix, axis=0) > 1).any():
                 yield (
                     f"The model has {len(ensembles)} ensembles, and its score is not a weighted sum of their "
-                    "margins. So the reasons explain each ensemble's own margin, "
-                    f"{'or the mean of those, and ' if self.alike else ''}not the final score."
+                    "margins. So there are reasons for each ensemble's own margin"
+                    + (", and for the mean of those." if self.alike else ", but none for the final score.")
                 )
         elif model.combining.operators and self.combining is None:
             yield (

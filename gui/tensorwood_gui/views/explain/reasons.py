@@ -28,19 +28,19 @@ class ReasonsPane(WaitingPane):
         )
         self.aspect.activated.connect(lambda: self._explaining.select_aspect(self.aspect.currentData()))
         self.header.addWidget(self.aspect)
-        self.headline, self.others, self.gist, self.edits = Line(), Line(muted=True), Line(), Line()
+        self.headline, self.others = Line(), text.label(wrap=True, muted=True)
+        self.gist, self.edits = text.label(wrap=True, selectable=True), text.label(wrap=True)
         text.embolden(self.headline, 1.25)
         self.undo = link("Undo edits", document.inspection.undo_edits)
         editor = Editor(document.inspection, self)
         editor.refused.connect(self._refuse)
         self.waterfall = WaterfallView(document.jobs, editor)
         self.waterfall.picked.connect(self._explaining.select_column)
-        self.waterfall.picked.connect(self.opened)
+        self.waterfall.asked_about.connect(self.opened)
         self.notes = text.label(wrap=True, muted=True)
         self.notes.setFont(small_font(self))
         for line in (self.headline, self.others, self.gist):
             self.content.addWidget(padded(line))
-        # Always there, so that an edit does not move the line that was just typed in.
         edits = QHBoxLayout()
         edits.addStrut(self.undo.sizeHint().height())
         edits.addWidget(padded(self.edits), 1)
@@ -66,12 +66,14 @@ class ReasonsPane(WaitingPane):
         self.headline.setText(row.headline)
         self.others.setText(row.others)
         self.others.setVisible(bool(row.others))
-        self.gist.setText(row.gist(waterfall))
+        self.gist.setText(text.shortened(row.gist(waterfall)))
         colours = theme.colours
         hint = "Click a reason for its splits. Double-click a value to try another."
         self._tell(row.edits or hint, colours.edited if row.edits else colours.muted)
         self.undo.setVisible(bool(row.edits))
-        self.notes.setText(" ".join([waterfall.aspect.reading, *row.explainer.notes]))
+        aspect = waterfall.aspect
+        axis = [f"The axis shows the {row.score.title}."] if aspect.decides and aspect.link else []
+        self.notes.setText(" ".join([*axis, aspect.reading, *row.explainer.notes]))
         self._say()
         self.waterfall.show_row(row, waterfall, self._explaining.reason)
 
@@ -79,8 +81,8 @@ class ReasonsPane(WaitingPane):
         self._tell(words, theme.colours.bad)
 
     def _tell(self, words: str, colour: str) -> None:
-        self.edits.setText(words)
-        if self.edits.styleSheet() != (sheet := f"Line {{ color: {colour} }}"):
+        self.edits.setText(text.shortened(words))
+        if self.edits.styleSheet() != (sheet := f"QLabel {{ color: {colour} }}"):
             self.edits.setStyleSheet(sheet)
 
     def _unexplainable(self) -> str:

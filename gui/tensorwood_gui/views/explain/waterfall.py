@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF, QResizeEvent
+from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QPen, QPolygonF, QResizeEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QHeaderView,
@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 
 from tensorwood.analysis.row_reasons import RowReasons
 from tensorwood.analysis.waterfall import Fall, Waterfall
+from tensorwood.model.phrases import number
 from tensorwood_gui.inspect.listing.cells import PAD, Index
 from tensorwood_gui.inspect.listing.columns import ListColumn
 from tensorwood_gui.inspect.listing.table import Listing
@@ -36,6 +37,8 @@ _FEWEST = 5
 class WaterfallView(Listing):
     picked = Signal(int)
     """With the column of a reason that was clicked or moved to."""
+    asked_about = Signal()
+    """A reason was clicked, and not on its value, which is for editing."""
 
     def __init__(self, jobs: Jobs, editor: Editor) -> None:
         super().__init__("Reasons", jobs)
@@ -52,8 +55,7 @@ class WaterfallView(Listing):
         self.horizontalHeader().setSectionsClickable(False)
         self.horizontalHeader().sectionResized.connect(self._place_axis)
         self.chosen.connect(self._pick)
-        self.clicked.connect(lambda index: self._open(int(self.items[index.row()])))
-        self.opened.connect(self._open)
+        self.clicked.connect(self._click)
 
     def show_row(self, row: RowReasons, waterfall: Waterfall, selected: int) -> None:
         self._selected = selected
@@ -63,6 +65,11 @@ class WaterfallView(Listing):
             self._lay_out()
         elif selected in self.falls:
             self.mark(selected)
+
+    @property
+    def cutoff_text(self) -> str:
+        cutoff = self._row.score.cutoff if self._row else None
+        return "" if cutoff is None else f"cut-off {number(cutoff, exact=True)}"
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -78,12 +85,28 @@ class WaterfallView(Listing):
         editable = index.isValid() and self._is_raw(int(self.items[index.row()]))
         return editable and super().edit(index, trigger, event)  # type: ignore[arg-type]
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Space does what a click does, and so does Enter where there is nothing to edit."""
+        index, enters = self.currentIndex(), event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if index.isValid() and (
+            event.key() == Qt.Key.Key_Space or (enters and not self._is_raw(int(self.items[index.row()])))
+        ):
+            self._click(index.siblingAtColumn(0))
+        else:
+            super().keyPressEvent(event)
+
     def _is_raw(self, item: int) -> bool:
         return self._row is not None and 0 <= item < self._row.explainer.raw
 
     def _pick(self, item: int) -> None:
         if item >= 0:
             self.picked.emit(item)
+
+    def _click(self, index: Index) -> None:
+        on_value, item = index.column() == VALUE, int(self.items[index.row()])
+        self._open(item)
+        if item >= 0 and not on_value:
+            self.asked_about.emit()
 
     def _open(self, item: int) -> None:
         self._pick(item)
@@ -189,7 +212,7 @@ class _Axis(QWidget):
         area, colours = QRectF(self.rect()), theme.colours
         marks = [(*mark, colours.muted) for mark in waterfall.marks()]
         if waterfall.cutoff is not None and waterfall.shows_cutoff:
-            marks.insert(0, (waterfall.cutoff, "cut-off", colours.text))
+            marks.insert(0, (waterfall.cutoff, self._view.cutoff_text, colours.text))
         taken: list[QRectF] = []
         with QPainter(self) as painter:
             for place, words, colour in marks:
