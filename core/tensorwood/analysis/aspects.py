@@ -103,9 +103,7 @@ def aspects(explainer: Explainer, score: Score) -> tuple[Aspect, ...]:
         found.append(replace(aspect, outputs=(first + aspect.outputs[0],), title=aspect.title + where))
     if explainer.alike and source is None and len(own) == len(shown):
         outputs = tuple(each.outputs[0] for each in found)
-        found.insert(
-            0, replace(own[0], outputs=outputs, title=f"mean {own[0].title}")
-        )
+        found.insert(0, replace(own[0], outputs=outputs, title=f"mean {own[0].title}"))
     return tuple(found)
 
 

@@ -1,7 +1,7 @@
 """`OnDemand`: a result that is worked out in the background once a view asks for it."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -22,6 +22,7 @@ class OnDemand(QObject, Generic[T]):
         self.value: T | None = None
         self.fault = ""
         self.cancelled = False
+        self._first: OnDemand[Any] | None = None
         jobs.changed.connect(self._notice_cancel)
 
     @property
@@ -29,7 +30,14 @@ class OnDemand(QObject, Generic[T]):
         """`value` is not one that is only kept on show."""
         return self.value is not None and not (self._due or self._running)
 
+    def wait_for(self, first: "OnDemand[Any]") -> None:
+        """Start only once that is not at work. Threads share the interpreter, so both would come late."""
+        self._first = first
+        first.changed.connect(lambda: self.changed.emit() if self._due and not first._running else None)
+
     def get(self) -> T | None:
+        if self._first is not None and self._first._running:
+            return self.value
         if self._due and (planned := self._plan()) is not None:
             self._due = False
             if planned[0]:

@@ -43,6 +43,8 @@ class ExplainPage(QWidget):
         self.beside = _tabs(
             "About this row", {name: make(document) for name, make in _BESIDE_REASONS.items()}
         )
+        for result in (document.responding.proposal, document.responding.own):
+            result.wait_for(document.explaining.row)
         self.reasons.opened.connect(self._show_splits)
         beside_importance = _side_by_side(ResponsePane(document, of_row=False), TrendPane(document), 0.76)
         beside_importance.setOrientation(Qt.Orientation.Vertical)
