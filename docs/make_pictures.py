@@ -14,6 +14,7 @@ from pathlib import Path
 import lightgbm
 import onnxmltools
 from onnxmltools.convert.common.data_types import FloatTensorType
+from PySide6.QtWidgets import QTabWidget
 
 from tensorwood_gui.application import Application
 from tensorwood_gui.launch import collect_on_this_thread
@@ -22,6 +23,7 @@ from tensorwood_gui.state.settings import Settings
 from tensorwood_gui.theme import theme
 from tensorwood_gui.views.window import Windows
 from tensorwood_resources import examples
+from tests.support.inspecting import click
 from tests.support.window import User, leave
 
 IMAGES = Path(__file__).parent / "images"
@@ -29,9 +31,38 @@ LOANS, RENTS, _, CHURN = examples()
 
 
 def take(user, name, widget=None):
-    user.window.status.clearMessage()
     settle(user.document.jobs)
+    user.window.status.clearMessage()
     save_picture(widget or user.window, IMAGES / f"{name}.png")
+
+
+def why(user, folder):
+    user.drop(LOANS.model, LOANS.data)
+    user.type("Find a row", "A1018")
+    user.tab("Explain")
+    take(user, "why")
+
+
+def retrained(user, folder):
+    user.drop(CHURN.model, CHURN.data)
+    user.choose("Class of interest", "cancels")
+    user.tab("Compare")
+    user.drop(CHURN.retrained)
+    user.click_row(user.find("Rows that changed"), 0)
+    take(user, "retrained")
+
+
+def response(user, folder):
+    theme.apply("dark")
+    user.drop(CHURN.model, CHURN.data)
+    user.choose("Class of interest", "cancels")
+    user.tab("Explain")
+    user.find("Questions", QTabWidget).setCurrentIndex(1)
+    user.wait()
+    user.click_row(user.find("Importance"), 1)
+    plot = user.find("Response curve")
+    click(plot, plot.place_of(0, 4))
+    take(user, "response")
 
 
 def window(user, folder):
@@ -59,7 +90,8 @@ def row(user, folder):
 def table(user, folder):
     user.drop(CHURN.model, CHURN.data)
     user.keys("Ctrl+T")
-    user.type("Filter the rows", "score > 0.4")
+    user.choose("Class of interest", "cancels")
+    user.type("Filter the rows", "score > 0.4 and contract = monthly")
     user.click_row(user.find("Rows of the data"), 3)
     user.window.resize(user.window.width(), user.window.minimumHeight())
     take(user, "table")
@@ -98,7 +130,7 @@ def main():
     logging.disable(logging.WARNING)
     _application = Application([])
     IMAGES.mkdir(exist_ok=True)
-    for scene in (window, row, table, verify, speed, queue):
+    for scene in (why, retrained, response, window, row, table, verify, speed, queue):
         if sys.argv[1:] and scene.__name__ not in sys.argv:
             continue
         theme.apply("light")

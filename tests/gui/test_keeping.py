@@ -69,3 +69,15 @@ def test_names_and_the_cut_off_reach_the_check(working):
     assert "Decisions flipped at 0.2" in user.find("Details of the check").toPlainText()
     user.type("Find a row", "A-9")
     assert "No row has the applicant “A-9”" in user.window.status.currentMessage()
+
+
+def test_the_rows_keys_work_on_the_explain_tab(working):
+    user, inspection = working, working.document.inspection
+    user.tab("Explain")
+    user.window.pages.tabs.setFocus()
+    user.keys("Alt+Down")
+    assert user.find("Find a row").text() == "A-108"
+    user.keys("Alt+Up")
+    assert inspection.picked.edits
+    user.keys("Ctrl+Z")
+    assert not inspection.edits

@@ -80,6 +80,7 @@ class Pages(QWidget):
         layout.setContentsMargins(8, 2, 8, 6)
         layout.setSpacing(6)
         self.score_bar = ScoreBar(document, commands["find"], commands["names"])
+        self.score_bar.addActions(self._inspect.row.row_keys)
         top = QHBoxLayout()
         top.addWidget(self.tabs, 1)
         top.addWidget(self.score_bar)

@@ -56,6 +56,8 @@ class RowPane(Pane):
             self.undo,
             self.data.export,
         ]
+        self.row_keys = [*self.commands[:2], self.undo]
+        """The commands that serve every tab that speaks of the row."""
         self.header.setContentsMargins(2, 0, 0, 0)
         self.header.addWidget(self.tabs)
         self.header.addStretch()

@@ -58,7 +58,7 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         for item in (self._rivals, self._before, self._curve, self._dots, self._marker):
             plot.addItem(item)
         self.cutoff = pg.InfiniteLine(
-            angle=0, label="cut-off", labelOpts={"position": 0.9, "anchors": [(0.5, 0)] * 2}
+            angle=0, label="cut-off", labelOpts={"position": 1, "anchors": [(1, 0)] * 2}
         )
         self.cutoff.label.setFont(small_font(self))
         plot.addItem(self.cutoff)

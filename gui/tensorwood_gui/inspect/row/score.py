@@ -35,7 +35,7 @@ class ScorePane(Pane):
         self.header.addWidget(self.outputs)
         self.result, self.side = text.heading(scale=1.25), Line()
         self.result.setMinimumWidth(1)
-        self.others, self.effect, self.margin = Line(), Line(), Line(muted=True)
+        self.others, self.effect, self.margin = Line(), text.label(wrap=True), Line(muted=True)
         self.plot = BuildUpPlot(inspection)
         self.classes = Listing("Score of each class", jobs)
         self.classes.chosen.connect(inspection.scoring.set_interest, Qt.ConnectionType.QueuedConnection)

@@ -27,7 +27,7 @@ def key_of(selection: Selection, colours: Colours) -> list[LegendEntry]:
         if len(names) > len(hues):
             return [*entries, LegendEntry("bars are classes; colours repeat")]
         return entries + [LegendEntry(name, swatch(hue)) for name, hue in zip(names, hues, strict=False)]
-    if selection.forest.n_outputs > 1:
+    if selection.forest.n_outputs > 1 or selection.forest.head.labels:
         entries.append(
             LegendEntry(f"{names[selection.forest.tree_output[selection.tree] + selection.column]}:")
         )
