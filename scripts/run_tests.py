@@ -12,7 +12,7 @@ from environment import Environment
 
 def development_environment() -> Environment:
     environment = Environment()
-    system.require(system.RUNNING, system.software_adapter(), {"strace": "strace"})
+    system.require(system.RUNNING, system.software_adapter(), system.SPARK, {"strace": "strace"})
     environment.link_project("dev")
     return environment
 

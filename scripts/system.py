@@ -34,6 +34,9 @@ RUNNING: Needs = {
     "libxkbcommon-x11-0": "libxkbcommon-x11.so.0",
 }
 
+SPARK: Needs = {"default-jre-headless": "java"}
+"""For its tests. Spark 4 takes Java 17 or later."""
+
 SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 _LAVAPIPE = "libvulkan_lvp.so"
 

@@ -21,6 +21,7 @@ from tensorwood.graph import files
 from tensorwood.runtime.backends import CPU_PROVIDER
 from tensorwood.runtime.backends.onnxruntime import open_session
 from tensorwood.runtime.batches import Batcher
+from tensorwood_resources import examples
 from tests.benchmarks.racing import print_table, verdict
 
 NUMBERS, WORDS, TREES, MANY = 17, ["region", "plan", "channel"], 100, 100_000
@@ -71,7 +72,7 @@ def raced(model, frame, rounds, repeats):
     session = open_session(served.engine.source, CPU_PROVIDER, 1)
     forms = {
         "Dictionary": frame.to_dict("records")[0] if len(frame) == 1 else frame.to_dict("list"),
-        "Array": frame.to_numpy(),
+        "Array": frame[list(predictor.columns)].to_numpy(),
         "pandas": frame,
         "Polars": pl.from_pandas(frame),
         "Arrow": pa.Table.from_pandas(frame),
@@ -79,7 +80,9 @@ def raced(model, frame, rounds, repeats):
     if len(frame) == 1:
         # As read_csv leaves it, with an array for each column; and with pandas' own categories.
         apart = pd.concat([frame[[name]] for name in frame], axis=1)
-        forms["pandas, scattered"] = apart.astype(dict.fromkeys(WORDS, "category"))
+        forms["pandas, scattered"] = apart.astype(
+            dict.fromkeys(frame.select_dtypes(exclude="number"), "category")
+        )
     calls = {name: lambda data=data: predictor(data) for name, data in forms.items()}
     found = seconds(
         {"bare": lambda: [session.run(None, batch) for batch in batches], **calls}, rounds, repeats
@@ -100,6 +103,10 @@ def main():
         ]:
             one.append((f"{name}, {form}", *raced(given, table(1), 40, 25)))
         many.append((name, *raced(model, table(MANY), 3, 1)))
+    for example in examples():
+        one.append(
+            (f"Example `{example.model.name}`", *raced(example.model, pd.read_csv(example.data)[:1], 40, 25))
+        )
     for title, unit, rows in [("One row", ("µs", 1e6), one), (f"{MANY:,} rows", ("ms", 1e3), many)]:
         print_table(
             [title, f"Bare, {unit[0]}", *rows[0][2]],

@@ -18,6 +18,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import skl2onnx
 import xgboost
 from catboost import CatBoostRegressor
 from scipy import sparse
@@ -28,7 +29,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 import tensorwood
 from tensorwood import DataError, Predictor
+from tests.formats.test_lightgbm_lineup import random_column, trained
 from tests.support.commands import ENERGY, LOANS, RENTS
+from tests.support.gpu import webgpu
 from tests.support.served import FEATURES, KINDS, WORDS, assert_as_library, fitted, raw_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(abroad|another scale)")
@@ -239,6 +242,53 @@ def test_a_model_without_names_never_takes_named_columns_by_position_in_silence(
         Predictor(model, columns=["a", "a", "b"])
     with pytest.raises(DataError, match="“visits” in another place"):
         Predictor(fitted("lightgbm"), columns=FEATURES[::-1])
+
+
+def test_whichever_column_had_lightgbms_categories_no_batch_is_scored_wrongly(tmp_path):
+    random, scored, refused = np.random.default_rng(1), 0, 0
+    for _ in range(25):
+        frame = pd.DataFrame({f"c {at}": random_column(random) for at in range(random.integers(2, 6))})
+        booster = trained(frame, tmp_path / "model.txt")
+        expected = booster.predict(frame)
+        told = tensorwood.load(booster, category_columns=list(frame.select_dtypes("category")))
+        for model in (told, booster):
+            try:
+                predictor = Predictor(model, threads=1)
+                for rows in (slice(None), slice(3), slice(7, 8), slice(0)):
+                    found = predictor(frame[rows])["prediction"][:, 0]
+                    np.testing.assert_allclose(found, expected[rows], atol=1e-9)
+                scored += model is booster
+            except tensorwood.TensorwoodError as error:
+                assert model is booster
+                assert "--category-columns" in str(error)
+                refused += 1
+    assert scored > refused > 0
+
+
+def test_a_graph_with_an_input_for_each_column_and_text_among_them():
+    frame = raw_table("catboost", 60, 0)[["age", "region", "visits"]].dropna().astype({"age": "float32"})
+    frame["visits"] = frame["visits"].astype("int64")
+    coder = make_column_transformer((OneHotEncoder(), ["region"]), remainder="passthrough")
+    model = make_pipeline(coder, RandomForestRegressor(3, random_state=0)).fit(frame, Y[: len(frame)])
+    graph = skl2onnx.to_onnx(model, frame[:1].astype({"region": object}))
+    predictor = pickle.loads(pickle.dumps(Predictor(graph, threads=1)))
+    for rows in (frame[:1], frame):
+        found = predictor(rows[rows.columns[::-1]])["variable"][:, 0]
+        np.testing.assert_allclose(found, model.predict(rows), atol=1e-6)
+        with pytest.raises(DataError, match="“visits”: the model takes a whole number"):
+            predictor(rows.assign(visits=1.5))
+
+
+def test_threads_take_turns_on_a_gpu():
+    frame, conversion = pd.read_csv(ENERGY.data), tensorwood.convert(ENERGY.model)
+    predictor = Predictor(conversion, device=webgpu().name)
+    with ThreadPoolExecutor(4) as pool:
+        found = [each["prediction"] for each in pool.map(predictor, [frame[at : at + 1] for at in range(8)])]
+    np.testing.assert_allclose(
+        np.vstack(found), tensorwood.predict(ENERGY.model, frame[:8])["prediction"], 1e-5
+    )
+    with pytest.raises(tensorwood.TensorwoodError, match="Convert it"):
+        Predictor(ENERGY.model, device="webgpu")
 
 
 def test_sparse_and_masked_rows_and_an_offset():

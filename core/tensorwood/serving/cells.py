@@ -116,12 +116,7 @@ class _Categories(_Texts):
     def _coded(self, cell: Any, text: str | None) -> Coded:
         book, feature = self._book, self.feature
         code, doubt = book.code(text), ""
-        if (
-            code == UNSEEN
-            and isinstance(cell, float | np.floating)
-            and abs(cell) < 2**24
-            and float(np.float32(cell)) == cell
-        ):
+        if code == UNSEEN and _is_float32(cell):
             # Tables widen a float32 or not, and it may stand for its decimal.
             spellings = (book.code(str(kind(cell))) for kind in (float, np.float32))
             code = next((each for each in spellings if each != UNSEEN), code)
@@ -194,6 +189,11 @@ class _Hashes(_Texts):
                 )
                 return Coded(self.unseen, doubt)
         return Coded(self.unseen)
+
+
+def _is_float32(cell: Any) -> bool:
+    is_small = isinstance(cell, float | np.floating) and abs(float(cell)) < 2**24
+    return is_small and float(np.float32(cell)) == cell
 
 
 def cells_for(slot: Slot, takes_codes: bool) -> Cells:

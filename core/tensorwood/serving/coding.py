@@ -70,7 +70,7 @@ class Coding:
 
     def __call__(self, batch: Batch) -> Coded:
         binding = self.bind(batch.names, batch.width)
-        if not self._lists:
+        if not (self._lists and batch.count):
             return self._coders[binding.bare](batch, binding)
         if self._words_tell:
             try:

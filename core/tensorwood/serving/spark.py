@@ -61,25 +61,30 @@ def scored(frame: Any, served: Served, prefix: str) -> tuple[Any, Sequence[str]]
     doubts, session = _check_schema(frame, served.coding), frame.sparkSession
     outputs, _ = served.columns(batch_of({name: [] for name in frame.columns}, 0))
     names = added_names(frame.columns, outputs, prefix, str.lower)
-    schema = StructType(list(frame.schema.fields))
+    # mapInArrow parses names, so that Sepal.Length would be a field of Sepal. They are numbers meanwhile.
+    numbered = frame.toDF(*(f"_{at}" for at in range(len(frame.columns))))
+    schema = StructType(list(numbered.schema.fields))
     for name, values in zip(names, outputs.values(), strict=True):
         kind = "string" if values.dtype.kind in "OU" else _TYPES.get(values.dtype.name)
         if kind is None:
             raise DataError(f"Spark has no type for the model's output {name!r}, which is {values.dtype}.")
-        schema.add(name, kind)
+        schema.add(f"_{len(schema)}", kind)
     stored = served.stored()
     # Tasks run side by side, so each takes only the cores that it was given.
     stored["threads"] = stored["threads"] or int(session.conf.get("spark.task.cpus", "1"))
     # Spark Connect has no context to broadcast from, and sends the function once, with the plan.
     context = getattr(session, "_sc", None)
     sent = context.broadcast(stored) if context else SimpleNamespace(value=stored)
-    return frame.mapInArrow(partial(_on_worker, sent, names), schema), doubts
+    score = partial(_on_worker, sent, tuple(frame.columns))
+    return numbered.mapInArrow(score, schema).toDF(*frame.columns, *names), doubts
 
 
-def _on_worker(sent: Any, names: list[str], tables: Iterator[Any]) -> Iterator[Any]:
+def _on_worker(sent: Any, names: tuple[str, ...], tables: Iterator[Any]) -> Iterator[Any]:
     served = revived(sent.value)
     for table in tables:
-        columns, doubts = served.columns(batch := served.batch(table))
+        batch = served.batch(table)
+        batch.names = names
+        columns, doubts = served.columns(batch)
         for doubt in doubts:
             warnings.warn(doubt, stacklevel=1)
-        yield batch.beside(dict(zip(names, columns.values(), strict=True)))
+        yield batch.beside({f"_{at}": each for at, each in enumerate(columns.values(), len(names))})
