@@ -70,7 +70,7 @@ def test_each_executor_keeps_one_session_for_partitions_of_any_kind(spark):
     assert len(before) == scored["executor"].nunique() == 2
     assert 1 < scored["partition"].nunique() < PARTITIONS  # So one is empty.
     assert scored.groupby("region")["partition"].nunique().max() == 1
-    assert scored[["plan", "age"]].isna().any().all()
+    assert scored[["plan", "ratio"]].isna().any().all()
 
 
 @pytest.mark.parametrize("kind", KINDS)
