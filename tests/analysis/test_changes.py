@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
@@ -86,6 +88,15 @@ def test_behind_derived_columns_a_suggestion_holds_but_is_not_called_the_nearest
     for each in found.singles:
         frame = case.changed(case.frame[:1], **{each.edits[0].name: each.edits[0].value})
         assert case.library(frame)[0] == pytest.approx(each.score)
+
+
+def test_a_column_that_crosses_only_when_missing_is_not_said_never_to_cross():
+    frame = pd.DataFrame({"age": [*range(40), *[np.nan] * 10]})
+    tree = DecisionTreeClassifier().fit(frame, frame.age.isna())
+    with_gaps, without = (Real(tree, frame[:rows]).responder for rows in (50, 40))
+    assert list(map(str, changes(with_gaps, with_gaps.table[:1]).singles)) == ["age 0 → missing"]
+    found = changes(without, without.table[:1])
+    assert (found.singles, found.unable, found.odd) == ((), (), (0,))
 
 
 def test_it_needs_a_cut_off_and_can_be_cancelled():

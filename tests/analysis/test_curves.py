@@ -91,6 +91,16 @@ def test_curves_equal_the_library_on_the_raw_frame(name):
             assert score == pytest.approx(case.library(frame).mean(), abs=1e-5), (curve.column, value)
 
 
+def test_catboosts_combinations_are_swept_between_their_borders():
+    case = real("catboost")
+    column = case.responder.find("income")
+    assert 1 < case.responder.walks(column) < len(case.responder.axis(column))
+    for name in ("age", "income"):
+        curve = table_curve(case.responder, case.responder.find(name))
+        for step, score in enumerate(curve.scores):
+            assert score == pytest.approx(case.library(case.frame.assign(**{name: curve.value(step)})).mean())
+
+
 def test_a_column_that_is_mixed_with_others_says_that_it_is_not_exact():
     case = Real(wrappers.fitted(make_pipeline(PCA(3), wrappers.forest()), "two"), wrappers.TRAIN[:30])
     curve = row_curve(case.responder, case.responder.table[:1], 0)

@@ -46,11 +46,19 @@ def main():
     print(f"What would change it: {timed(lambda: changes(responder, row))[1]:.2f} s")
     found, seconds = timed(lambda: monotonicities(responder))
     print(f"Monotonicity: {seconds:.2f} s,", json.dumps([each.trend.value for each in found]))
-    ratios = np.array([smallest_change(*stepped_case(seed, 3)) for seed in range(300)])
-    ours, least = ratios[np.isfinite(ratios[:, 1])].T
+    sizes = []
+    for seed in range(300):
+        *_, small = case = stepped_case(seed, 4)
+        best = changes(small, small.table[:1])
+        sizes.append(
+            (*smallest_change(*case, best), min((each.distance for each in best.singles), default=np.inf))
+        )
+    ours, least, single = np.array(sizes).T
+    several = least < single - 1e-12
     print(
-        f"Of {len(ours)} small forests in which a change crosses, the smallest was found in "
-        f"{(ours <= least + 1e-12).sum()}, and none in {np.isinf(ours).sum()}"
+        f"In {several.sum()} of {len(sizes)} small forests the smallest change is to several columns. It was "
+        f"found in {(ours <= least + 1e-12)[several].sum()} of those, "
+        f"and no change in {np.isinf(ours[several]).sum()}"
     )
 
 

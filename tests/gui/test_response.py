@@ -103,10 +103,17 @@ def test_monotonicity_is_proven_or_shown_broken(explaining, library):
     assert library_score(library, user) == pytest.approx(fall.scores[1])
 
 
-def test_rare_leaves_and_the_outcome(explaining, library):
+def test_rare_leaves_and_the_outcome(explaining, library, loans):
     user = explaining
     turn_to(user, "Questions", "Outcome")
     assert f"AUC {roc_auc_score(BAD, library.predict_proba(FRAME)[:, 1]):.4f} against bad" in user.words()
+    listing = user.find("Observed and predicted by node")
+    observed = column(listing, "Observed")[0]
+    user.click_row(listing, 0)
+    assert f"Of bad: {observed} observed" in user.find("Tree").describe(
+        user.document.inspection.selection.node
+    )
+    user.tab("Explain")
     turn_to(user, "Questions", "Rare leaves")
     listing, reached = user.find("Rare leaves"), library.predict(FRAME, pred_leaf=True)
     counts = np.concatenate([np.bincount(each) for each in reached.T])
@@ -115,6 +122,10 @@ def test_rare_leaves_and_the_outcome(explaining, library):
     user.click_row(listing, 0)
     selection = user.document.inspection.selection
     assert selection.traffic.count(selection.node) == int(rows)
+    user.tab("Explain")
+    turn_to(user, "Questions", "Outcome")
+    user.drop(*loans)
+    assert user.document.responding.outcome != "bad"
 
 
 def test_cancelled_work_says_so_and_can_be_started_again(explaining):

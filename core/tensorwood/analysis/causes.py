@@ -1,6 +1,6 @@
 """The splits behind a change of score: where two versions of the same rows part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from tensorwood.base.progress import Progress, silent
 from tensorwood.model.arrays import Floats, Ints
 from tensorwood.model.evaluate import as_seen, goes_left, leaf_values, reach
 from tensorwood.model.forest import Aggregate, Forest
+from tensorwood.model.model import Model
 from tensorwood.runtime.ensemble_rows import ensemble_rows
 
 _BLOCK = 1 << 19
@@ -52,7 +53,23 @@ def causes(responder: Responder, before: Cases, after: Cases, progress: Progress
             means = np.bincount(which, change[order], len(splits)) / len(before)
             parts = (splits, means, counts, source[row[order][most]])
             found += [Cause(index, *each) for each in zip(*(part.tolist() for part in parts), strict=True)]
+    return _largest_first(_merged(responder.model, _largest_first(found)))
+
+
+def _largest_first(found: list[Cause]) -> list[Cause]:
     return sorted(found, key=lambda cause: -abs(cause.change))
+
+
+def _merged(model: Model, found: list[Cause]) -> list[Cause]:
+    """A tree may ask the same in several branches, as CatBoost's do all along a level. The first stands for all."""
+    alike: dict[tuple[object, ...], Cause] = {}
+    for cause in found:
+        forest = model.ensembles[cause.ensemble].forest
+        parts = (forest.tree, forest.feature, forest.rule, forest.threshold, forest.set_id)
+        if first := alike.get(key := (cause.ensemble, *(part[cause.split] for part in parts))):
+            cause = replace(first, change=first.change + cause.change, rows=first.rows + cause.rows)
+        alike[key] = cause
+    return list(alike.values())
 
 
 def _affected(forest: Forest, one: Floats, other: Floats) -> Ints:

@@ -65,6 +65,8 @@ class Changes:
     """The smallest that were found. In each, every edit is needed."""
     unable: tuple[int, ...]
     """Columns of which no value crosses alone."""
+    odd: tuple[int, ...]
+    """Columns that cross alone only with a value that is not suggested. See `Moves.allowed`."""
     unsure: tuple[int, ...]
     """Columns of which none of the values tried does, and free text."""
     locked: tuple[int, ...]
@@ -96,7 +98,8 @@ def changes(
         search.score,
         tuple(sorted(singles, key=lambda each: each.distance)),
         tuple(combined),
-        tuple(at for at in free if at not in able and at not in unsure),
+        tuple(at for at in free if at not in able and at not in unsure and at not in search.crossing),
+        tuple(at for at in free if at not in able and at not in unsure and at in search.crossing),
         tuple(unsure),
         tuple(sorted(locked)),
     )
@@ -111,12 +114,16 @@ class _Search:
             raise DataError("The model gives this row no score, so it is on neither side of the cut-off.")
         self._cutoff = float(responder.score.cutoff or 0)
         self._moves: dict[int, Moves] = {}
+        self.crossing: set[int] = set()
+        """The columns in which some cell crosses."""
         self._leverage: dict[int, float] = {}
 
     def singles(self, column: int) -> list[Suggestion]:
         moves = self._moves[column] = Moves(self._responder, self._row, column)
         scores = self._along(self._row, column)
         self._leverage[column] = float(self._gap(scores[moves.allowed]).min(initial=np.inf))
+        if self._crosses(scores).any():
+            self.crossing.add(column)
         exact = not self._responder.inexact(column)
         values = moves.values[moves.choices(self._crosses(scores) & moves.allowed)].tolist()
         rows = [

@@ -245,7 +245,7 @@ class _Categories:
             dict(zip(spread.categories or (), spread.counts.tolist(), strict=False)) if spread else {}
         )
         names = list(dict.fromkeys(name for _, each in chart.curves for name in each.categories or ()))
-        names.sort(key=lambda name: name == OTHER)
+        names.sort(key=lambda name: (name == OTHER, name.casefold() if chart.curves[0][1].shuffled else ""))
         most = max(1, int((right - left) / _NARROWEST_SLOT))
         kept = set(sorted(names, key=lambda name: (name != chart.own, -self._rows.get(name, 0)))[:most])
         self.left_out = f"{len(names) - most:,} rarer categories are left out" if len(names) > most else ""

@@ -43,6 +43,8 @@ class Curve:
     """Why the score may also change between the values tried, as a clause; empty where it cannot."""
     whole: bool = False
     """The column holds whole numbers. A step may still lie between two of them."""
+    shuffled: bool = False
+    """The categories are in the order of their hashes, which means nothing."""
 
     @property
     def exact(self) -> bool:
@@ -152,6 +154,7 @@ def _curve(responder: Responder, column: int, scores: Floats, rows: int, of_rows
         first[has], last[has] = axis.first[natural[low[has]]], axis.last[natural[high[has] - 1]]
         starts[0], first[0], last[-1] = -np.inf, -np.inf, np.inf
     name, inexact = responder.name(column), responder.inexact(column)
+    shuffled = responder.features[column].hashes is not None
     return Curve(
         name,
         scores[kept],
@@ -164,6 +167,7 @@ def _curve(responder: Responder, column: int, scores: Floats, rows: int, of_rows
         of_rows,
         inexact,
         axis.decimals == 0,
+        shuffled,
     )
 
 
@@ -182,7 +186,7 @@ def spread(responder: Responder, column: int) -> Spread | None:
         return Spread(np.zeros(0, np.int64), None, None, gaps)
     tail = int(len(ordinary) * _TAIL)
     low, high = ordinary[[tail, -1 - tail]]
-    if low == high:
+    if low == high or (axis.decimals == 0 and ordinary[-1] - ordinary[0] < _BINS):
         low, high = ordinary[[0, -1]]
     # Bins of a whole number of the table's own steps, or some would hold one value more than others.
     step = 10.0**-axis.decimals if axis.decimals is not None else (high - low or abs(low) or 1) / 1e4

@@ -15,6 +15,7 @@ from tensorwood.analysis.responder import DERIVED, Responder
 from tensorwood.analysis.sweep import adds_up, shares
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.model.arrays import Floats, offsets
+from tensorwood.model.forest import NONE
 
 STEPS = 3_000_000
 """Of the search for each direction of a column: a second or two."""
@@ -209,9 +210,23 @@ class _Inquiry:
             row[key] = values[np.lexsort((np.abs(values - np.nan_to_num(row[key])), ~axis.natural[cells]))[0]]
         return place, row
 
+    def _tidied(self, column: int, value: float) -> float:
+        """A made-up number gives way to one with few digits that the model cannot tell from it."""
+        responder = self._responder
+        if (
+            responder.model.columns[column].is_free_text
+            or not responder.is_read(column)
+            or responder.smooth(column)
+        ):
+            return value
+        axis = responder.axis(column)
+        return value if (cell := axis.cells(np.array([value]))[0]) == NONE else float(axis.values[cell])
+
     def _witness(self, place: int, numbers: Floats, values: tuple[float, float], way: int) -> Witness | None:
         responder, column = self._responder, self._column
         example = responder.examples[place : place + 1]
+        if responder.table is None:
+            numbers = np.array([self._tidied(at, value) for at, value in enumerate(numbers.tolist())])
         rows = example.with_numbers(numbers[None]).each_with(column, np.array(values))
         low, high = responder.scores(rows).tolist()
         if not (high - low) * way > self._noise * max(abs(low), abs(high), responder.score.is_probability):

@@ -34,7 +34,7 @@ class Moves:
             rounded = np.round(self.values, axis.decimals)
             self.values = np.where(axis.cells(rounded) == np.arange(len(axis)), rounded, self.values)
         self.allowed: Bools = axis.natural & (np.arange(len(axis)) != axis.cells(np.array([own]))[0])
-        """[cells] not the row's own, nor one in which no row of such a table could lie."""
+        """[cells] not the row's own, a fraction among whole numbers, a nameless category, or a new gap."""
         if axis.takes_missing and self._has_table and not self._gaps:
             self.allowed[-1] = False
         self.plain = self.allowed & axis.plain

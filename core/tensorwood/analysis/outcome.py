@@ -46,6 +46,10 @@ class Fit:
     node_predicted: Floats  # [nodes] the mean of the whole model's score
     node_gap: Floats  # [nodes] observed less predicted, in standard errors; NaN if not `comparable`
 
+    def place(self, ensemble: int, node: int) -> int:
+        """Of a forest's node, among these."""
+        return int(np.searchsorted(self.nodes.ensemble, ensemble)) + node
+
     def worst(self, fewest: int = ENOUGH) -> Ints:
         """The nodes with at least that many rows, the largest gap first, less those that repeat one."""
         nodes = np.flatnonzero(self.node_rows >= max(1, fewest))

@@ -42,6 +42,10 @@ def changes_notes(found: Changes, responder: Responder) -> list[str]:
     notes = []
     if found.unable:
         notes.append(f"No value of these crosses alone: {names(found.unable)}.")
+    if found.odd:
+        notes.append(
+            f"These cross alone only if missing, a fraction or an unknown category: {names(found.odd)}."
+        )
     if found.unsure:
         notes.append(f"None of the values tried crosses alone, though another might: {names(found.unsure)}.")
     if found.combined:

@@ -19,6 +19,7 @@ from tensorwood.analysis.outcome import Fit, fit, obvious_outcome
 from tensorwood.analysis.responder import Responder
 from tensorwood.analysis.responses import Questions, chart_of
 from tensorwood.base.progress import Progress
+from tensorwood.explanation.words import brief
 from tensorwood.runtime.typed_rows import TypedRow, differences
 from tensorwood_gui.inspect.on_demand import OnDemand
 from tensorwood_gui.inspect.picked import with_edits
@@ -90,6 +91,7 @@ class Responding(QObject):
         inspection.changed.connect(self._follow)
         self._scoring.changed.connect(self._follow_score)
         explaining.column_changed.connect(lambda: _reset(self.own, self.average, self.trend))
+        inspection.node_note = self._node_note
         self._follow(Change.MODEL)
 
     @property
@@ -149,6 +151,14 @@ class Responding(QObject):
         quiet = quick and known.subject.is_quick and known.subject.model.host is None
         return "" if quiet else title, lambda progress: work(known.responder(score), progress)
 
+    def _node_note(self, ensemble: int, node: int) -> str:
+        if (found := self.fit.value) is None or not found.node_rows[at := found.place(ensemble, node)]:
+            return ""
+        observed, predicted = (
+            brief(float(each[at]), 4) for each in (found.node_observed, found.node_predicted)
+        )
+        return f"Of {found.column}: {observed} observed, and {predicted} predicted by the whole model."
+
     def _make(self, row: TypedRow) -> None:
         if (picked := self._inspection.picked) and (edits := differences(picked.row, row)):
             self._inspection.apply(edits)
@@ -174,6 +184,8 @@ class Responding(QObject):
                 self.proposal.reset(keep=True)
 
     def _follow_score(self) -> None:
+        if self._known is None or self._known.subject.model is not self._inspection.model:
+            return  # The score is the first to hear of a new model, and `_follow` comes next.
         last, self._score = self._score, self._scoring.score
         same = bool(last and self._score and last.column == self._score.column)
         if not same or (last and self._score and last.names != self._score.names):

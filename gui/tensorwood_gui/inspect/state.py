@@ -77,6 +77,8 @@ class Inspection(QObject):
         """By place in `rows`. A row keeps its edits, in raw columns, while another is picked."""
         self.conversion: Conversion | None = None
         self.placement: Placement | None = None
+        self.node_note: Callable[[int, int], str] = lambda ensemble, node: ""
+        """What else is known of a node, for its tooltip."""
         self._pending: TypedRow | None = None
         """The latest edit, while its derived columns are being worked out."""
         self._off_table = False

@@ -109,6 +109,8 @@ class TreeView(QWidget):
         if (traffic := selection.traffic) is not None:
             count = traffic.count(node)
             text += f"\nReached by {counted(count, 'row')} ({count / len(traffic.order):.1%})."
+        if note := self._inspection.node_note(selection.index, node):
+            text += f"\n{note}"
         return text
 
     def _select_at(self, point: QPointF) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu, QToolButton, QWidgetAction
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QMenu, QToolButton
 
 from tensorwood.analysis import response_words as words
 from tensorwood.analysis.changes import Suggestion
@@ -22,7 +23,6 @@ from tensorwood_gui.views.explain.waiting import WaitingPane
 _MOST_SHOWN = 60
 _TOGETHER = {1: "One column", **{count: f"Up to {count} columns" for count in range(2, 6)}}
 _APPLY, _LOCK = 2, 3
-_CHECKS = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
 
 
 class ChangesPane(WaitingPane):
@@ -35,18 +35,14 @@ class ChangesPane(WaitingPane):
         self._buttons: list[QToolButton] = []
         self._together = combo("Columns changed together", "How many columns one suggestion may change")
         self._together.activated.connect(lambda: self._limit(self._responding.locked))
-        self._columns = QListWidget()
-        self._columns.setAccessibleName("Locked columns")
-        self._columns.itemClicked.connect(self._tick)
-        self._columns.itemActivated.connect(self._tick)
         self._locks = QToolButton(autoRaise=True, popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
         self._locks.setAccessibleName("Lock columns")
         self._locks.setToolTip("Choose the columns that no suggestion may change")
-        self._locks.setMenu(menu := QMenu(self._locks))
-        holder = QWidgetAction(menu)
-        holder.setDefaultWidget(self._columns)
-        menu.addAction(holder)
-        menu.aboutToShow.connect(self._list_columns)
+        self._menu = _TickMenu(self._locks)
+        self._menu.setAccessibleName("Locked columns")
+        self._menu.setStyleSheet("QMenu { menu-scrollable: 1 }")
+        self._menu.aboutToShow.connect(self._list_columns)
+        self._locks.setMenu(self._menu)
         self.add_title("Across the cut-off")
         self.header.addWidget(self._together)
         self.header.addWidget(self._locks)
@@ -140,16 +136,19 @@ class ChangesPane(WaitingPane):
     def _list_columns(self) -> None:
         model = self._document.inspection.model
         features = tuple(each.feature for each in model.columns) if model else ()
-        self._columns.clear()
+        self._menu.clear()
         for at in range(len(features)):
-            item = QListWidgetItem(feature_name(features, at), self._columns)
-            # A click anywhere on the line ticks it, so Qt must not also do that for one on the box.
-            item.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable)
-            item.setCheckState(_CHECKS[at in self._responding.locked])
-        self._columns.setFixedHeight(self._columns.sizeHintForRow(0) * min(len(features), 16) + 6)
-        self._columns.setFocus()
+            action = self._menu.addAction(text.menu_text(feature_name(features, at)))
+            action.setCheckable(True)
+            action.setChecked(at in self._responding.locked)
+            action.triggered.connect(lambda _=False, at=at: self._limit(self._responding.locked ^ {at}))
 
-    def _tick(self, item: QListWidgetItem) -> None:
-        column = self._columns.row(item)
-        self._limit(self._responding.locked ^ {column})
-        item.setCheckState(_CHECKS[column in self._responding.locked])
+
+class _TickMenu(QMenu):
+    """It stays open after a click, so that several lines can be ticked."""
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if (action := self.actionAt(event.position().toPoint())) is not None:
+            action.trigger()
+        else:
+            super().mouseReleaseEvent(event)

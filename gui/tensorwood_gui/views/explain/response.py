@@ -13,7 +13,7 @@ from tensorwood.analysis.reasons import ensemble_name
 from tensorwood.analysis.responder import Responder
 from tensorwood.analysis.responses import THIS_ROW
 from tensorwood.base.progress import Progress
-from tensorwood.explanation.words import signed
+from tensorwood.explanation.words import output_names, signed
 from tensorwood.model.columns import TEXT
 from tensorwood.model.features import feature_name
 from tensorwood.model.forest import NONE
@@ -21,7 +21,7 @@ from tensorwood.model.model import Ensemble
 from tensorwood.model.phrases import split_text
 from tensorwood_gui import text
 from tensorwood_gui.document import Document
-from tensorwood_gui.inspect.listing.columns import ListColumn, counts
+from tensorwood_gui.inspect.listing.columns import Cell, ListColumn, counts, of_cells
 from tensorwood_gui.inspect.listing.table import Listing
 from tensorwood_gui.inspect.on_demand import OnDemand
 from tensorwood_gui.inspect.responding import Plan
@@ -98,6 +98,7 @@ class ResponsePane(WaitingPane):
         if (first := own if self._of_row else average) is None:
             self._chart = None
             self._set_step(None)
+            self._whole.hide()
             needs_table = not (self._of_row or self._document.inspection.rows)
             self._say_why_not(
                 "With a table, the curve averaged over its rows shows here. A single row's is under This row."
@@ -201,16 +202,22 @@ class ResponsePane(WaitingPane):
             ),
             ListColumn("Split (click to open)", split),
             ListColumn(
-                "Change",
+                "Margin",
                 lambda at: signed(float(change[at]), 3),
                 change.__getitem__,
                 numeric=True,
                 sample="+0.000000",
-                about="Of the margin that its tree adds to"
+                about="The change in the sum of leaves that its tree adds to, such as the log-odds"
                 + ("" if step.of_row else ", as a mean over the rows"),
                 bar=lambda at: float(change[at]) / largest,
             ),
         ]
+        if any(each.forest.width < each.forest.n_outputs for each in ensembles):  # A tree for each class.
+            names = [
+                output_names(each)[each.forest.tree_output[each.forest.tree[one.split]]]
+                for each, one in zip(own, found, strict=True)
+            ]
+            columns.append(of_cells("Of", [Cell(name) for name in names]))
         self.splits.fill(columns, np.arange(len(found)))
 
     def _open(self, at: int) -> None:

@@ -58,9 +58,9 @@ class TrendPane(WaitingPane):
         self.pairs.fill(
             [
                 ListColumn(
-                    f"Two rows that differ only in {found.name}",
+                    title := f"Two rows that differ only in {found.name}",
                     lambda at: steps[at].text,
-                    sample=max((f"{each.text}00" for each in steps), key=len, default=""),
+                    sample=max([title[:50], *(each.text for each in steps)], key=len) + "00",
                 ),
                 ListColumn("Their other values", lambda at: words.witness_row(pairs[at][1], responder, rows)),
             ],
