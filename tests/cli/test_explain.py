@@ -154,3 +154,13 @@ def test_the_table_is_needed_and_never_overwritten(tensorwood, credit):
     model, rows = credit[2] / "two.txt", credit[2] / "rows.csv"
     assert "needs a table" in tensorwood("explain", model, "--row", "1")[2]
     assert "being read" in tensorwood("explain", model, "--data", rows, "-o", rows)[2]
+
+
+def test_one_customer_alone_needs_a_background_where_the_file_has_no_weights(tensorwood, tmp_path):
+    pd.read_csv(LOANS.data)[:1].to_csv(alone := tmp_path / "one.csv", index=False)
+    start = ("explain", LOANS.model, "--row", "row 2", "--together", "1", "--data")
+    assert "too few" in tensorwood(*start, alone)[1]
+    found, expected = (
+        tensorwood(*start, *more)[1] for more in ((alone, "--background", LOANS.data), [LOANS.data])
+    )
+    assert reasons_in(found) == reasons_in(expected) != {} and "background table's 400 rows" in found

@@ -25,7 +25,7 @@ FLAGS = {
     "verify": f"{MODEL_FLAGS} converted {DATA_FLAGS} --reference-column --cutoff --exhaustive "
     "--device --json --report --write-test-data --outputs-from --prepared-by --comment --redact",
     "predict": f"{MODEL_FLAGS} {DATA_FLAGS} -o --output --engine --device",
-    "explain": f"{MODEL_FLAGS} {DATA_FLAGS} --row --set --class --cutoff -o --output --report"
+    "explain": f"{MODEL_FLAGS} {DATA_FLAGS} --background --row --set --class --cutoff -o --output --report"
     " --lock --column --together --rare --outcome",
     "compare": f"old new {DATA_FLAGS} --cutoff -o --output --json --report "
     + " ".join(f"{flag} --old-{flag[2:]} --new-{flag[2:]}" for flag in FOR_EACH_MODEL),

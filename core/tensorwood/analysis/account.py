@@ -45,7 +45,13 @@ class Account:
 
     @property
     def aspects(self) -> tuple[Aspect, ...]:
-        return aspects(self.explainer, self.score)
+        found = aspects(self.explainer, self.score)
+        return found[:1] if found[0].is_mean else found
+
+    @property
+    def waterfalls(self) -> list[Waterfall]:
+        shown = self.aspects
+        return [each for each in self.row.waterfalls.values() if each.aspect in shown] if self.row else []
 
     def ranking(self, aspect: Aspect) -> list[tuple[str, float, str]]:
         """By importance: each column's name, its share of all, and its mean absolute reason as text."""

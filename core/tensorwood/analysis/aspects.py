@@ -33,6 +33,11 @@ class Aspect:
     """What is added after `link`."""
 
     @property
+    def is_mean(self) -> bool:
+        """It speaks for all the others, so a summary can leave those out."""
+        return len(self.outputs) > 1
+
+    @property
     def reading(self) -> str:
         """How the reasons bear on the score, in a sentence."""
         if self.link is Link.SOFTMAX:

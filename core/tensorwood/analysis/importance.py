@@ -46,7 +46,7 @@ class Importance:
 
     def of(self, aspect: Aspect) -> Floats:
         """[columns]"""
-        at = aspect.outputs[0] + (len(self.explainer.outputs) if len(aspect.outputs) > 1 else 0)
+        at = aspect.outputs[0] + (len(self.explainer.outputs) if aspect.is_mean else 0)
         mean: Floats = self._total[:, at] / np.maximum(self._count[:, at], 1) * abs(aspect.scale)
         return mean
 

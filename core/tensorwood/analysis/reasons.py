@@ -24,6 +24,7 @@ from tensorwood.runtime.ensemble_rows import ensemble_rows
 SLOPES = "(slopes within leaves)"
 UNSCORED = "(no leaf with a score)"
 _BLOCK_VALUES = 1 << 23
+_FEW_ROWS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -293,10 +294,12 @@ def _weights_note(table: Feeds | None, recount: bool) -> str:
             "The file holds no node weights, and there is no table to count them from, so both sides of each "
             "split count equally. Load data for reasons that compare a row with real ones."
         )
-    counting = f"counted from the table's {counted(row_count(table), 'row')}"
-    cause = (
-        f"Node weights were {counting}"
-        if recount
-        else f"The file holds no node weights, so they were {counting}"
+    rows = counted(count := row_count(table), "row")
+    if recount:
+        cause = f"Node weights were counted from the background table's {rows}"
+    else:
+        cause = f"The file holds no node weights, so they were counted from the table's {rows}"
+    few = (
+        " That is too few to stand for the training data, so use a larger table." if count < _FEW_ROWS else ""
     )
-    return f"{cause}. The reasons compare a row with those rows."
+    return f"{cause}. The reasons compare a row with those rows.{few}"

@@ -25,6 +25,12 @@ def add(commands: options.Commands) -> None:
     options.add_model(parser)
     options.add_data(parser, "the table whose rows are explained")
     parser.add_argument(
+        "--background",
+        metavar="FILE",
+        type=Path,
+        help="count the node weights from this table (default: the model's own or, for ONNX, from --data)",
+    )
+    parser.add_argument(
         "--row", metavar="ID", help="explain this row: its id, or 'row 12' as a spreadsheet counts"
     )
     parser.add_argument(
@@ -63,6 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     from tensorwood.analysis.row_reasons import row_reasons
     from tensorwood.analysis.score import all_scores, score_of
     from tensorwood.data.export import save_table
+    from tensorwood.data.match import load_rows
     from tensorwood.model.hashed import with_names
 
     _check(arguments)
@@ -75,7 +82,15 @@ def run(arguments: argparse.Namespace) -> int:
         console.note(rows.note)
     console.warn([*model.warnings, *(rows.warnings if rows else ())])
     picked = _picked(arguments, model, rows) if rows and arguments.row is not None else None
-    explainer = Explainer(model, rows.feeds if rows else None, console.progress)
+    counted = rows
+    if arguments.background:
+        counted = load_rows(
+            arguments.background, model, console.progress, options=options.table_options(arguments)
+        )
+        console.warn(f"In {arguments.background.name}: {warning}" for warning in counted.warnings)
+    explainer = Explainer(
+        model, counted.feeds if counted else None, console.progress, recount=counted is not rows
+    )
     row = importance = None
     if picked:
         if arguments.interest is None and score.of_classes and len(score.labels) > 2:
@@ -101,10 +116,10 @@ def run(arguments: argparse.Namespace) -> int:
         _describe_row(account, row)
     else:
         _describe_model(account)
-    if asked is not None:
-        explain_responses.describe(account, asked[1])
     for note in explainer.notes if rows else ():
         console.say(f"\n{note}")
+    if asked is not None:
+        explain_responses.describe(account, asked[1])
     return 0
 
 
@@ -113,7 +128,7 @@ def _check(arguments: argparse.Namespace) -> None:
         raise TensorwoodError("--row needs a table. Give one with --data.")
     if arguments.set and arguments.row is None:
         raise TensorwoodError("--set edits one row. Say which with --row.")
-    options.check_outputs(arguments, [arguments.model, arguments.preprocess])
+    options.check_outputs(arguments, [arguments.model, arguments.preprocess, arguments.background])
 
 
 def _picked(arguments: argparse.Namespace, model: "Model", rows: "Rows") -> "PickedRow":
@@ -152,7 +167,7 @@ def _picked(arguments: argparse.Namespace, model: "Model", rows: "Rows") -> "Pic
 def _describe_row(account: "Account", row: "RowReasons") -> None:
     for line in filter(None, (row.title, row.headline, row.others, row.edits)):
         console.say(line)
-    for waterfall in row.waterfalls.values():
+    for waterfall in account.waterfalls:
         aspect, largest = waterfall.aspect, float(abs(waterfall.amounts).max()) or 1
         console.say(f"\nReasons for the {aspect.title}. {row.gist(waterfall)}")
         base = aspect.score_at(waterfall.base) if aspect.link else None
