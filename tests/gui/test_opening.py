@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import onnx
+import pandas as pd
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocument
@@ -130,6 +131,13 @@ def test_names_show_as_typed(user, loans, tmp_path):
     tip = QTextDocument()
     tip.setHtml(user.find("Models and their verdicts").model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole))
     assert tip.toPlainText().endswith(name)
+
+
+def test_a_partitioned_folder_is_one_table(user, tmp_path):
+    frame = pd.read_csv(examples()[1].data)
+    frame.to_parquet(tmp_path / "rents", partition_cols=["district"])
+    user.drop(examples()[1].model, tmp_path / "rents")
+    assert (user.workspace.data_path, len(user.workspace.rows)) == (tmp_path / "rents", len(frame))
 
 
 def test_an_mlflow_folder_is_one_model_and_not_a_queue(user, tmp_path):

@@ -200,12 +200,12 @@ class TableReader:
     def _blocks(self) -> Iterator[Block]:
         mark = self.notation.mark if self._notation_is_sure else None
         for block in self._source.blocks([*self._numeric], mark, self._warnings):
+            self.count += len(block.lines)
             self._progress(block.share, _STEP)
             if not self._notation_is_sure and self._shows_a_mark(block):
                 self.notation, self._notation_is_sure = self._searched_notation(), True
                 raise _Again
             if len(block.lines):
-                self.count += len(block.lines)
                 yield block
         if not self.count:
             raise DataError("The table has no rows of data below its header.")

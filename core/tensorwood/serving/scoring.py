@@ -16,8 +16,8 @@ from tensorwood.model.model import Model
 from tensorwood.runtime.predict import Placed, Score, scorer
 
 # In steps of the interpreter: one row down one level of one tree.
-_STEPS_TO_START = 10_000_000
-_STEPS_FOR_A_NODE = 100
+_STEPS_TO_START = 4_000_000
+_STEPS_FOR_A_NODE = 40
 _ROWS_FOR_A_THREAD = 4096
 _MOST_THREADS = 4
 

@@ -78,6 +78,11 @@ def _models_in(folder: Path, progress: Progress) -> list[Path]:
 def _is_table_folder(folder: Path) -> bool:
     """It holds data files and nothing else, at any depth."""
     try:
+        # A folder of models shows at once, without a walk through all that lies below it.
+        if any(
+            path.is_file() and path.name[0] not in "._" and not _is_data(path) for path in folder.iterdir()
+        ):
+            return False
         return bool(files := files_named(folder)) and all(map(_is_data, files))
     except OSError:
         return False
