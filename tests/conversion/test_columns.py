@@ -359,3 +359,12 @@ def test_the_commands_take_such_a_file(command, tmp_path):  # noqa: F811
     district = next(each for each in report.inputs if each.categories)
     assert (district.input, district.dtype) == (district.name, "str")
     assert district.values.endswith("Others are taken as missing. A missing value is the text ''.")
+
+
+def test_bench_times_the_graph_that_takes_columns():
+    quickly = {"device": "cpu", "batches": [4], "strategies": ["gemm"], "seconds": 0.01, "inputs": "columns"}
+    (timed,) = tensorwood.bench(RENTS.model, **quickly).series[1:]
+    same = tensorwood.convert(RENTS.model, strategy="gemm", target="cpu", inputs="columns")
+    assert timed.at(4) and timed.file_bytes == same.size
+    with pytest.raises(TensorwoodError, match="keeps the inputs of its source"):
+        tensorwood.bench(LOANS.model, **quickly)

@@ -36,10 +36,12 @@ def add(commands: options.Commands) -> None:
     parser.add_argument(
         "--seconds", type=float, default=SECONDS, help=f"time to spend on each figure (default: {SECONDS})"
     )
+    options.add_inputs(parser)
     options.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from tensorwood.model.hashed import with_names
     from tensorwood.speed.bench import bench
 
     model = options.load_model(arguments)
@@ -48,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
         rows = options.load_data(arguments, model)
         console.note(rows.note)
         console.warn(rows.warnings)
-        feeds = rows.feeds
+        model, feeds = with_names(model, rows.names, rows.cells), rows.feeds
     result = bench(
         model,
         device=arguments.device,
@@ -57,6 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
         feeds=feeds,
         threads=arguments.threads,
         seconds=arguments.seconds,
+        inputs=arguments.inputs,
         progress=console.progress,
     )
     if arguments.json:

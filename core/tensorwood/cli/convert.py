@@ -7,7 +7,7 @@ from pathlib import Path
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.base.files import refuse_overwrite
 from tensorwood.cli import console, options
-from tensorwood.conversion.options import AUTO, INPUT_TYPES, INPUTS, STRATEGIES, TARGETS, ConversionOptions
+from tensorwood.conversion.options import AUTO, INPUT_TYPES, STRATEGIES, TARGETS, ConversionOptions
 
 
 def add(commands: options.Commands) -> None:
@@ -37,14 +37,7 @@ def add(commands: options.Commands) -> None:
     parser.add_argument(
         "--portable", action="store_true", help="for strict runtimes: tensors and standard operators only"
     )
-    parser.add_argument(
-        "--inputs",
-        type=str.lower,
-        choices=INPUTS,
-        default=ConversionOptions.inputs,
-        help="one matrix with categories as codes, or each raw column by name, text included "
-        "(default: features)",
-    )
+    options.add_inputs(parser)
     parser.add_argument(
         "--input-type",
         type=str.lower,

@@ -134,6 +134,19 @@ def add_device(parser: argparse.ArgumentParser, default: str = "auto") -> None:
     )
 
 
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    from tensorwood.conversion.options import INPUTS, ConversionOptions
+
+    parser.add_argument(
+        "--inputs",
+        type=str.lower,
+        choices=INPUTS,
+        default=ConversionOptions.inputs,
+        help="what the converted graph takes: one matrix with categories as codes, or each raw column by "
+        "name, text included (default: features)",
+    )
+
+
 def add_json(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON instead of text")
 

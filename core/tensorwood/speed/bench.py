@@ -10,7 +10,8 @@ import numpy as np
 from tensorwood.base.errors import DeviceError, ModelError, TensorwoodError
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.conversion.build import Conversion, build
-from tensorwood.conversion.options import AUTO, STRATEGIES, ConversionOptions, check_choice
+from tensorwood.conversion.columns import column_features
+from tensorwood.conversion.options import AUTO, COLUMNS, STRATEGIES, ConversionOptions, check_choice
 from tensorwood.graph import metadata
 from tensorwood.model.model import Feeds, Model
 from tensorwood.runtime.devices import CPU, Device, choose
@@ -38,6 +39,7 @@ def bench(
     feeds: Feeds | None = None,
     threads: int | None = None,
     seconds: float = SECONDS,
+    inputs: str = ConversionOptions.inputs,
     progress: Progress = silent,
 ) -> Benchmark:
     """`seconds` is spent on each batch size of each contender. `feeds` are repeated to fill a batch."""
@@ -47,11 +49,13 @@ def bench(
         raise TensorwoodError("Batch sizes, threads and seconds must all be above 0.")
     for strategy in strategies or ():
         check_choice("strategy", strategy, (AUTO, *STRATEGIES))
+    if ConversionOptions(inputs=inputs).inputs == COLUMNS:
+        column_features(model)  # One refusal, and not one for each encoding.
     progress(0, "Looking for the device")
     where = choose(device)
     refuse_timing(where)
     feeds = feeds or sample_feeds(model, min(max(batches), _SAMPLE_ROWS))
-    race = _Race(model, where, tuple(sorted(set(batches))), feeds, threads or _cores(), seconds)
+    race = _Race(model, where, tuple(sorted(set(batches))), feeds, threads or _cores(), seconds, inputs)
 
     wanted = list(dict.fromkeys(strategies or (AUTO, *STRATEGIES)))
     share = 1 / (len(wanted) + 1)
@@ -80,6 +84,7 @@ class _Race:
     feeds: Feeds
     threads: int
     seconds: float
+    inputs: str
 
     def original(self, progress: Progress) -> Series:
         series = Series(self.model.format.value, True, CPU.description, file_bytes=len(self.model.content))
@@ -103,9 +108,8 @@ class _Race:
     def encoding(self, strategy: str, progress: Progress) -> Series:
         series = Series(strategy, False, self.device.description, chosen=strategy == AUTO)
         try:
-            conversion = build(
-                self.model, ConversionOptions(strategy, self.device.target), span(progress, 0, 0.1)
-            )
+            options = ConversionOptions(strategy, self.device.target, inputs=self.inputs)
+            conversion = build(self.model, options, span(progress, 0, 0.1))
             series = _described(series, conversion)
             opening = span(progress, 0.1, 0.1)
             with Session(

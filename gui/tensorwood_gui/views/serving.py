@@ -1,6 +1,5 @@
 """The few lines of Python that serve the file that was just saved."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
@@ -23,7 +22,6 @@ class ServingBar(Banner):
         self._lines = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self._lines.setAccessibleName("Python that serves the file")
         self._lines.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        self._lines.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._lines.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.body.addWidget(self._lines)
         self.dismissed.connect(lambda: self._show(None))
@@ -37,7 +35,8 @@ class ServingBar(Banner):
             self._lines.setPlainText(serving_lines(saved.conversion.graph, str(saved.saved_as)).rstrip())
             # With a line to spare, for the scroll bar that a long path needs.
             spacing = self._lines.fontMetrics().lineSpacing()
-            self._lines.setFixedHeight(spacing * (self._lines.blockCount() + 1) + 12)
+            self._lines.setMaximumHeight(spacing * (self._lines.blockCount() + 1) + 12)
+            self._lines.setMinimumHeight(spacing * 3)
         self._refresh()
 
     def _refresh(self) -> None:
