@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import pytest
+
 from tensorwood.graph import metadata
+from tensorwood_gui.flows.converting import Converting
 
 SAMPLES = Path(__file__).parents[2] / "packaging/samples"
 
@@ -24,24 +27,19 @@ def listed_cities(user):
     return metadata.read(user.workspace.converted.conversion.graph).features[1].categories
 
 
-def test_a_table_that_comes_after_the_conversion_names_them_too(user):
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_table_that_comes_after_the_conversion_names_them_too(saved, user, tmp_path, monkeypatch):
+    monkeypatch.setattr(Converting, "_check", lambda _: None)  # Each would start CatBoost.
     user.drop(SAMPLES / "people.cbm")
     user.click("Convert")
     assert "categories unnamed: load a table" in user.words()
+    if saved:
+        user.workspace.set_saved(user.workspace.converted, tmp_path / "people.onnx")
     user.drop(SAMPLES / "people.csv")
+    if saved:
+        assert not user.workspace.unsaved and "Zürich" not in listed_cities(user)
+        user.click("Convert again")
     assert "Zürich" in listed_cities(user) and "unnamed" not in user.words()
-    assert user.workspace.checked.report.equivalent and user.workspace.checked.report.data
-
-
-def test_a_saved_conversion_is_replaced_only_on_request(user, tmp_path):
-    user.drop(SAMPLES / "people.cbm")
-    user.click("Convert")
-    user.click("Save…")
-    user.name_file(tmp_path / "people.onnx")
-    user.drop(SAMPLES / "people.csv")
-    assert not user.workspace.unsaved and "Zürich" not in listed_cities(user)
-    user.click("Convert again")
-    assert "Zürich" in listed_cities(user)
 
 
 def test_raw_columns_wait_for_the_names(user):

@@ -79,17 +79,20 @@ class Converting:
     def _use_rows(self) -> None:
         """A table may name categories that the conversion lacks. One that is not saved yet is made again."""
         space = self._workspace
+        converted, asked = space.converted, self._asked
+        if asked is not None and space.model is not None and space.model.inputs is not asked[0].inputs:
+            waits = self._needs_names or self._state.jobs.running(CONVERT)
+            if waits or (converted is not None and converted.saved_as is None):
+                self._state.jobs.cancel(VERIFY)
+                self._convert(asked[1] if waits or converted is None else converted.options)
+                return
+            if converted is not None:
+                headline = "This table names categories that the saved file does not"
+                again = Offer("Convert again", self.convert)
+                self._state.notices.add(
+                    Notice(Tone.INFO, headline, "A new conversion will have them.", (again,))
+                )
         self._check()
-        if self._asked is None or space.model is None or space.model.inputs is self._asked[0].inputs:
-            return
-        if self._needs_names or self._state.jobs.running(CONVERT):
-            self._convert(self._asked[1])
-        elif space.converted is not None and space.converted.saved_as is None:
-            self._convert(space.converted.options)
-        elif space.converted is not None:
-            headline = "This table names categories that the saved file does not"
-            again = Offer("Convert again", self.convert)
-            self._state.notices.add(Notice(Tone.INFO, headline, "A new conversion will have them.", (again,)))
 
     def _use_cutoff(self) -> None:
         """Of two classes a check counts the flips of the second, whichever the user follows."""
