@@ -31,7 +31,7 @@ ADDED = {
     "convert": f"inputs='features', data=None, {READING}",
     "verify": f"write_test_data=None, outputs_from=None, {READING}",
     "predict": READING,
-    "bench": READING,
+    "bench": f"inputs='features', {READING}",
 }
 """Keywords since the first release. They stand before `progress`."""
 RELEASED["convert"] = RELEASED["convert"].replace("'float32'", "'auto'")  # Which is float32 for `features`.
