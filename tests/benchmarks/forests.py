@@ -14,6 +14,7 @@ ROWS, FEATURES = 20_000, 30
 CATEGORICAL = [0, 1, 2, 3]
 SIX = ("xgb_depth3", "xgb_depth6", "xgb_depth8", "lgbm_255_leaves", "random_forest", "catboost_depth6")
 MORE = ("xgb_10_classes", "lgbm_nan_categories")
+MANY_ENSEMBLES = ("isolation_forest", "bagging")
 
 
 def rows_for(name, count, seed=1):
@@ -72,6 +73,14 @@ def random_forest(stem, rows, target):
     return skl2onnx.to_onnx(model, rows[:1]).SerializeToString()
 
 
+def many_ensembles(stem, rows, target, kind):
+    import skl2onnx
+    from sklearn import ensemble
+
+    model = getattr(ensemble, kind)(n_estimators=200, max_samples=256, random_state=0).fit(rows, target > 0)
+    return skl2onnx.to_onnx(model, rows[:1], target_opset={"": 17, "ai.onnx.ml": 3}).SerializeToString()
+
+
 def catboost_model(stem, rows, target):
     import catboost
 
@@ -90,6 +99,8 @@ TRAINERS = {
     "catboost_depth6": catboost_model,
     "xgb_10_classes": partial(xgboost_model, trees=500, depth=6, classes=10),
     "lgbm_nan_categories": partial(lightgbm_model, trees=200, leaves=63, categorical=CATEGORICAL),
+    "isolation_forest": partial(many_ensembles, kind="IsolationForest"),
+    "bagging": partial(many_ensembles, kind="BaggingClassifier"),
     "xgb_5000_trees": partial(xgboost_model, trees=5000, depth=6),
 }
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tensorwood import convert
 from tensorwood.formats.load import load
 from tensorwood.runtime.devices import CPU
-from tests.benchmarks.forests import FEATURES, rows_for
+from tests.benchmarks.forests import FEATURES, MANY_ENSEMBLES, rows_for
 from tests.benchmarks.racing import on_device, race, verdict
 
 _PEAK = "print(next(line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line))"
@@ -70,8 +70,18 @@ def chunking(folder, scratch):
     verdict("A million rows in chunks of 4,096: GB beyond input and output", beyond / 1e9, 1)
 
 
+def sharing(folder, scratch):
+    """Exports of 200 ensembles, which onnxruntime is slow to load."""
+    for name in MANY_ENSEMBLES:
+        source, output = folder / f"{name}.onnx", scratch / "shared.onnx"
+        convert(load(source)).save(output)
+        theirs, ours = (min(_python(_LOAD, path)[1] for _ in range(3)) for path in (source, output))
+        print(f"{name}: a session takes {ours:.2f} s to create, or {ours / theirs:.1f} times the source's.")
+
+
 def run(folder):
     with tempfile.TemporaryDirectory() as scratch:
         converting(folder, Path(scratch))
         growing(folder)
+        sharing(folder, Path(scratch))
         chunking(folder, Path(scratch))
