@@ -79,6 +79,8 @@ class PaneArea(QWidget):
         if (moved := card or last) is not None and moved.home.isVisible():
             moved.show()
             (focus if focus and moved.isAncestorOf(focus) else _main_view(moved)).setFocus()
+        elif moved is not None and focus and moved.isAncestorOf(focus):
+            self.setFocus()  # Qt would pass it to whichever button comes next.
         self.card = card
 
     def toggle(self) -> None:

@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import TensorwoodError
 from tensorwood_gui.jobs import Jobs, Work
+from tensorwood_gui.state.wording import in_window
 
 T = TypeVar("T")
 
@@ -58,7 +59,7 @@ class OnDemand(QObject, Generic[T]):
         self.changed.emit()
 
     def _failed(self, error: Exception) -> None:
-        self._running, self.value, self.fault = False, None, str(error) or type(error).__name__
+        self._running, self.value, self.fault = False, None, in_window(str(error)) or type(error).__name__
         if not isinstance(error, TensorwoodError):
             self._jobs.failed.emit(error)
         self.changed.emit()

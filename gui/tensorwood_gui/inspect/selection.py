@@ -60,6 +60,8 @@ class Selection:
     unedited_texts: dict[int, str] = field(default_factory=dict)
     held_base: Mapping[int, float] = field(default_factory=dict)
     """By tree, the base score that is part of its leaves' values."""
+    sense: int = 1
+    """−1 where a larger margin lowers the score of interest, as for the first of two classes."""
 
     @property
     def edited(self) -> Bools:
@@ -71,6 +73,10 @@ class Selection:
     @property
     def base_here(self) -> float:
         return self.held_base.get(self.tree, 0.0)
+
+    def effect(self, values: Floats) -> Floats:
+        """Of the tree's leaves, for colouring: above 0 raises the score of interest."""
+        return (values - self.base_here) * self.sense
 
     @property
     def shares(self) -> Floats:

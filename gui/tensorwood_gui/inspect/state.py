@@ -120,6 +120,13 @@ class Inspection(QObject):
         )
         return score.column if score is not None and fits else None
 
+    def _sense_of(self, ensemble: Ensemble) -> int:
+        score = self.scoring.score
+        lone = (
+            score is not None and score.is_about(ensemble) and ensemble.forest.n_outputs < len(score.labels)
+        )
+        return -1 if score is not None and lone and score.column == 0 else 1
+
     def _named(self, index: int) -> Ensemble:
         assert self.model is not None
         ensemble, score = self.model.ensembles[index], self.scoring.score
@@ -134,6 +141,8 @@ class Inspection(QObject):
         if (named := self._named(selection.index)).own_names != selection.ensemble.own_names:
             self.selection = replace(selection, ensemble=named)
             self.changed.emit(Change.BELOW_MODEL)
+        if (sense := self._sense_of(named)) != selection.sense:
+            self._update(Change.OUTPUT, sense=sense)
         last, self._interest = self._interest, self.output_of_interest
         if self._interest not in (None, last):
             self.select_output(self._interest or 0)
@@ -256,6 +265,7 @@ class Inspection(QObject):
                 output,
                 worked=worked,
                 path=path,
+                sense=self._sense_of(named),
                 held_base={} if model.format in _STATE_THEIR_BASE else held_base(forest),
                 **_picked(row, texts),
             )

@@ -25,6 +25,9 @@ CONTROLS = {
     "--portable": ("Portable", _OPTIONS),
     "--preprocess": ("Add preprocessing", " in the File menu"),
     "--separator": ("Separator", _DATA),
+    "--target cpu": ("Run on a CPU", _OPTIONS),
+    "--target cuda": ("Run on CUDA", _OPTIONS),
+    "--target gpu": ("Run on any GPU", _OPTIONS),
     "--trees-only": ("Open only the trees", ""),
     "--trust-pickle": ("Check with scikit-learn", ""),
 }

@@ -85,3 +85,17 @@ def test_the_counts_over_a_checks_histogram_keep_apart(qtbot):
         if isinstance(item, pg.TextItem)
     ]
     assert len(boxes) > 1 and not any(one.intersects(other) for one, other in combinations(boxes, 2))
+
+
+def test_for_the_first_of_two_classes_blue_and_up_still_raise_the_score(desk, tmp_path):
+    open_credit(desk, tmp_path)
+
+    def drawn():
+        desk.settle()
+        plot, shades = desk.page.score.plot, desk.page.tree.view.picture._cards.shades
+        bar = desk.panel.trees.model().columns[-1].bar(1)
+        return np.sign([bar, shades.code[0] - 7.5, plot.point_of(11).y() - plot.point_of(0).y()])
+
+    before = drawn()
+    desk.inspection.scoring.set_interest(0)
+    assert (drawn() * before).tolist() == [-1, -1, -1]

@@ -18,7 +18,7 @@ class TreesTable(Listing):
         super().__init__("Trees", jobs)
         self._inspection = inspection
         self._shares: Floats = np.zeros(0)
-        self._largest = 1.0
+        self._full = 1.0
         self.chosen.connect(inspection.select_tree)
         self.chosen.connect(inspection.wants_page)
         inspection.changed.connect(self._follow)
@@ -30,7 +30,7 @@ class TreesTable(Listing):
         anew = Change.ROW in change or (Change.OUTPUT in change and Change.TREE not in change)
         if anew:
             self._shares = selection.shares
-            self._largest = max(map(abs, extent(self._shares))) or 1.0
+            self._full = (max(map(abs, extent(self._shares))) or 1.0) * selection.sense
         if Change.ENSEMBLE in change:
             self.fill(self._columns(selection), np.arange(selection.forest.n_trees))
         elif anew:
@@ -64,9 +64,9 @@ class TreesTable(Listing):
                 lambda trees: self._shares[trees],
                 numeric=True,
                 sample="+0.000000" if several else None,
-                about="What the tree contributes to this row's score"
+                about="What the tree adds to this row's margin, in blue if that raises the score"
                 + (", for the output that the score plot shows" if forest.width > 1 else ""),
                 tip=in_full,
-                bar=lambda tree: float(np.nan_to_num(self._shares[tree] / self._largest)),
+                bar=lambda tree: float(np.nan_to_num(self._shares[tree] / self._full)),
             ),
         ]

@@ -50,7 +50,7 @@ def strips_of(selection: Selection, geometry: Geometry, colours: Colours) -> lis
             QRectF(whole.left(), whole.top() + place * height, whole.width(), height),
             worked.V[:, output],
         )
-        full = max(map(abs, extent(values - selection.base_here))) or 1
+        full = (max(map(abs, extent(selection.effect(values)))) or 1) * selection.sense
         strips.append(Strip("V", about, area, values, full, neutral=selection.base_here))
     return strips
 

@@ -114,6 +114,7 @@ class BuildUpPlot(pg.PlotWidget):  # type: ignore[misc]
         if selection is None or not change & (Change.ROW | Change.TREE | Change.OUTPUT):
             return
         self.shown = shown = build_up(selection.forest, selection.explanation, selection.output)
+        self.getViewBox().invertY(selection.sense < 0)
         self._draw_curves(selection)
         here = (shown.trees == selection.tree) & np.isfinite(shown.margins)
         self._marker.setData(shown.trees[here], shown.margins[here], brush=colours.path, pen=colours.surface)

@@ -83,7 +83,7 @@ class Cards:
         self.shades = (
             shades.by_class(colours, V)
             if self._votes
-            else shades.by_value(colours, V[:, selection.column] - selection.base_here)
+            else shades.by_value(colours, selection.effect(V[:, selection.column]))
         )
         # Classes share a scale; separate targets may be in quite different units.
         largest = np.abs(V[:, :_MOST_BARS]).max(axis=None if self._votes else 0)

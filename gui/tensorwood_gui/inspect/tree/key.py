@@ -32,7 +32,7 @@ def key_of(selection: Selection, colours: Colours) -> list[LegendEntry]:
             LegendEntry(f"{names[selection.forest.tree_output[selection.tree] + selection.column]}:")
         )
     ends = np.unique(shades.extent(selection.worked.V[:, selection.column]))
-    scale = shades.by_value(colours, ends - selection.base_here)
+    scale = shades.by_value(colours, selection.effect(ends))
     return entries + [
         LegendEntry(brief(end, 3), swatch(scale.colour(colours, int(code))))
         for end, code in zip(ends, scale.code, strict=True)
