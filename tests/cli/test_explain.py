@@ -159,7 +159,8 @@ def test_the_table_is_needed_and_never_overwritten(tensorwood, credit):
 def test_one_customer_alone_needs_a_background_where_the_file_has_no_weights(tensorwood, tmp_path):
     pd.read_csv(LOANS.data)[:1].to_csv(alone := tmp_path / "one.csv", index=False)
     start = ("explain", LOANS.model, "--row", "row 2", "--together", "1", "--data")
-    assert "too few" in tensorwood(*start, alone)[1]
+    out = tensorwood(*start, alone)[1]
+    assert "too few" in out and "No column moves it" in out
     found, expected = (
         tensorwood(*start, *more)[1] for more in ((alone, "--background", LOANS.data), [LOANS.data])
     )

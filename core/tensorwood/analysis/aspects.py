@@ -45,7 +45,7 @@ class Aspect:
         if not self.decides:
             return f"Reasons add up to the {self.title}, not to the score itself."
         if self.link is None:
-            return f"Reasons add up to the {self.title}."
+            return "The base and the reasons add up to the score."
         return f"Reasons add up in the {self.title}, which rises and falls with the score."
 
     def values(self, reasons: Reasons) -> Floats:

@@ -103,6 +103,7 @@ def behind(
         of_player = np.zeros(part.player_of.max() + 1)
         of_player[part.player_of] = shares
         parts = part.shapley.by_tree(seen[0], scale, of_player, step)
+        parts[np.abs(parts) < part.noise @ np.abs(scale)] = 0
         leaves, rows[index] = reach(forest, seen)[0], as_seen(forest, seen)[0]
         passed = is_above(forest, splits, leaves[forest.tree[splits]])
         order = np.lexsort((forest.depth[splits], ~passed, forest.tree[splits]))

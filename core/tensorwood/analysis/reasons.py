@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +26,8 @@ SLOPES = "(slopes within leaves)"
 UNSCORED = "(no leaf with a score)"
 _BLOCK_VALUES = 1 << 23
 _FEW_ROWS = 100
+_ROUNDING = 1e-15
+"""Of the largest leaf."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +69,15 @@ class Part:
     """The column for what no split accounts for."""
     to_outputs: Floats  # [its margins, outputs]
     raw: int
+
+    @cached_property
+    def noise(self) -> Floats:
+        """[its margins] a value below this is only rounding. It becomes 0, lest it be named as a reason."""
+        forest = self.shapley.forest
+        largest = np.zeros(forest.n_outputs)
+        by_tree = np.maximum.reduceat(np.nan_to_num(np.abs(forest.value), posinf=0), forest.roots)
+        np.maximum.at(largest, forest.tree_output[:, None] + np.arange(forest.width), by_tree)
+        return _ROUNDING * largest
 
     def feature_shares(self, column: int) -> Floats:
         """[features] how much of each one's player goes to a column."""
@@ -143,6 +155,7 @@ class Explainer:
         for index, (part, (ensemble, step)) in enumerate(zip(self.parts, self.each(progress), strict=True)):
             forest, seen = ensemble.forest, ensemble_rows(self.model, feeds, index, span(step, 0, 0.05))
             players = part.shapley.values(seen.rows, span(step, 0.05, 1))  # [rows, players, margins]
+            players[np.abs(players) < part.noise] = 0
             own = np.zeros((len(players), len(self.columns), forest.n_outputs))
             own[:, : min(self.raw, players.shape[1])] = players[:, : self.raw]
             if len(part.shares):

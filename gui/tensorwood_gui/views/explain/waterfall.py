@@ -169,7 +169,9 @@ class WaterfallView(Listing):
             editing, commit=lambda item, typed: editing.commit(item, typed) if self._is_raw(item) else None
         )
         return [
-            ListColumn("Column", name := lambda item: falls[item].name, sample=widest(name, 26), tip=tip),
+            ListColumn(
+                "Column", name := lambda item: falls[item].name, sample=widest(name, 32), lead=name, tip=tip
+            ),
             ListColumn(
                 "Value",
                 value,
