@@ -1,15 +1,19 @@
 """`OnDemand`: a result that is worked out in the background once a view asks for it."""
 
+import time
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
 from tensorwood.base.errors import TensorwoodError
+from tensorwood.base.progress import Progress
 from tensorwood_gui.jobs import Jobs, Work
 from tensorwood_gui.state.wording import in_window
 
 T = TypeVar("T")
+_HEAD_START = 0.05
+"""Seconds for the result that was waited for to be painted."""
 
 
 class OnDemand(QObject, Generic[T]):
@@ -41,9 +45,10 @@ class OnDemand(QObject, Generic[T]):
             return self.value
         if self._due and (planned := self._plan()) is not None:
             self._due = False
-            if planned[0]:
+            title, work = planned
+            if title:
                 self.value = None
-            self._jobs.start(self._key, *planned, self._done, self._failed)
+            self._jobs.start(self._key, title, _after_a_pause(work) if self._first else work, self._done, self._failed)
             self._running = True
         return self.value
 
@@ -68,3 +73,11 @@ class OnDemand(QObject, Generic[T]):
         if self._running and not self._jobs.running(self._key):
             self._running, self.value, self.cancelled = False, None, True
             self.changed.emit()
+
+
+def _after_a_pause(work: Work[T]) -> Work[T]:
+    def later(progress: Progress) -> T:
+        time.sleep(_HEAD_START)
+        return work(progress)
+
+    return later
