@@ -58,6 +58,12 @@ def row_of(model: Model, rows: "Rows", place: int) -> TypedRow:
     return TypedRow(np.array(raw_rows(model.inputs, feeds)[0], np.float64), texts)
 
 
+def with_edits(row: TypedRow, edits: Edits) -> TypedRow:
+    for column, (number, text) in edits.items():
+        row = row.with_value(column, number, text)
+    return row
+
+
 def differences(before: TypedRow, after: TypedRow) -> Edits:
     differs = (before.numbers != after.numbers) & ~(np.isnan(before.numbers) & np.isnan(after.numbers))
     differs[[at for at, text in after.texts.items() if before.texts.get(at, text) != text]] = True

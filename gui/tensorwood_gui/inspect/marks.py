@@ -12,7 +12,7 @@ from tensorwood.data.typed import typed_value
 from tensorwood.explanation.words import entry_text
 from tensorwood.model.features import feature_name
 from tensorwood.model.model import Model
-from tensorwood_gui.inspect.picked import Edits
+from tensorwood.runtime.typed_rows import Edits
 from tensorwood_gui.state.work import RowMark
 
 

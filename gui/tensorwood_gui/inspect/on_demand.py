@@ -48,7 +48,9 @@ class OnDemand(QObject, Generic[T]):
             title, work = planned
             if title:
                 self.value = None
-            self._jobs.start(self._key, title, _after_a_pause(work) if self._first else work, self._done, self._failed)
+            self._jobs.start(
+                self._key, title, _after_a_pause(work) if self._first else work, self._done, self._failed
+            )
             self._running = True
         return self.value
 

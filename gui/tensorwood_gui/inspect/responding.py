@@ -20,9 +20,8 @@ from tensorwood.analysis.responder import Responder
 from tensorwood.analysis.responses import Questions, chart_of
 from tensorwood.base.progress import Progress
 from tensorwood.explanation.words import brief
-from tensorwood.runtime.typed_rows import TypedRow, differences
+from tensorwood.runtime.typed_rows import TypedRow, differences, with_edits
 from tensorwood_gui.inspect.on_demand import OnDemand
-from tensorwood_gui.inspect.picked import with_edits
 from tensorwood_gui.inspect.selection import Change
 from tensorwood_gui.jobs import Jobs, Work
 

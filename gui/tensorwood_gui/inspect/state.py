@@ -24,8 +24,16 @@ from tensorwood.model.columns import raw_texts
 from tensorwood.model.evaluate import path_to
 from tensorwood.model.forest import NONE
 from tensorwood.model.model import Ensemble, Format, Model
-from tensorwood.runtime.typed_rows import TypedRow, first_row, with_derived
-from tensorwood_gui.inspect.picked import Edits, PickedRow, differences, row_of, with_edits
+from tensorwood.runtime.typed_rows import (
+    Edits,
+    PickedRow,
+    TypedRow,
+    differences,
+    first_row,
+    row_of,
+    with_derived,
+    with_edits,
+)
 from tensorwood_gui.inspect.selection import Change, Divergence, Selection
 from tensorwood_gui.jobs import Jobs
 from tensorwood_gui.state.scoring import Scoring

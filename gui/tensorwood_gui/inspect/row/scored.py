@@ -19,7 +19,7 @@ from tensorwood.model.columns import raw_texts, some_rows
 from tensorwood.model.features import feature_name
 from tensorwood.model.model import Ensemble, Model
 from tensorwood.model.phrases import number, quoted, value_text
-from tensorwood_gui.inspect.picked import Edits, row_of, with_edits
+from tensorwood.runtime.typed_rows import Edits, row_of, with_edits
 
 if TYPE_CHECKING:
     from tensorwood.data.match import Rows
