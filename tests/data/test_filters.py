@@ -73,7 +73,7 @@ def test_a_filter_keeps_the_rows_that_it_describes(typed, rows):
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [
-        ("incme > 3", "no column “incme”"),
+        ("incme > 3", "no column “incme”. Is it “income”"),
         ("income >", "Type a value after “income >”"),
         ("income > 3 and", "not a number"),
         ("income > lots", "“lots” is not a number"),

@@ -81,3 +81,15 @@ def test_the_rows_keys_work_on_the_explain_tab(working):
     assert inspection.picked.edits
     user.keys("Ctrl+Z")
     assert not inspection.edits
+
+
+def test_the_table_is_exported_as_parquet_and_never_over_its_own_file(working, tmp_path):
+    user, table = working, working.workspace.data_path
+    before = table.read_bytes()
+    user.keys("Ctrl+T")
+    for path in (table, tmp_path / "scored.parquet"):
+        user.click("Export the rows on show, with scores…")
+        user.name_file(path)
+    assert table.read_bytes() == before
+    saved = pd.read_parquet(tmp_path / "scored.parquet")
+    assert (saved.income[7], saved.region.tolist()) == (9_000, applications().region.tolist())

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Protocol
 
 import numpy as np
@@ -13,7 +14,7 @@ from tensorwood.base.errors import DataError
 from tensorwood.base.progress import Progress, silent, span
 from tensorwood.data.numbers import is_missing, readings
 from tensorwood.model.arrays import Array, Bools, Floats
-from tensorwood.model.phrases import listed, quoted
+from tensorwood.model.phrases import quoted
 
 _IS, _IS_NOT, _CONTAINS = "=", "≠", "contains"
 _ORDERS: dict[str, Callable[[Array, float | str], Bools]] = {
@@ -70,10 +71,10 @@ def parse_filter(typed: str, names: Sequence[str]) -> Filter:
         assert found, "It ends at the end, if not before"
         value, last = found[1], groups[-1][-1] if groups else None
         if column is None and not _in_quotes(value) and (unknown := _TEST.search(value)):
-            raise DataError(
-                f"There is no column {quoted(value[: unknown.start()])}. "
-                f"The columns are {listed(names, quoted, most=12)}."
-            )
+            name = value[: unknown.start()]
+            near = get_close_matches(name, names, 1)
+            hint = f"Is it {quoted(near[0])}?" if near else "Put quotes around text that is to be looked for."
+            raise DataError(f"There is no column {quoted(name)}. {hint}")
         if not value:
             raise DataError(f"Type a value after {quoted(typed.removesuffix(rest).strip()[-50:])}.")
         if column is None and joint == "or" and last is not None:

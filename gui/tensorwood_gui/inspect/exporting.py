@@ -15,6 +15,8 @@ from tensorwood_gui.inspect.state import Inspection
 from tensorwood_gui.jobs import WRITING, Jobs
 
 Writer = Callable[[BinaryIO, Progress], None]
+Sources = Callable[[], Iterable[Path | None]]
+"""Gives the files being read besides this model and its table."""
 _KINDS = {"svg": "SVG drawing", "png": "PNG picture", "csv": "CSV table", "npz": "NumPy arrays"}
 
 
@@ -23,9 +25,9 @@ class Exporter(QObject):
     """The arguments of `Asker.save_as`."""
     saved = Signal(object)
 
-    def __init__(self, inspection: Inspection, jobs: Jobs, parent: QObject) -> None:
+    def __init__(self, inspection: Inspection, jobs: Jobs, sources: Sources, parent: QObject) -> None:
         super().__init__(parent)
-        self._inspection, self._jobs = inspection, jobs
+        self._inspection, self._jobs, self._sources = inspection, jobs, sources
 
     def save(self, what: str, suffix: str, write: Writer) -> None:
         """`write` runs on another thread."""
@@ -50,8 +52,10 @@ class Exporter(QObject):
         source = model.path if model else None
 
         def chosen(path: Path) -> None:
+            sources = [source, rows.path if rows is not None else None, *self._sources()]
+
             def work(progress: Progress) -> Path:
-                refuse_overwrite(path, [source, rows.path if rows is not None else None])
+                refuse_overwrite(path, sources)
                 write(path, progress)
                 return path
 

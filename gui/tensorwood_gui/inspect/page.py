@@ -5,7 +5,7 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QSplitter, QStackedLayout, QWidget
 
 from tensorwood_gui import text
-from tensorwood_gui.inspect.exporting import Exporter
+from tensorwood_gui.inspect.exporting import Exporter, Sources
 from tensorwood_gui.inspect.matrices.pane import MatricesPane
 from tensorwood_gui.inspect.row.pane import RowPane
 from tensorwood_gui.inspect.row.score import ScorePane
@@ -31,11 +31,11 @@ class InspectPage(QWidget):
     exported = Signal(object)
     """With the path of a file that is now complete."""
 
-    def __init__(self, inspection: Inspection, jobs: Jobs) -> None:
+    def __init__(self, inspection: Inspection, jobs: Jobs, sources: Sources = tuple) -> None:
         super().__init__()
         self._inspection = inspection
         self.setAccessibleName("Inspect")
-        exporter = Exporter(inspection, jobs, self)
+        exporter = Exporter(inspection, jobs, sources, self)
         exporter.asked.connect(self.save_as_requested)
         exporter.saved.connect(self.exported)
         explain = make_action(self, "What are P, C, D, E and V?", self.explain_requested.emit)

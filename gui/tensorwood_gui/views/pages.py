@@ -39,7 +39,7 @@ class Pages(QWidget):
     def __init__(self, document: Document, commands: Commands, inspect_menu: QMenu) -> None:
         super().__init__()
         self._document, inspection = document, document.inspection
-        self._inspect = InspectPage(inspection, document.jobs)
+        self._inspect = InspectPage(inspection, document.jobs, lambda: document.shared.sources)
         self._inspect.explain_requested.connect(commands["explain"].trigger)
         self._inspect.data_requested.connect(commands["data"].trigger)
         self._inspect.save_as_requested.connect(document.ask.save_as)
