@@ -16,8 +16,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from tensorwood import DataError, Predictor
+from tensorwood import DataError, ModelError, Predictor
 from tensorwood.cli import main
+from tests.formats.test_lightgbm_lineup import tiers, trained
 from tests.support.columns import TYPES
 from tests.support.commands import RENTS
 from tests.support.needs import lacking
@@ -121,7 +122,7 @@ def test_columns_of_any_type_pass_through_and_numbers_may_be_decimals(spark):
     assert_as_library("lightgbm", frame, [row.p_label for row in scored], [row[-2:] for row in scored])
 
 
-def test_a_schema_that_does_not_fit_is_refused_on_the_driver(spark):
+def test_a_schema_that_does_not_fit_is_refused_on_the_driver(spark, tmp_path):
     from pyspark.sql import functions
 
     given, predictor = on_spark(spark, raw_table("pipeline", 5)), Predictor(fitted("pipeline"))
@@ -137,6 +138,13 @@ def test_a_schema_that_does_not_fit_is_refused_on_the_driver(spark):
             predictor.transform(frame)
     with pytest.raises(DataError, match=r"Predictor\.transform"):
         predictor(given)
+    frame = tiers([1, 2, 3, 4], [1, 2, 3, 4])
+    booster = trained(frame, tmp_path / "model.txt")
+    with pytest.warns(UserWarning, match="one batch of rows need not show it"):
+        in_doubt = Predictor(booster)
+    np.testing.assert_allclose(in_doubt(frame)["prediction"][:, 0], booster.predict(frame), atol=1e-9)
+    with pytest.raises(ModelError, match=r"“tier”, “kids”.*category_columns"):
+        in_doubt.transform(spark.sql("SELECT 1 AS tier, 2 AS kids"))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")

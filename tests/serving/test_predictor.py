@@ -244,6 +244,7 @@ def test_a_model_without_names_never_takes_named_columns_by_position_in_silence(
         Predictor(fitted("lightgbm"), columns=FEATURES[::-1])
 
 
+@pytest.mark.filterwarnings("ignore:.*one batch of rows need not show it")
 def test_whichever_column_had_lightgbms_categories_no_batch_is_scored_wrongly(tmp_path):
     random, scored, refused = np.random.default_rng(1), 0, 0
     for _ in range(25):

@@ -47,6 +47,7 @@ class Predictor:
         if not isinstance(model, Model):
             _warn(lacks_offset(opened))
         self._served = Served(opened, columns, device, threads)
+        _warn(filter(None, [self._served.coding.open_question]))
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -18,9 +18,10 @@ from tensorwood.model.columns import TEXT, Feeds, Input
 from tensorwood.model.lineup import REMEDY, Features, has_words, open_lists, question
 from tensorwood.model.model import Model
 from tensorwood.model.phrases import listed, quoted
+from tensorwood.serving.batch import Batch
 from tensorwood.serving.binding import Binder, Binding
 from tensorwood.serving.cells import Cells, cells_for, text_of
-from tensorwood.serving.tables import ABSENT, PLAIN_NUMBERS, Batch
+from tensorwood.serving.tables import ABSENT, PLAIN_NUMBERS
 
 FEW_ROWS = 16
 """Up to here, a row at a time in Python is quicker than a column at a time in NumPy."""
@@ -43,12 +44,14 @@ class Coding:
         self._lists = open_lists(features)
         self._words_tell = True
         """Whether cells that all fit the presumed line-up of LightGBM's lists show that it is right."""
+        self.open_question = ""
+        """Why some batches will be refused though others are scored, and the remedy."""
         for each, rivals in self._lists.items():
             if has_words(each) or not any((doubt := features[at].doubt) and doubt.trained for at in rivals):
                 continue
             self._words_tell = False
             if each.categories != tuple(range(len(each.categories))):
-                raise ModelError(
+                self.open_question = (
                     f"{question(features, each, rivals)}, and one batch of rows need not show it. {REMEDY} "
                     "In Python, that is tensorwood.load(model, category_columns=[...])."
                 )

@@ -15,9 +15,10 @@ from tensorwood.model.model import Model
 from tensorwood.runtime.predict import as_columns
 from tensorwood.runtime.rounding import exact_feeds
 from tensorwood.runtime.scorer import onnx_source
+from tensorwood.serving.batch import Batch
 from tensorwood.serving.coding import FEW_ROWS, Coding
 from tensorwood.serving.engine import Engine
-from tensorwood.serving.tables import Batch, batch_of
+from tensorwood.serving.tables import batch_of
 
 FORMAT = 1
 _MOST_KEPT = 4

@@ -6,7 +6,7 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-from tensorwood.base.errors import DataError
+from tensorwood.base.errors import DataError, ModelError
 from tensorwood.serving.cells import Cells
 from tensorwood.serving.coding import Coding
 from tensorwood.serving.served import Served, revived
@@ -34,6 +34,8 @@ def is_spark(table: object) -> bool:
 
 def _check_schema(frame: Any, coding: Coding) -> tuple[str, ...]:
     """Returns warnings about how the columns were bound."""
+    if coding.open_question:
+        raise ModelError(coding.open_question)
     fields = frame.schema.fields
     binding = coding.bind(tuple(field.name for field in fields), len(fields))
     for at, label, cells in zip(binding.columns, binding.labels, coding.cells, strict=True):

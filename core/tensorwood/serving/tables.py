@@ -1,14 +1,15 @@
-"""Tables in memory behind one protocol. Each is known by its methods, so its library stays optional."""
+"""Which kind of table some data is, by its methods; and those made of Python's and NumPy's own types."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from tensorwood.base.errors import DataError
-from tensorwood.model.arrays import Array, Floats, Ints
+from tensorwood.model.arrays import Array, Floats
 from tensorwood.model.phrases import quoted
+from tensorwood.serving.batch import Batch, Distinct, distinct_cells, picked
+from tensorwood.serving.frames import ArrowBatch, PandasBatch, PolarsBatch
 
 PLAIN_NUMBERS = frozenset(
     {float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_}
@@ -16,35 +17,6 @@ PLAIN_NUMBERS = frozenset(
 """The cells that NumPy casts to float64 as we would, with NaN for None."""
 _SCALARS = PLAIN_NUMBERS | {str}
 _RAGGED = "The data must be rows of one length, or named columns of one length."
-
-Distinct = tuple[list[Any], Ints]
-"""The cells that occur in a column, and [rows] the position of each row's among them."""
-
-
-class Batch(ABC):
-    names: tuple[Hashable, ...] | None
-    """None where the columns have only positions."""
-    width: int
-    count: int
-
-    @abstractmethod
-    def rows(self, columns: Sequence[int]) -> list[list[Any]]:
-        """New lists of those columns' cells as Python objects, which is the quickest way to a few rows."""
-
-    @abstractmethod
-    def column(self, at: int) -> Floats | Distinct:
-        """Numbers, with NaN for missing, where the column's type says that it holds nothing else."""
-
-    @abstractmethod
-    def distinct(self, at: int) -> Distinct:
-        """Whatever the column's type. Whole numbers keep every digit."""
-
-    def beside(self, columns: dict[str, Array]) -> Any:
-        """A table of the same kind, with these columns after its own."""
-        raise DataError(
-            "Columns can be added to a pandas, Polars, Arrow or Spark table, or to a dictionary of columns. "
-            "For any other data, call the predictor itself."
-        )
 
 
 def batch_of(data: Any, width: int) -> Batch:
@@ -55,16 +27,16 @@ def batch_of(data: Any, width: int) -> Batch:
         return _of_array(data, width)
     if hasattr(data, "iloc"):
         if data.ndim == 2:
-            return _Pandas(data)
+            return PandasBatch(data)
         is_row = len(data) > 0 and all(isinstance(name, str) for name in data.index)
         is_column = width == 1 and not (is_row and (len(data) == 1 or data.name is None))
         if is_column:
-            return _Pandas(data.to_frame())
+            return PandasBatch(data.to_frame())
         return _of_mapping(data) if is_row else _of_array(data.to_numpy(), width)
     if hasattr(data, "get_columns"):
-        return _Polars(data)
+        return PolarsBatch(data)
     if hasattr(data, "append_column"):
-        return _Arrow(data)
+        return ArrowBatch(data)
     if hasattr(data, "asDict") or hasattr(data, "_asdict") or isinstance(data, Mapping):
         return _of_mapping(_record(data))
     if isinstance(data, list | tuple):
@@ -138,18 +110,6 @@ class _Absent:
 ABSENT = _Absent()
 
 
-def _picked(rows: Iterable[Sequence[Any]], columns: Sequence[int]) -> list[list[Any]]:
-    return [[row[at] for at in columns] for row in rows]
-
-
-def _listed(cells: Sequence[Any]) -> Distinct:
-    try:
-        places = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
-    except TypeError:  # Lists and the like, which are refused one by one.
-        return list(cells), np.arange(len(cells))
-    return list(places), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
-
-
 class _Columns(Batch):
     """Lists and arrays of any kind."""
 
@@ -168,14 +128,18 @@ class _Columns(Batch):
         if is_typed and np.size(cells) == self.count and not isinstance(cells, np.ma.MaskedArray):
             return np.asarray(cells, np.float64).reshape(self.count)
         cells = _cells(cells)
-        return np.array(cells, np.float64) if PLAIN_NUMBERS.issuperset(map(type, cells)) else _listed(cells)
+        return (
+            np.array(cells, np.float64)
+            if PLAIN_NUMBERS.issuperset(map(type, cells))
+            else distinct_cells(cells)
+        )
 
     def distinct(self, at: int) -> Distinct:
         cells = self._columns[at]
         if type(cells) is np.ndarray and cells.ndim == 1 and cells.dtype.kind in "fiub":
             found, index = np.unique(cells, return_inverse=True)
             return found.tolist(), index
-        return _listed(_cells(cells))
+        return distinct_cells(_cells(cells))
 
     def beside(self, columns: dict[str, Array]) -> Any:
         return dict(zip(self.names or (), self._columns, strict=True)) | columns
@@ -201,7 +165,7 @@ class _Grid(_Columns):
 
     def rows(self, columns: Sequence[int]) -> list[list[Any]]:
         is_timed = self._array.dtype.kind in "mM"
-        return super().rows(columns) if is_timed else _picked(self._array.tolist(), columns)
+        return super().rows(columns) if is_timed else picked(self._array.tolist(), columns)
 
     beside = Batch.beside
 
@@ -217,135 +181,6 @@ class _Rows(_Columns):
         return self._columns
 
     def rows(self, columns: Sequence[int]) -> list[list[Any]]:
-        return _picked(self._rows, columns)
+        return picked(self._rows, columns)
 
     beside = Batch.beside
-
-
-class _Pandas(Batch):
-    def __init__(self, frame: Any) -> None:
-        labels = frame.columns.values
-        in_arrow = getattr(labels.dtype, "storage", "") == "pyarrow"  # Whose own tolist() goes through NumPy.
-        self.names = names = tuple(labels.__arrow_array__().to_pylist() if in_arrow else labels.tolist())
-        self._frame, self.count, self.width = frame, len(frame.index), len(names)
-
-    def rows(self, columns: Sequence[int]) -> list[list[Any]]:
-        # Each public way to one row takes longer than a small model does, so pandas' own arrays are read.
-        if self.count > 1 or not hasattr(manager := getattr(self._frame, "_mgr", None), "blknos"):
-            return _picked(self._frame.to_numpy(object).tolist(), columns)
-        assert manager is not None
-        blocks, numbers, places = manager.blocks, manager.blknos.tolist(), manager.blklocs.tolist()
-        row = []
-        for at in columns:
-            values = blocks[numbers[at]].values  # [columns, 1], or [1] for most types that NumPy lacks
-            if type(values) is np.ndarray:
-                row.append(values.item(places[at]))
-            else:
-                row.append(values[0] if values.ndim == 1 else values[places[at], 0])
-        return [row]
-
-    def column(self, at: int) -> Floats | Distinct:
-        series = self._frame.iloc[:, at]
-        if series.dtype.kind in "fiub":
-            numbers: Floats = series.to_numpy(np.float64, na_value=np.nan)
-            return numbers
-        return self.distinct(at)
-
-    def distinct(self, at: int) -> Distinct:
-        series = self._frame.iloc[:, at]
-        try:
-            index, found = series.factorize()
-        except (TypeError, NotImplementedError):
-            return _listed(series.tolist())
-        if not (gaps := index < 0).any():
-            return found.tolist(), index
-        return [*found.tolist(), None], np.where(gaps, len(found), index)
-
-    def beside(self, columns: dict[str, Array]) -> Any:
-        frame = self._frame.copy(deep=False)
-        for name, values in columns.items():
-            # Of no objects, pandas could not tell that they are text, and partitions would differ in type.
-            frame[name] = values.astype(str) if values.dtype.kind == "O" else values
-        return frame
-
-
-class _Polars(Batch):
-    def __init__(self, frame: Any) -> None:
-        self._frame, self.names = frame, tuple(frame.columns)
-        self.count, self.width = frame.shape
-
-    def rows(self, columns: Sequence[int]) -> list[list[Any]]:
-        return _picked(self._frame.rows(), columns)
-
-    def column(self, at: int) -> Floats | Distinct:
-        series = self._frame.to_series(at)
-        if series.dtype.is_float() or series.dtype.is_integer():
-            numbers: Floats = series.cast(float).to_numpy()
-            return numbers
-        return self.distinct(at)
-
-    def distinct(self, at: int) -> Distinct:
-        import polars
-
-        series = self._frame.to_series(at)
-        if series.dtype not in (polars.String, polars.Categorical, polars.Enum):
-            return _listed(series.to_list())
-        texts = series.cast(polars.String)
-        found = texts.drop_nulls().unique(maintain_order=True).to_list()
-        index = texts.cast(polars.Enum(found)).to_physical().cast(int).fill_null(len(found)).to_numpy()
-        return [*found, None] if texts.null_count() else found, index
-
-    def beside(self, columns: dict[str, Array]) -> Any:
-        import polars
-
-        return self._frame.with_columns(
-            polars.Series(name, values.tolist(), polars.String)
-            if values.dtype.kind in "OU"
-            else polars.Series(name, values)
-            for name, values in columns.items()
-        )
-
-
-class _Arrow(Batch):
-    """A table or a record batch."""
-
-    def __init__(self, table: Any) -> None:
-        self._table, self.names = table, tuple(table.schema.names)
-        self.count, self.width = table.num_rows, len(self.names)
-
-    def rows(self, columns: Sequence[int]) -> list[list[Any]]:
-        own = self._table.columns
-        return [[own[at][row].as_py() for at in columns] for row in range(self.count)]
-
-    def column(self, at: int) -> Floats | Distinct:
-        from pyarrow import types
-
-        column = self._table.column(at)
-        if types.is_floating(column.type) or types.is_integer(column.type) or types.is_boolean(column.type):
-            numbers: Floats = column.cast("float64", safe=False).to_numpy(zero_copy_only=False)
-            return numbers
-        return self.distinct(at)
-
-    def distinct(self, at: int) -> Distinct:
-        import pyarrow
-
-        column = self._table.column(at)
-        try:
-            # A dictionary of its own may hold values that no row has.
-            plain = (
-                column.cast(column.type.value_type) if pyarrow.types.is_dictionary(column.type) else column
-            )
-            coded = plain.dictionary_encode("encode")
-            coded = coded.combine_chunks() if isinstance(coded, pyarrow.ChunkedArray) else coded
-            return coded.dictionary.to_pylist(), coded.indices.to_numpy()
-        except pyarrow.ArrowException:
-            return _listed(column.to_pylist())
-
-    def beside(self, columns: dict[str, Array]) -> Any:
-        import pyarrow
-
-        table = self._table
-        for name, values in columns.items():
-            kind = pyarrow.string() if values.dtype.kind in "OU" else None
-            table = table.append_column(name, pyarrow.array(values, kind))
-        return table
