@@ -53,6 +53,15 @@ def test_boosters_and_their_bytes(tmp_path):
     assert tensorwood.inspect(light).path is None
 
 
+def test_the_other_verbs_take_a_fitted_model_too():
+    old, new = (RandomForestRegressor(2, max_depth=3, random_state=seed).fit(X, Y) for seed in (0, 1))
+    reasons = tensorwood.explain(old, X)
+    np.testing.assert_allclose((reasons.values.sum(axis=1) + reasons.base)[:, 0], old.predict(X), atol=1e-6)
+    crossed = np.flatnonzero((old.predict(X) > 0.5) != (new.predict(X) > 0.5))
+    assert tensorwood.compare(old, new, X, cutoff=0.5).crossed.tolist() == crossed.tolist() != []
+    assert tensorwood.bench(old, device="cpu", batches=[1], strategies=["gemm"], seconds=0.001).series
+
+
 def test_graphs_in_memory_on_both_sides_of_verify():
     source = onnx.load(LOANS.model)
     before = source.SerializeToString()
