@@ -6,6 +6,7 @@ Each figure is of a whole process with its children, imports included. `--keep F
 import argparse
 import gzip
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -151,12 +152,15 @@ def predict(folder, model, table):
     return output, *measured([*PREDICT, folder / model, "--data", folder / table, "-o", output])
 
 
-def time_against_pandas(folder):
+def time_against_pandas(folder, only):
     cases = [(model, kind) for model in MODELS for kind in ("csv", "parquet")]
     for model, kind in cases + [(MODELS[0], kind) for kind in KINDS if kind not in ("csv", "parquet")]:
+        if not re.search(only, f"{model}, {kind}"):
+            continue
         output, ours, _ = predict(folder, model, table := f"{ROWS}.{kind}")
-        theirs, _ = measured(myself("by_pandas", folder / model, folder / table, output.with_stem("theirs")))
-        measured(myself("agree", output, output.with_stem("theirs")))
+        other = output.with_stem(f"not {output.stem}")
+        theirs, _ = measured(myself("by_pandas", folder / model, folder / table, other))
+        measured(myself("agree", output, other))
         print(f"{model}, {kind}: {ours:.1f} s of CPU against {theirs:.1f} s: {ours / theirs:.2f}", flush=True)
 
 
@@ -178,9 +182,14 @@ def wide(folder):
 
 
 def main():
-    parts = {"time": time_against_pandas, "memory": memory, "wide": wide}
+    parts = {
+        "time": lambda folder: time_against_pandas(folder, arguments.only),
+        "memory": memory,
+        "wide": wide,
+    }
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=parts)
+    parser.add_argument("--only", default="", help="time only the cases that match this expression")
     parser.add_argument("--keep", type=Path)
     parser.add_argument("--child", nargs="+", help=argparse.SUPPRESS)
     arguments = parser.parse_args()

@@ -1,13 +1,14 @@
 """The arguments that several commands share."""
 
 import argparse
+import os
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tensorwood.base.errors import TensorwoodError
-from tensorwood.base.files import refuse_overwrite
+from tensorwood.base.files import is_pattern, refuse_overwrite
 from tensorwood.cli import console
 from tensorwood.data.options import TableOptions
 from tensorwood.formats.options import ModelOptions, offset_names
@@ -83,7 +84,7 @@ def load_model(arguments: argparse.Namespace) -> "Model":
 
 def add_data(parser: argparse.ArgumentParser, purpose: str, required: bool = False) -> None:
     """--data and the flags that `load_data` reads."""
-    parser.add_argument("--data", metavar="FILE|FOLDER", type=Path, required=required, help=purpose)
+    parser.add_argument("--data", metavar="FILE|FOLDER", type=_data_path, required=required, help=purpose)
     parser.add_argument(
         "--encoding", metavar="NAME", help="of a text table, such as cp1251 (default: detect)"
     )
@@ -95,6 +96,11 @@ def add_data(parser: argparse.ArgumentParser, purpose: str, required: bool = Fal
     parser.add_argument(
         "--keep-empty-rows", action="store_true", help="score a row of empty cells as missing values"
     )
+
+
+def _data_path(text: str) -> Path:
+    """The quotes that keep a pattern from the shell keep its ~ too."""
+    return Path(os.path.expanduser(text) if is_pattern(Path(text)) else text)  # noqa: PTH111 (never raises)
 
 
 def table_options(arguments: argparse.Namespace) -> TableOptions:

@@ -58,12 +58,16 @@ class ColumnarSheet(Sheet):
         for batch in self._stored.batches(step):
             for first in range(0, batch.num_rows, step):
                 count = min(step, batch.num_rows - first)
+                # A slice would keep the whole of a long batch in memory while the next is read.
+                rows = arrow.column_of(np.arange(first, first + count))
+                columns = (batch.take(rows) if count < batch.num_rows else batch).columns
                 cells = [
                     stored_numbers(_decoded(column), mark) if at in wanted else self._as_stored(at, column)
-                    for at, column in enumerate(batch.slice(first, count).columns[:width])
+                    for at, column in enumerate(columns[:width])
                 ]
                 yield Block(np.arange(count) + done + 1, cells, (done + count) / self.count)
                 done += count
+            del batch
 
     def _as_stored(self, at: int, column: arrow.Column) -> StoredCells:
         if (kind := self._kinds[at]) == (column := _decoded(column)).type:

@@ -73,7 +73,7 @@ class DelimitedSheet(Sheet):
         return lines
 
     def blocks(self, start: int, width: int, numeric: Sequence[int], mark: str | None) -> Iterator[Block]:
-        size = min(int(block_rows(max(self.width, 16)) * self._line_length) + 1, _MOST_CHARACTERS)
+        size = min(int(block_rows(self.width) * self._line_length) + 1, _MOST_CHARACTERS)
         done, wanted = start, set(numeric)
         with opened_text(self._path, self._encoding) as (stream, share):
 

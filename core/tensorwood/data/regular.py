@@ -9,6 +9,8 @@ from tensorwood.data import arrow
 from tensorwood.data.cells import PLAIN_SPELLING
 
 _NEWLINE, _QUOTE = b'\n"'
+_CACHED_ROWS = 1024
+"""Arrow goes through a batch once for each column, and is twice as fast if that stays in the cache."""
 
 
 def regular_columns(
@@ -48,12 +50,13 @@ def _columns(content: bytes, separator: str, quote: str, width: int, count: int)
     from arro3.io import read_csv
 
     schema = Schema([Field("", DataType.string())] * width)
+    rows = min(count, _CACHED_ROWS)
     reader = read_csv(
-        content, schema, has_header=False, batch_size=count, delimiter=separator, quote=quote or "\0"
+        content, schema, has_header=False, batch_size=rows, delimiter=separator, quote=quote or "\0"
     )
     try:
-        batch = reader.read_next_batch()
+        table = reader.read_all()
     except Exception:  # Arrow has no type of its own for rows of unequal length.
         return None
     # With fewer, a line is blank or a cell has several.
-    return batch.columns if batch.num_rows == count else None
+    return table.combine_chunks().to_batches()[0].columns if table.num_rows == count else None

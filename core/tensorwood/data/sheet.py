@@ -14,10 +14,12 @@ HEAD_ROWS = 200
 BLOCK_CELLS = 1 << 19
 FEWEST_BLOCK_ROWS = 256
 """Each column of a block takes some microseconds, however short it is."""
+_NARROWEST = 32
+"""Scoring and writing take memory for each row too."""
 
 
 def block_rows(width: int) -> int:
-    return max(FEWEST_BLOCK_ROWS, BLOCK_CELLS // width)
+    return max(FEWEST_BLOCK_ROWS, BLOCK_CELLS // max(width, _NARROWEST))
 
 
 @dataclass(frozen=True, eq=False)
