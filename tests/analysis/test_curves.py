@@ -3,19 +3,25 @@ from xml.etree.ElementTree import fromstring
 
 import numpy as np
 import pytest
+from onnxruntime import InferenceSession
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 
+import tensorwood
 from tensorwood.analysis.axis import OTHER
 from tensorwood.analysis.causes import causes
 from tensorwood.analysis.chart import Chart, drawing
 from tensorwood.analysis.chart_svg import chart_svg
-from tensorwood.analysis.curves import affordable_rows, row_curve, spread, table_curve
+from tensorwood.analysis.curves import Curve, affordable_rows, row_curve, spread, table_curve
+from tensorwood.analysis.responder import Responder
+from tensorwood.analysis.score import score_of
 from tensorwood.base.errors import Cancelled, DataError
+from tensorwood.data.match import load_rows
 from tensorwood.model.evaluate import path
-from tensorwood.model.forest import Aggregate, Rule
+from tensorwood.model.forest import NONE, Aggregate, Rule
 from tensorwood.model.head import Head, Link
 from tests.support import wrappers
+from tests.support.commands import LOANS
 from tests.support.forests import edge_rows, random_forest
 from tests.support.responses import Real, along, real, responder_of, telling_values
 
@@ -163,3 +169,27 @@ def test_a_picture_lines_categories_up_by_name_and_keeps_names_as_text():
     assert shown.own.left == pytest.approx({name: x for x, name in shown.across}["east"], abs=5)
     texts = [each.text for each in fromstring(chart_svg(chart)).iter("text")]
     assert {"<script>", "● new & better", "Zürich", "missing"} <= set(texts)
+
+
+def test_a_crowded_picture_keeps_a_narrow_spike():
+    starts, scores = np.append(-np.inf, np.arange(1.0, 50_000)), np.sin(np.arange(50_000) / 9000)
+    scores[31_234] = 5
+    curve = Curve("x", scores, starts, starts, starts + 0.5, None, None, 1, 1)
+    shown = drawing(Chart([("row", curve)], responder_of(random_forest(0)).score, own=20_000.25), 600, 300)
+    assert len(shown.spots) < 2500 and min(shown.spots, key=lambda spot: spot.y).step == 31_234
+    assert shown.own.step == 20_000
+
+
+def test_an_onnx_file_equals_onnxruntime_at_every_step():
+    model = tensorwood.load(LOANS.model)
+    feeds = load_rows(LOANS.data, model).feeds
+    responder, session = Responder(model, score_of(model), feeds), InferenceSession(LOANS.model)
+    curve, (name,) = table_curve(responder, 0), feeds
+    assert curve.exact and len(curve.scores) > 10
+    for step in (*range(len(curve.scores)), NONE):
+        rows = feeds[name].astype(np.float32)
+        rows[:, 0] = curve.value(step)
+        (shares,) = session.run([responder.score.output], {name: rows})
+        assert curve.of(step) == pytest.approx(
+            np.mean([each[responder.score.column] for each in shares]), abs=1e-6
+        )

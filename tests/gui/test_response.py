@@ -80,7 +80,8 @@ def test_a_step_of_a_curve_leads_to_its_splits_and_can_be_tried(explaining, libr
     assert average.at(np.array([40.0]))[0] == pytest.approx(
         library.predict_proba(FRAME.assign(age=40))[:, 1].mean()
     )
-    QTest.mouseClick(plot, LEFT, pos=plot.place_of(0, 1).toPoint())
+    QTest.mouseClick(plot, LEFT, pos=plot.place_of(0, 2).toPoint())
+    QTest.keyClick(plot, Qt.Key.Key_Left)
     user.wait()
     user.click("Give the row this value")
     assert library_score(library, user) == pytest.approx(curve.scores[1])

@@ -61,7 +61,7 @@ def _largest_first(found: list[Cause]) -> list[Cause]:
 
 
 def _merged(model: Model, found: list[Cause]) -> list[Cause]:
-    """A tree may ask the same in several branches, as CatBoost's do all along a level. The first stands for all."""
+    """A tree may ask the same in several branches, as CatBoost's do. The first stands for all."""
     alike: dict[tuple[object, ...], Cause] = {}
     for cause in found:
         forest = model.ensembles[cause.ensemble].forest

@@ -136,7 +136,8 @@ class _Search:
         responder = self._responder
         columns = sorted(columns, key=self._leverage.__getitem__)[:_SEARCHED_COLUMNS]
         walks = sum(4 if responder.is_swept(at) else len(responder.axis(at)) for at in columns)
-        width = int(np.clip(QUICK // (walks * responder.trees * most), _NARROWEST_BEAM, _WIDEST_BEAM))
+        work = walks * responder.trees + 2 * sum(len(responder.axis(at)) for at in columns)
+        width = int(np.clip(QUICK // (work * most), _NARROWEST_BEAM, _WIDEST_BEAM))
         beam, spent = self._row, np.zeros(1)
         best: dict[bytes, tuple[float, Floats]] = {}
         for level in range(most):

@@ -1,7 +1,7 @@
 """Where the marks of a picture of response curves go, in pixels. The window and the pages both draw these."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from tensorwood.analysis.axis import OTHER
 from tensorwood.analysis.curves import Curve, Spread
 from tensorwood.analysis.score import Score
 from tensorwood.explanation.page import ticks
-from tensorwood.model.arrays import Floats
+from tensorwood.model.arrays import Floats, Ints
 from tensorwood.model.forest import NONE
 from tensorwood.model.phrases import number
 
@@ -19,6 +19,8 @@ LINE = 16
 SLANT = 35
 """Degrees, for names of categories that do not fit side by side."""
 
+_MOST_STEPS = 2500
+"""Past this many, only those are kept that the eye could tell."""
 _MISSING_ROOM = 60
 _NARROWEST_SLOT = 22
 _LONGEST_NAME = 16
@@ -143,7 +145,7 @@ def drawing(
         [(float(y(value)), words) for value, words in marks],
         end + 8 if gaps else None,
         None if cutoff is None else float(y(cutoff)),
-        _own(chart, across, spots),
+        _own(chart, across, spots, y),
         across.left_out,
     )
 
@@ -175,7 +177,7 @@ def _heights(curves: list[Curve], score: Score) -> tuple[float, float, float | N
     return low - pad, high + pad, cutoff
 
 
-def _own(chart: Chart, across: "_Across", spots: list[Spot]) -> Spot | None:
+def _own(chart: Chart, across: "_Across", spots: list[Spot], y: Callable[[float], Floats]) -> Spot | None:
     own, curve = chart.own, chart.curves[0][1]
     if own is None:
         return None
@@ -183,13 +185,11 @@ def _own(chart: Chart, across: "_Across", spots: list[Spot]) -> Spot | None:
         step = names.index(own) if own in (names := curve.categories or ()) else None
     else:
         step = NONE if np.isnan(own) else int(curve.steps(np.array([own]))[0])
+        if isinstance(across, _Numbers) and step != NONE:
+            x = float(across.x(np.array([own]))[0])
+            return Spot(0, step, x, x, float(y(curve.of(step))), False)
     spot = next((each for each in spots if each.curve == 0 and each.step == step), None)
-    if spot is None:
-        return None
-    x = (spot.left + spot.right) / 2
-    if isinstance(across, _Numbers) and not spot.is_dot:
-        x = float(across.x(np.array([own], float))[0])
-    return Spot(0, spot.step, x, x, spot.y, spot.is_dot)
+    return spot and replace(spot, left=(spot.left + spot.right) / 2, right=(spot.left + spot.right) / 2)
 
 
 class _Numbers:
@@ -227,7 +227,10 @@ class _Numbers:
             ends = np.ceil(ends) - 0.5
         shown = (ends[1:] > self._low) & (ends[:-1] < self._high) & (ends[:-1] < ends[1:])
         steps, edges = np.flatnonzero(shown), self.x(ends)
-        return list(zip(steps.tolist(), edges[steps].tolist(), edges[steps + 1].tolist(), strict=True))
+        if len(steps) > _MOST_STEPS:
+            steps = steps[_telling(curve.scores[steps], np.floor(edges[steps]))]
+        stops = np.append(edges[steps[1:]], self._right)
+        return list(zip(steps.tolist(), edges[steps].tolist(), stops.tolist(), strict=False))
 
     def bars(self) -> list[tuple[float, float, int]]:
         if self._spread is None or self._spread.edges is None:
@@ -270,6 +273,13 @@ class _Categories:
 
 
 _Across = _Numbers | _Categories
+
+
+def _telling(scores: Floats, pixels: Floats) -> Ints:
+    """Of the steps that start at each pixel: the lowest, the highest, the steepest and the last."""
+    ends = np.flatnonzero(np.diff(pixels, append=np.inf))
+    keys = (-scores, scores, np.abs(np.diff(scores, prepend=scores[0])))
+    return np.unique(np.concatenate([[0], ends, *(np.lexsort((key, pixels))[ends] for key in keys)]))
 
 
 def _shortened(name: str) -> str:

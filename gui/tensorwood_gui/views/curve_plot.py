@@ -77,8 +77,12 @@ class CurvePlot(QWidget):
         key, spots = event.key(), self.drawing.spots if self.drawing else []
         now = self._spot(self._marked) or (self.drawing and self.drawing.own) or next(iter(spots), None)
         if now and key in (Qt.Key.Key_Left, Qt.Key.Key_Right):
-            own = [each for each in spots if each.curve == now.curve]
-            at = [each.step for each in own].index(now.step) + (1 if key == Qt.Key.Key_Right else -1)
+            own = [each for each in spots if each.curve == now.curve] or [now]
+            at = min(
+                range(len(own)),
+                key=lambda at: _away(own[at], (now.left + now.right) / 2) + (own[at].step != now.step),
+            )
+            at += 1 if key == Qt.Key.Key_Right else -1
             self._choose(own[min(max(at, 0), len(own) - 1)])
         elif now and key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
             middle, others = (now.left + now.right) / 2, [each for each in spots if each.curve != now.curve]
