@@ -13,6 +13,7 @@ from tensorwood.analysis.causes import causes
 from tensorwood.analysis.chart import Chart, drawing
 from tensorwood.analysis.chart_svg import chart_svg
 from tensorwood.analysis.curves import Curve, affordable_rows, row_curve, spread, table_curve
+from tensorwood.analysis.monotone import Trend, monotonicity
 from tensorwood.analysis.responder import Responder
 from tensorwood.analysis.score import score_of
 from tensorwood.base.errors import Cancelled, DataError
@@ -20,7 +21,7 @@ from tensorwood.data.match import load_rows
 from tensorwood.model.evaluate import path
 from tensorwood.model.forest import NONE, Aggregate, Rule
 from tensorwood.model.head import Head, Link
-from tests.support import wrappers
+from tests.support import onnx_graphs, onnx_trees, wrappers
 from tests.support.commands import LOANS
 from tests.support.forests import edge_rows, random_forest
 from tests.support.responses import Real, along, real, responder_of, telling_values
@@ -100,7 +101,7 @@ def test_curves_equal_the_library_on_the_raw_frame(name):
 def test_catboosts_combinations_are_swept_between_their_borders():
     case = real("catboost")
     column = case.responder.find("income")
-    assert 1 < case.responder.walks(column) < len(case.responder.axis(column))
+    assert case.responder.trees < case.responder.walks(column, for_mean=True) < case.responder.walks(column)
     for name in ("age", "income"):
         curve = table_curve(case.responder, case.responder.find(name))
         for step, score in enumerate(curve.scores):
@@ -193,3 +194,16 @@ def test_an_onnx_file_equals_onnxruntime_at_every_step():
         assert curve.of(step) == pytest.approx(
             np.mean([each[responder.score.column] for each in shares]), abs=1e-6
         )
+
+
+@pytest.mark.parametrize("graph", [onnx_graphs.if_graph, onnx_graphs.loop_graph, onnx_graphs.scan_graph])
+def test_where_rows_may_sway_each_other_each_is_scored_alone(graph):
+    model, rows = onnx_trees.opened(graph()), onnx_graphs.ROWS.astype(np.float64)
+    responder = Responder(model, score_of(model), {"x": rows})
+    for column in (0, 1):
+        curve = row_curve(responder, responder.table[:1], column)
+        assert not curve.exact
+        for step, score in enumerate(curve.scores):
+            row = np.where(np.arange(2) == column, curve.value(step), rows[:1]).astype(np.float32)
+            assert InferenceSession(graph().SerializeToString()).run(["y"], {"x": row})[0].item() == score
+        assert monotonicity(responder, column).trend in (Trend.NOT_SETTLED, Trend.BOTH)

@@ -1,3 +1,4 @@
+import html
 import pickle
 
 import numpy as np
@@ -53,7 +54,7 @@ def library_score(library, user):
     return library.predict_proba(row)[0, 1]
 
 
-def test_a_suggestion_is_applied_taken_back_and_locked(explaining, library):
+def test_a_suggestion_is_applied_taken_back_and_locked(explaining, library, tmp_path):
     user, before = explaining, library_score(library, explaining)
     listing = user.find("Suggestions")
     offered, scores = column(listing, "Change"), column(listing, "Score")
@@ -67,6 +68,11 @@ def test_a_suggestion_is_applied_taken_back_and_locked(explaining, library):
     (locked,) = user.document.responding.locked
     assert not any(FRAME.columns[locked] in each for each in column(listing, "Change"))
     assert f"Locked: {FRAME.columns[locked]}." in user.words()
+    user.click("Save as a page…")
+    user.name_file(tmp_path / "row.html")
+    assert f"Locked: {html.escape(FRAME.columns[locked])}." in (tmp_path / "row.html").read_text(
+        encoding="utf-8"
+    )
     user.type("Cut-off", "0.9")
     assert "the cut-off of 0.9" in user.find("What would change it pane").headline.text()
 

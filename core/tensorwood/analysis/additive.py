@@ -56,7 +56,7 @@ def of_host(model: Model, output: str) -> Affine | None:
     for node in nodes:
         if walk.reads(node) <= fixed:
             fixed.update(node.output)
-        elif walk.reads(node) <= fixed | scored and _is_affine(node, scored):
+        elif walk.reads(node) <= fixed | scored and is_affine(node, scored):
             scored.update(node.output)
     if output not in scored:
         return None
@@ -84,7 +84,7 @@ def of_host(model: Model, output: str) -> Affine | None:
     return affine if agrees.all() else None
 
 
-def _is_affine(node: NodeProto, scored: set[str]) -> bool:
+def is_affine(node: NodeProto, scored: set[str]) -> bool:
     """Its other inputs are constants."""
     varies = [name in scored for name in node.input]
     if node.op_type in _IN_THE_FIRST:

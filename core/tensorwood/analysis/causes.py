@@ -69,7 +69,7 @@ def _merged(model: Model, found: list[Cause]) -> list[Cause]:
         if first := alike.get(key := (cause.ensemble, *(part[cause.split] for part in parts))):
             cause = replace(first, change=first.change + cause.change, rows=first.rows + cause.rows)
         alike[key] = cause
-    return list(alike.values())
+    return [each for each in alike.values() if each.change]
 
 
 def _affected(forest: Forest, one: Floats, other: Floats) -> Ints:

@@ -135,8 +135,7 @@ class _Search:
         """A beam of rows that have not crossed yet. Each column gives its nearest value that would."""
         responder = self._responder
         columns = sorted(columns, key=self._leverage.__getitem__)[:_SEARCHED_COLUMNS]
-        walks = sum(4 if responder.is_swept(at) else len(responder.axis(at)) for at in columns)
-        work = walks * responder.trees + 2 * sum(len(responder.axis(at)) for at in columns)
+        work = sum(responder.walks(at) + 3 * responder.trees + 2 * len(responder.axis(at)) for at in columns)
         width = int(np.clip(QUICK // (work * most), _NARROWEST_BEAM, _WIDEST_BEAM))
         beam, spent = self._row, np.zeros(1)
         best: dict[bytes, tuple[float, Floats]] = {}

@@ -1,6 +1,6 @@
 """A column's response curve: the score as that column alone changes, for one row or over a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -131,7 +131,7 @@ def table_curve(
 
 def affordable_rows(responder: Responder, column: int, work: int = QUICK) -> int:
     """Over how many rows a curve takes about that many walks of a tree."""
-    walks = responder.trees * responder.walks(column)
+    walks = responder.walks(column, for_mean=True)
     # Walks of deep trees are longer, and fork more often.
     depth = max(int(each.forest.tree_depth.max()) for each in responder.model.ensembles)
     return max(_FEWEST_ROWS, int(work / walks / max(1, depth / 8) ** 2))
@@ -139,6 +139,8 @@ def affordable_rows(responder: Responder, column: int, work: int = QUICK) -> int
 
 def _curve(responder: Responder, column: int, scores: Floats, rows: int, of_rows: int) -> Curve:
     axis = responder.axis(column)
+    if inexact := responder.inexact(column):  # Only the values that were tried are known to have the score.
+        axis = replace(axis, first=axis.values, last=axis.values)
     missing, scores = float(scores[-1]) if axis.takes_missing else None, scores[: axis.present]
     kept = np.arange(len(scores))
     if axis.labels is None:
@@ -153,7 +155,7 @@ def _curve(responder: Responder, column: int, scores: Floats, rows: int, of_rows
         has = low < high
         first[has], last[has] = axis.first[natural[low[has]]], axis.last[natural[high[has] - 1]]
         starts[0], first[0], last[-1] = -np.inf, -np.inf, np.inf
-    name, inexact = responder.name(column), responder.inexact(column)
+    name = responder.name(column)
     shuffled = responder.features[column].hashes is not None
     return Curve(
         name,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, numpy_helper
 
+from tensorwood.analysis.additive import is_affine
 from tensorwood.analysis.combining import CombiningStep
 from tensorwood.host import walk
 from tensorwood.model.arrays import Array, Floats, offsets
@@ -20,12 +21,7 @@ _RISING_LINKS = (Link.SIGMOID, Link.EXP, Link.SOFTPLUS, Link.SIGNED_SQUARE, Link
 _RISING = frozenset(
     "Sigmoid Exp Log Sqrt Tanh Sinh Asinh Atan Erf Relu Softplus Floor Ceil Round Sign Clip Max Min".split()  # noqa: SIM905
 )
-_SUMS = frozenset(("Add", "Sub", "Sum", "Mean", "Concat"))
-_PRODUCTS = frozenset(("Mul", "MatMul"))
-_MOVES = frozenset(
-    "Identity Neg Div Gemm Reshape Flatten Squeeze Unsqueeze Transpose Gather Slice Split "  # noqa: SIM905
-    "ReduceSum ReduceMean ArrayFeatureExtractor Scaler LinearRegressor".split()
-)
+_SUMS = ("Add", "Sub", "Sum", "Mean")
 _MOST_ELEMENTS = 5000
 _PROBE = 2.0**40
 """So large that no factor is lost beside a constant."""
@@ -165,8 +161,7 @@ def _through_node(
         return _softmax(first)
     if first and kind == "Cast":
         return first if walk.attribute(node, "to") in (TensorProto.FLOAT, TensorProto.DOUBLE) else None
-    plain = only_first and kind in _MOVES and walk.attribute(node, "post_transform", b"NONE") == b"NONE"
-    if plain or kind in _SUMS or (kind in _PRODUCTS and sum(map(bool, given)) == 1):
+    if is_affine(node, {name for name, own in zip(node.input, given, strict=True) if own}):
         return _through_affine(node, kernel, inputs, given)
     return None
 

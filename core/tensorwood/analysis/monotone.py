@@ -119,7 +119,7 @@ class _Inquiry:
     def among_examples(self, progress: Progress) -> dict[int, Witness]:
         """The largest rise and fall between neighbouring values that some rows of the table could have."""
         responder, axis = self._responder, self._axis
-        walks = responder.trees * (1 if responder.is_swept(self._column) else len(axis))
+        walks = responder.walks(self._column)
         most = int(np.clip(QUICK // 10 // walks, _FEWEST_ROWS, _TRIED_ROWS))
         places, cells = some_of(len(responder.examples), most), np.flatnonzero(axis.plain[: axis.present])
         if len(cells) < 2:

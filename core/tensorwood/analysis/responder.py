@@ -34,7 +34,8 @@ from tensorwood.runtime.samples import sample_feeds
 DERIVED = "the trees read columns that are derived from it and others"
 
 _MADE_UP_ROWS = 500
-_SIDE_BY_SIDE = 6
+_RUN = 10_000
+"""Walks of a tree that take about as long as one run of a graph."""
 _GRID = 64
 """Values tried, besides the thresholds, along a column in which the score need not be a step function."""
 _KEPT_NODES = 1 << 24
@@ -61,25 +62,18 @@ class Responder:
         self.trees = sum(each.forest.n_trees for each in model.ensembles)
         self._split_on = {at for each in model.ensembles for at in np.unique(each.forest.feature).tolist()}
         host = None if model.host is None else runnable_host(model)
-        self.combining = combining_step(model, host, score.output)
+        self._alone = host is not None and model.drop_in and not rows_are_independent(host.graph)
+        """Rows might sway each other in this graph, so each version of a row is run by itself."""
+        self.cost = self.trees + _RUN * self._alone
+        """Of running the whole model on a row, in walks of a tree."""
+        mixed = self._alone and any(each.derived for each in model.ensembles)
+        self.combining = None if mixed else combining_step(model, host, score.output)
         self._host = host and (
             Batcher(host),
             NumpyBackend(host, model.ensembles, numpy_kernel, lambda *_: None),
         )
         self._axes: dict[int, Axis] = {}
         self._sweeps: dict[int, list[Sweep]] = {}
-        if host is not None and model.drop_in and not rows_are_independent(host.graph):
-            self._refuse_mixing()
-
-    def _refuse_mixing(self) -> None:
-        """Versions of a row are scored side by side, so they must not sway each other."""
-        some = self.examples[:_SIDE_BY_SIDE]
-        alone = [self.scores(some[at : at + 1])[0] for at in range(len(some))]
-        if not np.allclose(self.scores(some), alone, rtol=1e-4, atol=1e-6, equal_nan=True):
-            raise TensorwoodError(
-                "In this graph a row's score depends on the other rows of its batch, so it has no response "
-                "of its own to a column."
-            )
 
     def following(self, score: Score) -> "Responder":
         """For another class or cut-off, with all that is known so far."""
@@ -141,7 +135,7 @@ class Responder:
 
     def scores(self, cases: Cases, progress: Progress = silent) -> Floats:
         """[rows] by running the whole model, which is how every answer is checked."""
-        found, step = np.empty(len(cases)), max(1, _SCORED // self.trees)
+        found, step = np.empty(len(cases)), 1 if self._alone else max(1, _SCORED // self.trees)
         for start in range(0, len(cases), step):
             progress(start / len(cases), "Scoring rows")
             block = cases[start : start + step]
@@ -176,15 +170,17 @@ class Responder:
                     start:end
                 ]
             return total
-        step = max(1, _SCORED // (self.trees * len(values)))
+        step = max(1, _SCORED // (self.cost * len(values)))
         for start in range(0, len(cases), step):
             progress(start / len(cases), "Scoring rows")
             total += self.trial(cases[start : start + step], column, values).sum(axis=0)
         return total / len(cases)
 
-    def walks(self, column: int) -> int:
-        """About how many times `mean` walks each tree for each row."""
-        return 1 if self.is_swept(column) else len(self._stretches(column)) or len(self.axis(column))
+    def walks(self, column: int, *, for_mean: bool = False) -> int:
+        """About how many walks of a tree each row takes in `grid`, or in `mean`."""
+        if self.is_swept(column):
+            return self.trees
+        return self.cost * ((for_mean and len(self._stretches(column))) or len(self.axis(column)))
 
     def _stretches(self, column: int) -> list[int]:
         """The first cell of each run in which the columns derived from a number stay as they are.

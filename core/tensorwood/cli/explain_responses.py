@@ -64,11 +64,7 @@ def questions(
     wishes = (arguments.row, arguments.report, arguments.rare, arguments.outcome, arguments.column or None)
     if arguments.output and all(each is None for each in wishes):
         return None
-    try:
-        responder = Responder(model, score, rows.feeds if rows else None)
-    except TensorwoodError as error:  # The reasons stand without it.
-        console.warn([str(error)])
-        return None
+    responder = Responder(model, score, rows.feeds if rows else None)
     columns = tuple(dict.fromkeys(map(responder.find, arguments.column)))
     for column in columns:
         responder.axis(column)

@@ -179,7 +179,7 @@ class ResponsePane(WaitingPane):
             return
         whose = "its own value" if step.of_row else "each row's own value"
         against = "" if step.start is not None else f" Splits that go another way than for {whose}:"
-        nothing = " No split goes another way there." if found == [] else self._causes.fault or against
+        nothing = " No split changes the score there." if found == [] else self._causes.fault or against
         self.about.setText(f"{step.words}.{nothing}")
         if found and (model := self._document.inspection.model):
             self._list(found, model.ensembles, step)
