@@ -65,7 +65,10 @@ def _is_astray(values: Floats, cuts: Floats) -> bool:
     # One value that most rows share is a zero or a stand-in for missing.
     if 2 * counts.max(initial=0) > max(len(values), 10):
         return False
-    dwarfs_them = np.mean(np.abs(values) > 3 * np.abs(cuts).max()) > 0.5
+    # Where only a value's sign matters, the cuts huddle in the middle of the very data that they came from.
+    low, high = np.quantile(values, [0.25, 0.75])
+    factor = 30 if low <= cuts[-1] and cuts[0] <= high else 3
+    dwarfs_them = np.mean(np.abs(values) > factor * np.abs(cuts).max()) > 0.5
     return bool(dwarfs_them or (len(cuts) >= 6 and len(counts) >= 20 and len(outside) > 0.99 * len(values)))
 
 

@@ -60,10 +60,9 @@ def _emit_plan(b: Builder, plan: Plan, features: str, progress: Progress, form: 
     ranks = plan.ranking.emit(b, columns.numeric) if plan.ranking else None
     planes = None
     if maker := plan.planes:
-        own, columns_ranked = maker.ranked_columns, plan.ranking.columns if plan.ranking else []
-        some = ranks if len(own) else None
-        if some and len(own) < len(columns_ranked):
-            some = b.select(some, "column", np.searchsorted(columns_ranked, own))
+        own, some = maker.ranked_columns, ranks if len(maker.ranked_columns) else None
+        if some and plan.ranking and len(own) < len(plan.ranking.columns):
+            some = b.select(some, "column", np.searchsorted(plan.ranking.columns, own))
         planes = maker.emit(b, columns, some)
     given, groups = RouteInput(plan.numbering, columns, ranks, planes), []
     for number, group in enumerate(plan.groups):
