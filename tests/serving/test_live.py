@@ -20,6 +20,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 import tensorwood
 from tests.support.commands import LOANS
 from tests.support.served import KINDS, assert_as_library, fitted, raw_table
+from tests.support.verifying import libraries_in_process  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(abroad|another scale)")
 X = np.random.default_rng(0).normal(size=(200, 3)).round(3)
