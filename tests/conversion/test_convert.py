@@ -120,3 +120,5 @@ def test_tuning_keeps_the_fastest_of_what_it_measured(monkeypatch):
     assert {name for name, _ in tuned.tuning} == {"auto", *STRATEGIES}
     fastest = min(tuned.tuning, key=lambda entry: entry[1])[0]
     assert tuned.graph == convert(model, strategy=fastest, target="cpu").graph
+    portable = convert(model, tune=True, device="cpu", batch=64, target="cpu", portable=True)
+    assert {name for name, _ in portable.tuning} == {"auto", *STRATEGIES} - {"sliced"}

@@ -6,6 +6,7 @@ from tensorwood.base.progress import Progress, silent, span
 from tensorwood.conversion.build import Conversion, build
 from tensorwood.conversion.estimate import estimate
 from tensorwood.conversion.options import AUTO, ConversionOptions
+from tensorwood.encode.strategy import Strategy
 from tensorwood.model.model import Model
 from tensorwood.runtime.devices import choose
 from tensorwood.runtime.samples import sample_feeds
@@ -24,6 +25,8 @@ def tune(model: Model, options: ConversionOptions, progress: Progress = silent) 
         for each in estimate(model, options)
         if each.refusal is None and each.relative_cost <= _HOPELESS
     ]
+    if options.portable or options.target == "gpu":  # The device here may have what the file's users lack.
+        strategies = [each for each in strategies if each != Strategy.SLICED.value]
     feeds = sample_feeds(model, options.batch)
     timed: list[tuple[str, float]] = []
     fastest = None

@@ -9,6 +9,7 @@ from tensorwood.base.progress import Progress
 from tensorwood.explanation.cells import EXPORT_VERSION
 from tensorwood.model.arrays import Array
 from tensorwood.model.phrases import number
+from tensorwood_gui import text
 from tensorwood_gui.inspect.exporting import Exporter, as_csv, as_npz
 from tensorwood_gui.inspect.listing.columns import LazyColumns, ListColumn
 from tensorwood_gui.inspect.listing.table import Listing
@@ -30,7 +31,7 @@ class TablesView(QWidget):
         self.names.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.names.currentTextChanged.connect(self._show)
         self._about = Line(muted=True)
-        self.note = Line(muted=True)
+        self.note = text.label(wrap=True, muted=True)
         self.note.setContentsMargins(8, 0, 8, 2)
         self.cells = Listing("Cells of the table", jobs)
         top = QHBoxLayout()
