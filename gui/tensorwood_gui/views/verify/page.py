@@ -65,7 +65,7 @@ class VerifyPage(QWidget):
         self._exhaustive.clicked.connect(lambda on: compare(exhaustive=on))
         row = QHBoxLayout()
         for name, control in (
-            ("Compare", self._subject),
+            ("Check", self._subject),
             ("with", self._reference),
         ):
             row.addWidget(label := text.label(name))
