@@ -29,7 +29,7 @@ FLAGS = {
     " --lock --column --together --rare --outcome",
     "compare": f"old new {DATA_FLAGS} --cutoff -o --output --json --report "
     + " ".join(f"{flag} --old-{flag[2:]} --new-{flag[2:]}" for flag in FOR_EACH_MODEL),
-    "bench": f"{MODEL_FLAGS} --device --batches --strategy {DATA_FLAGS} --threads --seconds --json",
+    "bench": f"{MODEL_FLAGS} --inputs --device --batches --strategy {DATA_FLAGS} --threads --seconds --json",
     "devices": "--json --diagnostics",
     "export-xgboost": f"{MODEL_FLAGS} -o --output",
 }

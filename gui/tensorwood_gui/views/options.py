@@ -99,7 +99,10 @@ class OptionsDialog(QDialog):
         grid.setVerticalSpacing(8)
         grid.setColumnStretch(1, 1)
         lines = (
-            (self._target, "Where it will be served. The first suits any runtime; the others need onnxruntime."),
+            (
+                self._target,
+                "Where it will be served. The first suits any runtime; the others need onnxruntime.",
+            ),
             (self._inputs, "Raw columns are taken by name, text included. An ONNX model keeps its inputs."),
             (self._input, "Usually float32 for a matrix, and for raw columns the type that the model reads."),
             (self._chunk, "Work through a huge batch this many rows at a time, inside the saved graph."),
