@@ -62,7 +62,7 @@ def test_a_chunked_classifier(session):
 
 
 def test_a_sliced_graph_is_right_though_its_bits_stay_on_the_cpu(session):
-    forest = random_forest(1, trees=8, depth=3)
+    forest = random_forest(1, trees=8, depth=4, stop=0, features=2, rules=[Rule.LE, Rule.IN])
     feeds, outputs = run(session, forest, strategy="sliced", leaf_ids=True)
     assert_same_as_evaluator(forest, feeds["features"], outputs)
     assert "BitwiseAnd" in {node.op_type for node in session.placement(feeds).elsewhere}

@@ -12,7 +12,7 @@ _FLOATS = {"float", "double"}
 _NUMBERS = _FLOATS | {"int32", "int64"}
 _ALL = _NUMBERS | {"bool"}
 _BYTES = {"uint8"}
-_ON_BYTES = ("Add", "Cast", "Concat", "Expand", "Gather", "Mul", "Reshape", "Slice", "Split", "Sub")
+_ON_BYTES = ("Add", "Cast", "Concat", "Gather", "Mul", "Reshape", "Slice", "Split", "Sub")
 
 KERNELS = {
     operator: types | _BYTES if operator in _ON_BYTES else types

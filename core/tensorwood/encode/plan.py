@@ -137,8 +137,9 @@ class Planner:
         self, strategy: Strategy | None, prices: Prices, words: Words | None, thins: bool
     ) -> Iterator[Plan]:
         """Branching and ranks are paid for once, by all groups, so each is tried off and on."""
-        slot_bytes = 4 * self._words * (self._values + 2 * self._terms) + 2
         for numbering in self._numberings:
+            leaf_id_bytes = 0 if numbering.branching else 2  # Those of aliases compress to next to nothing.
+            slot_bytes = 4 * self._words * (self._values + 2 * self._terms) + leaf_id_bytes
             share = float(numbering.branches.sum() / max(1, (~self._forest.is_leaf).sum()))
             every = {kind: kind.most_slots(numbering) for kind in ROUTES if kind.serves(strategy)}
             optional = [kind for kind in every if kind.reads_ranks and strategy is not kind.strategy]

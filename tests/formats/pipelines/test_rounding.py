@@ -13,7 +13,6 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBRegressor
 
 import tensorwood
-from tensorwood.conversion.options import STRATEGIES
 from tensorwood.data.match import load_rows
 from tensorwood.formats import compose
 from tensorwood.model.decimals import as_written, cut_for_float32
@@ -23,6 +22,7 @@ from tensorwood.runtime.session import Session
 from tests.support.forests import edge_rows, random_forest
 from tests.support.gpu import webgpu
 from tests.support.pipelines import NUMBERS, WORDS, fitted, opened, scores, table, written
+from tests.support.running import UNSLICED
 from tests.support.verifying import libraries_in_process  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -110,7 +110,7 @@ def test_a_fault_in_folding_fails_verification(fault, by_library, boosted, tmp_p
     assert ("XGBoost" in report.reference) == by_library
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("strategy", UNSLICED)
 def test_every_node_of_a_folded_pipeline_runs_on_webgpu(strategy, boosted, tmp_path):
     model = opened(boosted, tmp_path)
     feeds = load_rows(written(TRAIN, tmp_path), model).feeds

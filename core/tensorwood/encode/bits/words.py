@@ -103,8 +103,9 @@ class Padding:
 
     def added(self, tensor: str, lines: int, dtype: type[np.number]) -> str:
         b = self._b
-        zeros = b.op("Expand", b.constant(0, dtype), b.concat([b.ints(lines), self._lacking]))
-        return b.concat([tensor, zeros], axis=1)
+        # WebGPU takes on an Expand of bytes, and then fails.
+        zeros = b.op("Expand", b.constant(0), b.concat([b.ints(lines), self._lacking]))
+        return b.concat([tensor, zeros if dtype is np.float32 else b.cast(zeros, dtype)], axis=1)
 
     def removed(self, tensor: str) -> str:
         return self._b.op("Slice", tensor, self._b.ints(0), self._count, self._b.ints(1))
