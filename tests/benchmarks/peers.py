@@ -135,5 +135,5 @@ def compiled(path, threads, rows):
     import tl2cgen
 
     predictor = tl2cgen.Predictor(path, nthread=threads)
-    matrix = tl2cgen.DMatrix(rows, dtype=predictor.threshold_type)
+    matrix = tl2cgen.DMatrix(rows.astype(predictor.threshold_type), dtype=predictor.threshold_type)
     yield lambda: median(timeit.repeat(lambda: predictor.predict(matrix), repeat=7, number=1))

@@ -8,7 +8,7 @@ import onnx
 from tensorwood.base.errors import TensorwoodError
 from tensorwood.runtime.session import Session
 
-ROUNDS = 5
+ROUNDS = 9
 SECONDS = 0.15
 _SLOW_SECONDS = 1.0
 

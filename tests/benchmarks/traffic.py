@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.benchmarks.forests import FEATURES
 from tests.support.cuda import launches
 
 _ROWS = 1024
@@ -23,10 +24,9 @@ def kernels_and_bytes(converted):
 def bytes_by_kernel(converted):
     """What grows from one batch to another of twice the size. The rest is tables, and sums on shapes."""
     (given,) = converted.graph.input
-    width = given.type.tensor_type.shape.dim[1].dim_value
     with tempfile.TemporaryDirectory() as folder:
         small, large = (
-            launches(converted, {given.name: np.zeros((rows, width), np.float32)}, Path(folder))
+            launches(converted, {given.name: np.zeros((rows, FEATURES), np.float32)}, Path(folder))
             for rows in (_ROWS, 2 * _ROWS)
         )
     moved = {}
