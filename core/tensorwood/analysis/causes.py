@@ -46,7 +46,7 @@ def causes(responder: Responder, before: Cases, after: Cases, progress: Progress
             row, tree = np.nonzero(leaves[0] != leaves[1])
             change = (new - old)[row, tree] / (forest.n_trees if forest.aggregate is Aggregate.AVERAGE else 1)
             order = np.argsort(-np.abs(change), stable=True)
-            parted = _parting(forest, leaves[0][row, tree], leaves[1][row, tree])[order]
+            parted = forest.lowest_above(leaves[0][row, tree], leaves[1][row, tree])[order]
             splits, most, which, counts = np.unique(
                 parted, return_index=True, return_inverse=True, return_counts=True
             )
@@ -85,13 +85,3 @@ def _affected(forest: Forest, one: Floats, other: Floats) -> Ints:
             splits = splits[ways[0] != ways[1]]
         found.append(forest.tree[splits])
     return np.unique(np.concatenate(found))
-
-
-def _parting(forest: Forest, one: Ints, other: Ints) -> Ints:
-    """The lowest node above both. Nodes are numbered breadth first, so the later is never the higher."""
-    while (one != other).any():
-        one, other = (
-            np.where(one > other, forest.parent[one], one),
-            np.where(other > one, forest.parent[other], other),
-        )
-    return one

@@ -12,7 +12,7 @@ import numpy as np
 
 from tensorwood.base.errors import DataError
 from tensorwood.base.progress import Progress, silent, span
-from tensorwood.data.numbers import is_missing, readings
+from tensorwood.data.numbers import is_missing, typed_number
 from tensorwood.model.arrays import Array, Bools, Floats
 from tensorwood.model.phrases import quoted
 
@@ -177,11 +177,8 @@ def _meets(cells: Filterable, column: int, test: str, typed: str, progress: Prog
 
 
 def _number(text: str) -> float | None:
-    found = readings(text.removesuffix("%").strip())
-    if not found:
+    if (value := typed_number(text.removesuffix("%").strip())) is None:
         return None
-    # The window itself writes 38,000 with a comma between the thousands.
-    value = found["."] if "." in found else found[","]
     return float(f"{value / 100:.15g}") if text.endswith("%") else value
 
 

@@ -45,6 +45,12 @@ def readings(text: str) -> dict[str, float]:
     }
 
 
+def typed_number(text: str) -> float | None:
+    """The point wins where both marks make sense, since the window itself writes 38,000 for thousands."""
+    found = readings(text)
+    return found.get(".", found.get(","))
+
+
 def is_number(text: str) -> bool:
     return not is_missing(text) and bool(readings(text))
 

@@ -4,7 +4,7 @@ import math
 
 from tensorwood.base.errors import DataError
 from tensorwood.data.categories import folded
-from tensorwood.data.numbers import is_missing, readings
+from tensorwood.data.numbers import is_missing, typed_number
 from tensorwood.model.cityhash import category_hash
 from tensorwood.model.columns import TEXT, Column
 from tensorwood.model.features import Unseen
@@ -33,10 +33,8 @@ def typed_value(column: Column, name: str, text: str) -> tuple[float, str | None
 
 
 def _number(column: Column, name: str, text: str) -> float:
-    if not (found := readings(text)):
+    if (value := typed_number(text)) is None:
         raise DataError(f"{quoted(text)} is not a number. Type one for {name}, or nothing for missing.")
-    # The window itself writes 38,000 with a comma between the thousands.
-    value = found["."] if "." in found else found[","]
     if (ends := column.whole_range) and not (ends[0] <= value <= ends[1] and value.is_integer()):
         raise DataError(f"The model takes a whole number for {name}, from {ends[0]:,} to {ends[1]:,}.")
     if column.domain.closed and value not in column.domain.values:

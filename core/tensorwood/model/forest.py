@@ -232,6 +232,13 @@ class Forest:
         """[nodes] a leaf's place in its tree, from the left, which is its column of C."""
         return np.where(self.is_leaf, self.first_leaf, NONE).astype(np.int32)
 
+    def lowest_above(self, one: Ints, other: Ints) -> Ints:
+        """For each two nodes of one tree, the lowest that both paths pass."""
+        while (apart := one != other).any():
+            # Breadth first, the later of two nodes is never above the other.
+            one, other = np.minimum(one, other), np.where(apart, self.parent[np.maximum(one, other)], other)
+        return one
+
     def leaf_nodes(self, trees: Ints | int, leaf_ids: Ints | int) -> Ints:
         """The node ids of these leaves of these trees; the two broadcast."""
         start, nodes = self._leaf_index

@@ -76,7 +76,8 @@ class Walk(Route):
         lasts = [*(level for level, _ in self.thinnings), shape.depth - 1]
         cost = top + work.over(walkers, min(steps, lasts[0] + 1 - self.top_levels), tables)
         for (level, share), last in zip(self.thinnings, lasts[1:], strict=True):
-            cost += costs.THINNING.over(walkers) + costs.STRAGGLER.over(walkers := ceil(share * shape.trees))
+            among, walkers = walkers, ceil(share * shape.trees)
+            cost += costs.THINNING.over(among) + costs.STRAGGLER.over(walkers)
             cost += work.over(walkers, last - level) + costs.STRAGGLING_STEP.over(walkers, last - level)
         return cost
 

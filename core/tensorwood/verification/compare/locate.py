@@ -84,13 +84,10 @@ def partings(forest: Forest, rows: Array, reference_leaf: Ints, converted_leaf_i
     place["cause"] = code(Cause.UNKNOWN)
     real = np.flatnonzero((converted_leaf_id >= 0) & (converted_leaf_id < forest.tree_leaves[place["tree"]]))
     place["converted_leaf"][real] = forest.leaf_nodes(place["tree"][real], converted_leaf_id[real])
-    one, other = place["reference_leaf"][real], place["converted_leaf"][real]
-    while (apart := one != other).any():
-        # Breadth first, the later of two nodes is never above the other.
-        one, other = np.minimum(one, other), np.where(apart, forest.parent[np.maximum(one, other)], other)
-    place["split"][real] = one
-    place["found"][real] = value = as_seen(forest, rows)[real, forest.feature[one]]
-    place["cause"][real] = _split_causes(forest, one, value)
+    split = forest.lowest_above(place["reference_leaf"][real], place["converted_leaf"][real])
+    place["split"][real] = split
+    place["found"][real] = value = as_seen(forest, rows)[real, forest.feature[split]]
+    place["cause"][real] = _split_causes(forest, split, value)
     return place
 
 
